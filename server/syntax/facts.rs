@@ -32,6 +32,8 @@ pub struct Hashes {
 pub struct Facts {
     /// The first is the file itself. Definitions that need no node of their own in the graph are folded into it.
     pub scopes: Vec<Scope>,
+    /// The names that the file lists for those who import everything from it.
+    pub exports: Vec<String>,
     /// The code looks at line numbers, so layout can change what it does.
     pub reads_positions: bool,
     /// Its tests or their helpers change state that outlives a test, so a test may act differently alone.
@@ -42,9 +44,16 @@ pub struct Facts {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scope {
-    /// For a test or a suite, the runner's name without parameters: `TestCart::test_sum`.
+    /// For a test or a suite, the runner's name without parameters: `TestCart::test_sum`. For a fixture, the name by
+    /// which it is requested.
     pub name: String,
+    /// The identifier that the definition binds.
+    pub symbol: String,
+    /// The suite that it is defined in, which comes earlier in `Facts::scopes`; 0 at the top level.
+    pub parent: u32,
     pub role: Role,
+    /// The source itself says whether this holds tests, whatever its name.
+    pub collected: Option<bool>,
     pub references: Vec<Reference>,
 }
 
@@ -61,14 +70,52 @@ pub enum Role {
     },
     /// Called by the runner, under the scope's name.
     Hook,
+    /// Within its file only tests, fixtures and hooks lead to it, so its references count for them alone.
+    Helper,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Reference {
+    /// A module as the source writes it, and what is taken from it: a name, or `*` for everything.
+    Import { module: String, name: Option<String>, alias: Option<String> },
+    /// An import of which only the beginning is known. It may be empty.
+    ImportPrefix(String),
+    /// A qualified name that begins with an imported module, and may pass through others.
+    Member(String),
+    /// A qualified name that a test replaces.
+    Mock(String),
+    /// A module that the runner is asked to load.
+    Plugin(String),
+    /// A request for a fixture; without a name if that is computed.
+    Fixture(Option<String>),
+    /// A suite's base, by qualified name.
+    Base(String),
+    /// Another of the file's scopes.
+    Scope(u32),
+    /// Files that may be read.
+    Data(Location),
+    /// Files that may be run as programs.
+    Script(Location),
     /// An environment variable that is read by a literal name.
     Variable(String),
     /// A place where the source does not say what it depends on.
     Unknown(Unknown),
+}
+
+/// As much of a path as the source spells out.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Location {
+    pub anchor: Anchor,
+    /// Relative to the anchor. It may hold wildcards, and begin with `..`.
+    pub glob: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Anchor {
+    /// The source file itself, so that `..` is its folder.
+    File,
+    WorkingFolder,
+    AnyFolder,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

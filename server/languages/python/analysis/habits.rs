@@ -1,0 +1,164 @@
+//! Habits of a file that make its tests sensitive to more than code: to line numbers, to order, or to the filter.
+
+use rustc_hash::FxHashSet;
+use tree_sitter::Node;
+
+use super::is_standard;
+use super::module::{Call, Module, elements, last_part};
+use super::values::Values;
+use crate::syntax::{Capture, Match};
+
+const POSITIONS: &[&str] = &["f_lineno", "tb_lineno", "co_firstlineno", "co_lines", "co_positions", "getsourcelines"];
+
+/// Where a `lineno` is one of the running code's. A parser's nodes have one too, which says nothing of this source.
+const POSITION_SOURCES: &[&str] =
+    &["inspect", "traceback", "warnings", "logging", "caplog", "recwarn", "warns", "excinfo"];
+
+const ORDER_MARKS: &[&str] = &["order", "run", "dependency", "depends", "incremental"];
+
+/// Methods that only containers have.
+const CONTAINER_METHODS: &[&str] = &["append", "appendleft", "extend", "clear", "setdefault", "popitem", "popleft"];
+
+/// Methods of containers whose names the functions of a module often have, too.
+const COMMON_METHODS: &[&str] = &["add", "update", "insert", "remove", "discard", "pop", "put", "sort", "reverse"];
+
+/// These set a class up afresh before any of its tests, however few are selected.
+const CLASS_SETUP: &[&str] = &["setUpClass", "setup_class", "setUpTestData", "tearDownClass", "teardown_class"];
+
+#[derive(Default)]
+pub struct Habits {
+    pub reads_positions: bool,
+    pub shares_state: bool,
+    pub reads_filters: bool,
+}
+
+pub fn of<'a>(module: &Module<'a>, matches: &[Match<'a>]) -> Habits {
+    let mut habits = Habits::default();
+    let state = State::new(module, matches);
+    let (mut has_lineno, mut has_position_source) = (false, false);
+    for &Match { capture, node, .. } in matches {
+        match capture {
+            Capture::Reference => {
+                let name = module.text(node);
+                habits.reads_positions |= POSITIONS.contains(&name);
+                habits.reads_filters |= name == "markexpr";
+                has_position_source |= POSITION_SOURCES.contains(&name);
+            }
+            Capture::Literal => {
+                let text = module.text(node);
+                habits.reads_positions |= text.contains("%(lineno)");
+                habits.reads_filters |= text.trim_matches(['"', '\'']) == "markexpr";
+            }
+            Capture::Member => match module.attribute(node) {
+                Some((_, "lineno")) => has_lineno = true,
+                Some((object, "keyword")) => habits.reads_filters |= last_part(&module.qualified(object)) == "option",
+                Some((object, mark)) if ORDER_MARKS.contains(&mark) => {
+                    habits.shares_state |= module.qualified(object) == "pytest.mark";
+                }
+                _ => {}
+            },
+            Capture::Call => {
+                if let Some(call) = module.call(node) {
+                    habits.reads_filters |= asks_for_filter(module, &call);
+                    habits.shares_state |= state.is_changed_by(&call);
+                }
+            }
+            Capture::Global => habits.shares_state |= module.function_at(node.start_byte()).is_some(),
+            Capture::Binding | Capture::Mutation => {
+                habits.shares_state |= elements(node).into_iter().any(|it| state.is_changed_by_assigning(it));
+            }
+            _ => {}
+        }
+    }
+    habits.reads_positions |= has_lineno && has_position_source;
+    habits
+}
+
+fn asks_for_filter<'a>(module: &Module<'a>, call: &Call<'a>) -> bool {
+    matches!(call.method(), "getoption" | "getvalue")
+        && (call.argument(0, "name").and_then(|it| Values::new(module).literal(it)))
+            .is_some_and(|it| matches!(it.as_str(), "-m" | "-k" | "keyword"))
+}
+
+/// Tells the objects that outlive a test from those that do not.
+struct State<'m, 'a> {
+    module: &'m Module<'a>,
+    classes: FxHashSet<&'a str>,
+    /// Each `name` of a `self.name = …`, which hides the class's attribute.
+    instance_attributes: FxHashSet<&'a str>,
+}
+
+impl<'m, 'a> State<'m, 'a> {
+    fn new(module: &'m Module<'a>, matches: &[Match<'a>]) -> Self {
+        let classes = module.definitions.iter().filter(|it| it.is_class && it.parent.is_none()).map(|it| it.name);
+        let targets = matches.iter().filter(|it| it.capture == Capture::Binding).flat_map(|it| elements(it.node));
+        let attributes = targets.filter_map(|it| module.attribute(it)).filter(|(it, _)| module.text(*it) == "self");
+        State { module, classes: classes.collect(), instance_attributes: attributes.map(|(_, name)| name).collect() }
+    }
+
+    fn is_changed_by_assigning(&self, target: Node<'a>) -> bool {
+        container(target).is_some_and(|it| self.is_shared(it))
+    }
+
+    fn is_changed_by(&self, call: &Call<'a>) -> bool {
+        if call.callee == "next" {
+            return call.positional().next().is_some_and(|it| self.is_shared(it));
+        }
+        let Some(receiver) = call.receiver else { return false };
+        let is_certain = CONTAINER_METHODS.contains(&call.method());
+        if !is_certain && !COMMON_METHODS.contains(&call.method()) {
+            return false;
+        }
+        // `numpy.append(…)` and `Cart.add(…)` call functions. Of what is imported, only some names look like variables.
+        let is_variable = match self.module.import_of(self.module.chain(receiver).0) {
+            Some(_) => {
+                let name = self.module.qualified(receiver);
+                let is_constant = !last_part(&name).contains(char::is_lowercase) || last_part(&name).starts_with('_');
+                name.contains('.') && (is_certain || is_constant)
+            }
+            None => !self.classes.contains(self.module.text(receiver)) && self.module.text(receiver) != "cls",
+        };
+        is_variable && self.is_shared(receiver)
+    }
+
+    /// Whether an object, named in a function, is or belongs to a module's variable or a class.
+    fn is_shared(&self, object: Node<'a>) -> bool {
+        let module = self.module;
+        let Some(function) = module.function_at(object.start_byte()).map(|it| &module.definitions[it]) else {
+            return false;
+        };
+        let (mut root, mut first_attribute) = (object, None);
+        while let Some(inner) = container(root) {
+            first_attribute = module.attribute(root).map(|(_, name)| name);
+            root = inner;
+        }
+        // A class that is made inside a function does not outlive it.
+        let is_method = function.parent.is_some()
+            && module.outwards(module.owner_at(object.start_byte())).all(|it| {
+                let definition = &module.definitions[it];
+                !(definition.is_class && definition.is_local)
+            });
+        let may_change_class = is_method && !CLASS_SETUP.contains(&function.name);
+        match (module.text(root), first_attribute) {
+            ("cls" | "type(self)", _) | ("self", Some("__class__")) => may_change_class,
+            ("self", Some(name)) => {
+                is_method && module.assigns(function.parent, name) && !self.instance_attributes.contains(name)
+            }
+            _ if root.kind() != "identifier" => false,
+            (name, _) => match (module.import_of(root), module.variable(root)) {
+                (Some(import), _) => !is_standard(import),
+                (None, Some(variable)) => !variable.is_local,
+                (None, None) => self.classes.contains(name) && !CLASS_SETUP.contains(&function.name),
+            },
+        }
+    }
+}
+
+/// The `a` of `a.b` or `a[b]`.
+fn container(node: Node<'_>) -> Option<Node<'_>> {
+    match node.kind() {
+        "attribute" => node.child_by_field_name("object"),
+        "subscript" => node.child_by_field_name("value"),
+        _ => None,
+    }
+}

@@ -1,0 +1,108 @@
+//! Python's syntax: which text matters to CPython, and what a file imports, defines and reads.
+
+mod findings;
+mod habits;
+mod imports;
+mod inputs;
+mod layout;
+mod module;
+mod roles;
+mod scopes;
+mod source;
+mod standard;
+mod values;
+
+#[cfg(test)]
+mod tests;
+
+use tree_sitter::{Language, Node};
+
+pub use module::qualify;
+pub use standard::is_standard;
+
+use self::findings::Findings;
+use self::module::{Module, operands};
+use crate::syntax::{Cache, Capture, Facts, Fidelity, Grammar, Layout, Match, Places, Shape};
+
+pub struct PythonGrammar;
+
+impl Grammar for PythonGrammar {
+    fn language(&self) -> Language {
+        tree_sitter_python::LANGUAGE.into()
+    }
+
+    fn revision(&self) -> u32 {
+        1
+    }
+
+    fn queries(&self) -> &'static [&'static str] {
+        &[
+            include_str!("../../../../queries/python/imports.scm"),
+            include_str!("../../../../queries/python/definitions.scm"),
+            include_str!("../../../../queries/python/tests.scm"),
+            include_str!("../../../../queries/python/inputs.scm"),
+        ]
+    }
+
+    fn cache(&self) -> &'static Cache {
+        static CACHE: Cache = Cache::new();
+        &CACHE
+    }
+
+    fn fidelity(&self, source: &[u8], had_mark: bool) -> Fidelity {
+        source::fidelity(source, had_mark)
+    }
+
+    fn shape(&self, kind: &str) -> Shape {
+        match kind {
+            "string" => Shape::Verbatim,
+            "comment" => Shape::Comment,
+            "line_continuation" => Shape::Spacing,
+            "function_definition" => Shape::Function,
+            "lambda" => Shape::Closure,
+            "class_definition" => Shape::Namespace,
+            "yield" => Shape::Yield,
+            _ => Shape::Plain,
+        }
+    }
+
+    fn is_directive(&self, comment: &[u8], line: usize) -> bool {
+        source::is_directive(comment, line)
+    }
+
+    fn documentation<'tree>(&self, body: Node<'tree>) -> Option<Node<'tree>> {
+        let statement = operands(body).next().filter(|it| it.kind() == "expression_statement")?;
+        operands(statement).next().filter(|it| matches!(it.kind(), "string" | "concatenated_string"))
+    }
+
+    fn layout(&self) -> Box<dyn Layout> {
+        Box::<layout::LogicalLines>::default()
+    }
+
+    fn facts<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>]) -> (Facts, Places) {
+        let matches = reachable(matches);
+        let module = Module::new(source, &matches);
+        let findings = Findings::collect(&module, &matches);
+        let (scopes, places) = scopes::assemble(&module, root, &matches, findings.references);
+        let habits = habits::of(&module, &matches);
+        let facts = Facts {
+            scopes,
+            exports: findings.exports,
+            reads_positions: habits.reads_positions,
+            shares_state: habits.shares_state,
+            reads_filters: habits.reads_filters,
+        };
+        (facts, places)
+    }
+}
+
+fn reachable<'a>(matches: &[Match<'a>]) -> Vec<Match<'a>> {
+    let mut resume = 0;
+    let is_reached = |found: &&Match| {
+        if found.capture == Capture::Unreachable {
+            resume = resume.max(found.node.end_byte());
+        }
+        found.node.start_byte() >= resume
+    };
+    matches.iter().filter(is_reached).copied().collect()
+}

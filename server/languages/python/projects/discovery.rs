@@ -1,0 +1,89 @@
+//! Decides which folders are projects.
+
+use std::collections::BTreeSet;
+
+use super::{Project, Projects, is_manifest, is_passed_over, manifests, prefixes};
+use crate::languages::python::pytest::settings::{CONFIG_FILES, Settings, matches_glob};
+use crate::model::FilePath;
+
+/// A project in or below one of these is there to be read or tested upon, not to be run with the rest.
+const AUXILIARY_FOLDERS: &[&str] = &[
+    "example",
+    "examples",
+    "doc",
+    "docs",
+    "sample",
+    "samples",
+    "demo",
+    "demos",
+    "fixtures",
+    "testdata",
+    "test_data",
+    "vendor",
+    "vendored",
+    "_vendor",
+    "third_party",
+    "third-party",
+    "template",
+    "templates",
+];
+
+const TEST_FOLDERS: &[&str] = &["tests", "test", "testing"];
+
+pub fn discover(files: &BTreeSet<FilePath>, read: &dyn Fn(&FilePath) -> Option<Vec<u8>>) -> Projects {
+    let mut found = Projects::default();
+    let mut sources = files.iter().filter(|it| it.ends_with(".py") && !it.is_outside()).peekable();
+    if sources.peek().is_none() {
+        return found;
+    }
+    // A folder sorts before those below it, so its fate is known before theirs.
+    let folders: BTreeSet<FilePath> =
+        files.iter().filter(|it| is_manifest(it) && !it.is_outside()).filter_map(FilePath::parent).collect();
+    let mut configured: Vec<(FilePath, Settings)> = Vec::new();
+    for folder in folders.into_iter().filter(|it| !it.split('/').any(|name| name == "site-packages")) {
+        let content = |name: &str| Some(folder.join(name)).filter(|it| files.contains(it)).and_then(|it| read(&it));
+        let own_settings = CONFIG_FILES.iter().find_map(|name| Settings::read(name, &content(name)?));
+        let package = manifests::package(&folder, files.contains(&folder.join("__init__.py")), &content);
+        if own_settings.is_none() && package.is_none() {
+            continue;
+        }
+
+        let ancestor = found.owner(&folder);
+        let has_environment = read(&folder.join(".venv/pyvenv.cfg")).is_some();
+        let is_auxiliary = !has_environment && is_auxiliary(&folder, ancestor);
+        let is_absorbed = ancestor.is_some_and(|ancestor| {
+            let has_settings = configured.iter().any(|(at, _)| *at == ancestor.rootdir);
+            let may_be_absorbed = is_auxiliary || (has_settings && own_settings.is_none() && !has_environment);
+            may_be_absorbed && enters(ancestor, &folder)
+        });
+        found.packages.extend(package.map(|it| super::Package { is_auxiliary, ..it }));
+        configured.extend(own_settings.map(|it| (folder.clone(), it)));
+        if !is_absorbed {
+            let nearest = configured.iter().rfind(|(at, _)| folder.is_within(at)).cloned();
+            let (rootdir, settings) = nearest.unwrap_or_else(|| (folder.clone(), Settings::default()));
+            found.projects.push(Project { on_request: is_auxiliary, ..Project::new(folder, rootdir, settings, files) });
+        }
+    }
+    if sources.any(|it| found.owner(it).is_none()) {
+        found.projects.insert(0, Project::new(FilePath::root(), FilePath::root(), Settings::default(), files));
+    }
+    found
+}
+
+fn is_auxiliary(folder: &FilePath, ancestor: Option<&Project>) -> bool {
+    let defaults = Settings::default();
+    let (top, settings) = ancestor.map_or(("", &defaults), |it| (it.folder.as_str(), &it.settings));
+    let is_aside = |step: &str| {
+        let name = step.rsplit('/').next().unwrap_or(step);
+        // `tests/pytest.ini` is the real thing, and a project further down is not.
+        let is_above_in_tests = ancestor.is_some() && step != folder.as_str() && TEST_FOLDERS.contains(&name);
+        AUXILIARY_FOLDERS.contains(&name) || is_above_in_tests || is_passed_over(settings, step)
+    };
+    ancestor.is_some_and(|it| it.on_request) || prefixes(folder).take_while(|it| *it != top).any(is_aside)
+}
+
+/// Whether a project's bare `pytest` walks into a folder, or starts somewhere inside it.
+fn enters(project: &Project, folder: &FilePath) -> bool {
+    let starts_inside = |start: &FilePath| prefixes(start).skip(1).any(|it| matches_glob(it, folder));
+    project.reaches(folder, true) || project.starts.iter().any(starts_inside)
+}

@@ -1,0 +1,300 @@
+//! Hashes a tree without its ordinary comments and layout, in one walk.
+//!
+//! Tokens alone would lose meaning, because grammars hide line ends, indentation and parts of strings. So the walk
+//! writes a stream of node kinds, tokens, whole strings, and whatever the language finds significant between tokens.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use tree_sitter::{Node, TreeCursor};
+
+use super::{Grammar, Hashes};
+use crate::model::Digest;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Plain,
+    /// Taken as one token, whatever is inside.
+    Verbatim,
+    Comment,
+    /// Left to the `Layout`, like white space.
+    Spacing,
+    /// Has the fields `name` and `body`.
+    Function,
+    /// A function without a name, whose `body` stays with the code around it.
+    Closure,
+    /// Its `name` qualifies the functions inside.
+    Namespace,
+    /// Makes the function around it a generator.
+    Yield,
+}
+
+/// Follows a file from token to token, and writes down what the text between them means.
+pub trait Layout {
+    /// `gap` is the white space and comments before a token. The last one reaches the end of the source.
+    fn gap(&mut self, source: &[u8], gap: Range<usize>, meaning: &mut Vec<u8>);
+    fn token(&mut self, text: &[u8]);
+    /// Passes over an item that did not parse. Returns false if what follows it cannot be trusted either.
+    fn broken_item(&mut self, text: &[u8], meaning: &mut Vec<u8>) -> bool;
+}
+
+#[repr(u8)]
+enum Mark {
+    Enter,
+    Exit,
+    Token,
+    Gap,
+    Directive,
+    Broken,
+    Body,
+}
+
+pub fn of_bytes(source: &[u8]) -> Hashes {
+    // The context keeps a file from sharing a hash with another whose stream it happens to spell.
+    let digest = Digest(blake3::derive_key("tctx unparsed source", source));
+    Hashes { whole: digest, outline: digest, bodies: Vec::new(), lines: digest }
+}
+
+/// Nothing if the tree is too broken to stand for its source.
+pub fn of_tree(grammar: &dyn Grammar, source: &[u8], root: Node) -> Option<Hashes> {
+    if root.is_error() {
+        return None;
+    }
+    let mut walk = Walk {
+        grammar,
+        shapes: grammar.cache().shapes.get_or_init(|| shapes(grammar)),
+        source,
+        layout: grammar.layout(),
+        position: 0,
+        stream: Vec::with_capacity(source.len() * 4),
+        lines: Vec::with_capacity(source.len()),
+        meaning: Vec::new(),
+        open: Vec::new(),
+        namespaces: Vec::new(),
+        body_depth: 0,
+        bodies: Vec::new(),
+    };
+    let mut cursor = root.walk();
+    for item in root.children(&mut root.walk()) {
+        if item.has_error() {
+            walk.broken_item(item)?;
+        } else {
+            cursor.reset(item);
+            walk.item(&mut cursor);
+        }
+    }
+    walk.gap_until(source.len());
+    Some(walk.finish())
+}
+
+fn shapes(grammar: &dyn Grammar) -> Vec<Shape> {
+    let language = grammar.language();
+    let shape = |id| match language.node_kind_for_id(id) {
+        Some(kind) if language.node_kind_is_named(id) => grammar.shape(kind),
+        _ => Shape::Plain,
+    };
+    (0..language.node_kind_count() as u16).map(shape).collect()
+}
+
+struct Walk<'a> {
+    grammar: &'a dyn Grammar,
+    shapes: &'a [Shape],
+    source: &'a [u8],
+    layout: Box<dyn Layout>,
+    /// The end of the last token.
+    position: usize,
+    stream: Vec<u8>,
+    lines: Vec<u8>,
+    meaning: Vec<u8>,
+    /// The nodes that have been entered and not left.
+    open: Vec<Open<'a>>,
+    namespaces: Vec<String>,
+    body_depth: usize,
+    bodies: Vec<Body<'a>>,
+}
+
+struct Open<'a> {
+    node: Node<'a>,
+    shape: Shape,
+    /// It is the body of a function or a closure.
+    is_body: bool,
+    /// It is the last of `Walk::bodies`.
+    is_outermost: bool,
+}
+
+struct Body<'a> {
+    name: String,
+    stream: Range<usize>,
+    documentation: &'a [u8],
+    is_generator: bool,
+}
+
+impl<'a> Walk<'a> {
+    fn item(&mut self, cursor: &mut TreeCursor<'a>) {
+        loop {
+            if self.visit(cursor) {
+                continue;
+            }
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return;
+                }
+                self.exit();
+            }
+        }
+    }
+
+    /// Returns true if the cursor has moved into the node.
+    fn visit(&mut self, cursor: &mut TreeCursor<'a>) -> bool {
+        let node = cursor.node();
+        let kind = node.kind_id();
+        let shape = self.shapes.get(usize::from(kind)).copied().unwrap_or(Shape::Plain);
+        match shape {
+            Shape::Comment => self.comment(node),
+            Shape::Spacing => {}
+            _ => {
+                let is_body = self.open.last().is_some_and(|it| matches!(it.shape, Shape::Function | Shape::Closure))
+                    && cursor.field_name() == Some("body");
+                let is_parent = shape != Shape::Verbatim && cursor.goto_first_child();
+                if is_parent {
+                    self.enter(node, shape, is_body);
+                }
+                let [low, high] = kind.to_le_bytes();
+                self.stream.extend_from_slice(&[Mark::Enter as u8, low, high]);
+                if !is_parent {
+                    self.token(node);
+                }
+                return is_parent;
+            }
+        }
+        false
+    }
+
+    fn enter(&mut self, node: Node<'a>, shape: Shape, is_body: bool) {
+        let function = self.open.last().filter(|it| is_body && self.body_depth == 0 && it.shape == Shape::Function);
+        let is_outermost = function.is_some();
+        if let Some(function) = function {
+            let name = self.namespaces.iter().flat_map(|it| [it, "."]).collect::<String>() + &self.name(function.node);
+            let documentation = self.grammar.documentation(node).map(|it| self.text(it)).unwrap_or_default();
+            let start = self.stream.len();
+            self.bodies.push(Body { name, stream: start..start, documentation, is_generator: false });
+        }
+        self.body_depth += usize::from(is_body);
+        match shape {
+            Shape::Namespace => self.namespaces.push(self.name(node)),
+            Shape::Yield if self.body_depth == 1 => {
+                // A body that is still open has an empty range.
+                if let Some(body) = self.bodies.last_mut().filter(|it| it.stream.is_empty()) {
+                    body.is_generator = true;
+                }
+            }
+            _ => {}
+        }
+        self.open.push(Open { node, shape, is_body, is_outermost });
+    }
+
+    fn exit(&mut self) {
+        let Some(open) = self.open.pop() else { return };
+        self.stream.push(Mark::Exit as u8);
+        self.body_depth -= usize::from(open.is_body);
+        if open.shape == Shape::Namespace {
+            self.namespaces.pop();
+        }
+        if let Some(body) = self.bodies.last_mut().filter(|_| open.is_outermost) {
+            body.stream.end = self.stream.len();
+        }
+    }
+
+    fn token(&mut self, node: Node) {
+        let text = self.text(node);
+        // An empty block stands wherever the parser gave up looking for one.
+        if text.iter().all(u8::is_ascii_whitespace) {
+            return write(&mut self.stream, Mark::Token, b"");
+        }
+        self.gap_until(node.start_byte());
+        self.position = node.start_byte() + text.len();
+        self.layout.token(text);
+        write_text(&mut self.stream, Mark::Token, text);
+        self.line_of(node);
+    }
+
+    fn comment(&mut self, node: Node) {
+        let text = self.text(node);
+        if self.grammar.is_directive(text, node.start_position().row) {
+            // On a line of its own, a directive applies to other code than at the end of one.
+            let before = self.source.get(self.position..node.start_byte()).unwrap_or_default();
+            let is_alone = self.position == 0 || memchr::memchr(b'\n', before).is_some();
+            write(&mut self.stream, Mark::Directive, text.trim_ascii_end());
+            self.stream.push(u8::from(is_alone));
+        }
+    }
+
+    fn broken_item(&mut self, item: Node) -> Option<()> {
+        let text = self.text(item);
+        self.gap_until(item.start_byte());
+        self.position = item.end_byte();
+        self.meaning.clear();
+        self.layout.broken_item(text, &mut self.meaning).then_some(())?;
+        write(&mut self.stream, Mark::Gap, &self.meaning);
+        write(&mut self.stream, Mark::Broken, text);
+        self.line_of(item);
+        Some(())
+    }
+
+    fn gap_until(&mut self, end: usize) {
+        let end = end.min(self.source.len());
+        self.meaning.clear();
+        self.layout.gap(self.source, self.position.min(end)..end, &mut self.meaning);
+        if !self.meaning.is_empty() {
+            write(&mut self.stream, Mark::Gap, &self.meaning);
+        }
+    }
+
+    fn line_of(&mut self, node: Node) {
+        self.lines.extend_from_slice(&(node.start_position().row as u32).to_le_bytes());
+    }
+
+    fn text(&self, node: Node) -> &'a [u8] {
+        self.source.get(node.byte_range()).unwrap_or_default()
+    }
+
+    fn name(&self, node: Node) -> String {
+        String::from_utf8_lossy(node.child_by_field_name("name").map(|it| self.text(it)).unwrap_or_default()).into()
+    }
+
+    fn finish(self) -> Hashes {
+        let mut outline = Vec::new();
+        let mut bodies = BTreeMap::new();
+        let mut copied = 0;
+        for body in self.bodies {
+            outline.extend_from_slice(&self.stream[copied..body.stream.start]);
+            write_text(&mut outline, Mark::Body, body.documentation);
+            outline.push(u8::from(body.is_generator));
+            copied = body.stream.end;
+            let digest = Digest::of(&self.stream[body.stream]);
+            bodies.entry(body.name).and_modify(|it| *it = Digest::of_value(&(*it, digest))).or_insert(digest);
+        }
+        outline.extend_from_slice(&self.stream[copied..]);
+        Hashes {
+            whole: Digest::of(&self.stream),
+            outline: Digest::of(outline),
+            bodies: bodies.into_iter().collect(),
+            lines: Digest::of(self.lines),
+        }
+    }
+}
+
+fn write(stream: &mut Vec<u8>, mark: Mark, bytes: &[u8]) {
+    stream.push(mark as u8);
+    stream.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
+    stream.extend_from_slice(bytes);
+}
+
+/// Compilers read CRLF as LF, inside strings too. A language where that is untrue says so in `Grammar::fidelity`.
+fn write_text(stream: &mut Vec<u8>, mark: Mark, text: &[u8]) {
+    if memchr::memchr(b'\r', text).is_none() {
+        return write(stream, mark, text);
+    }
+    let kept = text.iter().enumerate().filter(|&(index, _)| !text[index..].starts_with(b"\r\n"));
+    write(stream, mark, &kept.map(|(_, &byte)| byte).collect::<Vec<u8>>());
+}

@@ -1,0 +1,134 @@
+//! Turns source text into hashes and facts. It is pure, and names no language: each one brings a `Grammar`.
+
+mod facts;
+mod hash;
+mod query;
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
+
+pub use facts::*;
+pub use hash::{Layout, Shape};
+pub use query::{Capture, Match};
+
+use crate::model::Digest;
+
+/// A larger file is generated data more often than code, and its tree would take some 50 MB.
+pub const MAX_SOURCE_BYTES: usize = 2 << 20;
+
+/// Ordinary code of the largest size takes a tenth of this. Noise and very long chains take far longer.
+const TIME_LIMIT: Duration = Duration::from_secs(5);
+
+/// Raise this when a change to this folder alters the analysis of any source.
+const REVISION: u32 = 1;
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+/// What the analysis needs to know about one language.
+pub trait Grammar: Send + Sync {
+    fn language(&self) -> Language;
+    /// Raised when a change to the implementation alters the analysis of any source.
+    fn revision(&self) -> u32;
+    fn queries(&self) -> &'static [&'static str];
+    /// A place to keep what is costly to derive from the other answers.
+    fn cache(&self) -> &'static Cache;
+    /// `source` is what follows the byte order mark, if there was one.
+    fn fidelity(&self, source: &[u8], had_mark: bool) -> Fidelity;
+    /// What a kind of named node means to the hashes.
+    fn shape(&self, kind: &str) -> Shape;
+    /// Whether a comment on this line means something to a compiler or another tool.
+    fn is_directive(&self, comment: &[u8], line: usize) -> bool;
+    /// The part of a function's body that can be read without calling the function.
+    fn documentation<'tree>(&self, body: Node<'tree>) -> Option<Node<'tree>>;
+    fn layout(&self) -> Box<dyn Layout>;
+    /// `matches` are in source order, an outer node before those inside it.
+    fn facts<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>]) -> (Facts, Places);
+}
+
+/// How far tree-sitter's reading of a source can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fidelity {
+    Exact,
+    /// The language's own compiler may read it differently, so the tree gives facts but no hashes.
+    Approximate,
+    /// The parser must not see it.
+    Unparsable,
+}
+
+pub struct Cache {
+    query: OnceLock<Option<query::Compiled>>,
+    shapes: OnceLock<Vec<Shape>>,
+}
+
+impl Cache {
+    pub const fn new() -> Cache {
+        Cache { query: OnceLock::new(), shapes: OnceLock::new() }
+    }
+}
+
+pub struct Parsed {
+    pub analysis: Analysis,
+    pub tree: Option<Tree>,
+}
+
+/// Accepts any bytes. `edited_tree` is the tree of an earlier text, to which the edits since have been applied.
+pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>) -> Parsed {
+    let text = source.strip_prefix(BYTE_ORDER_MARK).unwrap_or(source);
+    let fidelity = match text.len() {
+        0..=MAX_SOURCE_BYTES => grammar.fidelity(text, text.len() < source.len()),
+        _ => Fidelity::Unparsable,
+    };
+    let deadline = Instant::now() + TIME_LIMIT;
+    let tree = if fidelity == Fidelity::Unparsable { None } else { parse(grammar, text, edited_tree, deadline) };
+    let root = tree.as_ref().map(Tree::root_node);
+
+    let hashes = root
+        .filter(|_| fidelity == Fidelity::Exact)
+        .and_then(|root| hash::of_tree(grammar, text, root))
+        .unwrap_or_else(|| hash::of_bytes(source));
+    let (facts, places) = root
+        .and_then(|root| Some(grammar.facts(text, root, &query::run(grammar, text, root, deadline)?)))
+        .unwrap_or_else(unparsed);
+    Parsed { analysis: Analysis { hashes, facts: Arc::new(facts), places }, tree }
+}
+
+/// Analyses that were stored under another version must not be used.
+pub fn version(grammar: &dyn Grammar) -> Digest {
+    let language = grammar.language();
+    let release = language.metadata().map(|it| (it.major_version, it.minor_version, it.patch_version));
+    let tables = (language.abi_version(), language.node_kind_count(), language.parse_state_count());
+    Digest::of_value(&(REVISION, grammar.revision(), grammar.queries(), language.name(), release, tables))
+}
+
+fn parse(grammar: &dyn Grammar, text: &[u8], edited_tree: Option<&Tree>, deadline: Instant) -> Option<Tree> {
+    // A parser resumes a parse that was stopped, so none is kept between calls.
+    let mut parser = Parser::new();
+    parser.set_language(&grammar.language()).ok()?;
+    let mut progress = |_: &ParseState| until(deadline);
+    let mut parse_from = |old_tree| {
+        let options = ParseOptions::new().progress_callback(&mut progress);
+        parser.parse_with_options(&mut |offset, _| text.get(offset..).unwrap_or_default(), old_tree, Some(options))
+    };
+    let tree = parse_from(edited_tree)?;
+    // Recovery from an error depends on the earlier tree, and the same text must always give the same analysis.
+    if edited_tree.is_some() && tree.root_node().has_error() { parse_from(None) } else { Some(tree) }
+}
+
+fn until(deadline: Instant) -> ControlFlow<()> {
+    if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+}
+
+fn unparsed() -> (Facts, Places) {
+    let file = Scope { references: vec![Reference::Unknown(Unknown::Unparsed)], ..Scope::default() };
+    let places = Places { scopes: vec![Span::default()], unknowns: vec![(Unknown::Unparsed, 0)] };
+    (Facts { scopes: vec![file], ..Facts::default() }, places)
+}
+
+/// Why a grammar's queries cannot be used, if they cannot.
+#[cfg(test)]
+pub fn query_error(grammar: &dyn Grammar) -> Option<String> {
+    query::Compiled::new(grammar).err()
+}
