@@ -1,0 +1,29 @@
+//! End-to-end tests: the real binary, with real runners and a real editor, on scratch copies of small projects.
+//!
+//! They use the tools that `scripts/install-test-tools` puts in `target/tools`.
+
+#[macro_use]
+mod harness;
+
+mod affected;
+mod bad_input;
+mod caching;
+mod commands;
+mod daemon;
+mod interpreters;
+mod interruption;
+mod layering;
+mod lsp_commands;
+mod lsp_diagnostics;
+mod lsp_lenses;
+mod lsp_protocol;
+mod neovim;
+mod parity;
+mod plugins;
+mod ruff;
+mod scenarios;
+mod selection;
+mod services;
+mod settings;
+mod terminal;
+mod trust;

@@ -1,0 +1,2 @@
+def total(net):
+    return net * 2

@@ -1,0 +1,5 @@
+from shop.motto import motto
+
+
+def test_motto():
+    assert motto() == "fresh"

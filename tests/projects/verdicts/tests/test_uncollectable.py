@@ -1,0 +1,5 @@
+raise RuntimeError("while importing")
+
+
+def test_never_collected():
+    assert True
