@@ -25,6 +25,10 @@
 ; COUNTS["a"] += 1
 (augmented_assignment left: [(attribute) (subscript)] @mutation)
 
+; type(self).count = 1
+; The grammar takes this for a type alias, so the target is `(self).count`.
+(type_alias_statement left: (type [(attribute) (subscript)] @mutation))
+
 ; del COUNTS["a"]
 (delete_statement (_) @mutation)
 

@@ -27,9 +27,7 @@ impl<'m, 'a> Findings<'m, 'a> {
                 Capture::Plugins => imports::plugins(&mut findings, node),
                 // `a.b.c` matches again as `a.b`, which says less.
                 Capture::Member if member_start != Some(node.start_byte()) => {
-                    if imports::member(&mut findings, node) {
-                        member_start = Some(node.start_byte());
-                    }
+                    member_start = imports::member(&mut findings, node).then(|| node.start_byte());
                 }
                 Capture::Call => {
                     if let Some(call) = module.call(node) {

@@ -140,7 +140,7 @@ impl<'m, 'a> State<'m, 'a> {
             });
         let may_change_class = is_method && !CLASS_SETUP.contains(&function.name);
         match (module.text(root), first_attribute) {
-            ("cls" | "type(self)", _) | ("self", Some("__class__")) => may_change_class,
+            ("cls" | "type(self)" | "(self)", _) | ("self", Some("__class__")) => may_change_class,
             ("self", Some(name)) => {
                 is_method && module.assigns(function.parent, name) && !self.instance_attributes.contains(name)
             }

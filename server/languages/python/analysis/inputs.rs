@@ -78,6 +78,8 @@ pub fn call<'a>(findings: &mut Findings<'_, 'a>, call: &Call<'a>) -> Option<()> 
 pub fn path<'a>(findings: &mut Findings<'_, 'a>, node: Node<'a>) {
     if !findings.values.has_seen(node)
         && let Some(location) = locate(&findings.values.of(node))
+        // This asks whether some folder is a package, and would link to every one.
+        && (location.anchor, location.glob.as_str()) != (Anchor::AnyFolder, "__init__.py")
     {
         findings.add(node, Reference::Data(location));
     }

@@ -7,6 +7,9 @@ use super::module::Module;
 use super::roles;
 use crate::syntax::{Capture, Match, Places, Reference, Role, Scope, Span};
 
+/// Further definitions of one name seem unused, and so count for the file. This avoids quadratic time.
+const MAX_NAMESAKES: usize = 16;
+
 /// The index of a definition that may become a scope, or nothing for the file itself.
 type Holder = Option<usize>;
 
@@ -90,7 +93,8 @@ impl Division<'_, '_> {
         for (index, definition) in definitions.iter().enumerate() {
             // A fixture is requested, not named.
             if self.holder(Some(index)) == Some(index) && !matches!(self.roles[index], Some(Role::Fixture { .. })) {
-                by_name.entry((definition.parent, definition.name)).or_default().push(index);
+                let namesakes = by_name.entry((definition.parent, definition.name)).or_default();
+                namesakes.extend((namesakes.len() < MAX_NAMESAKES).then_some(index));
             }
         }
         let mut uses = FxHashSet::default();

@@ -50,7 +50,7 @@ pub fn discover(files: &BTreeSet<FilePath>, read: &dyn Fn(&FilePath) -> Option<V
 
         let ancestor = found.owner(&folder);
         let has_environment = read(&folder.join(".venv/pyvenv.cfg")).is_some();
-        let is_auxiliary = !has_environment && is_auxiliary(&folder, ancestor);
+        let is_auxiliary = !has_environment && is_auxiliary(&folder, ancestor, own_settings.is_some());
         let is_absorbed = ancestor.is_some_and(|ancestor| {
             let has_settings = configured.iter().any(|(at, _)| *at == ancestor.rootdir);
             let may_be_absorbed = is_auxiliary || (has_settings && own_settings.is_none() && !has_environment);
@@ -70,13 +70,14 @@ pub fn discover(files: &BTreeSet<FilePath>, read: &dyn Fn(&FilePath) -> Option<V
     found
 }
 
-fn is_auxiliary(folder: &FilePath, ancestor: Option<&Project>) -> bool {
+fn is_auxiliary(folder: &FilePath, ancestor: Option<&Project>, has_settings: bool) -> bool {
     let defaults = Settings::default();
     let (top, settings) = ancestor.map_or(("", &defaults), |it| (it.folder.as_str(), &it.settings));
     let is_aside = |step: &str| {
         let name = step.rsplit('/').next().unwrap_or(step);
-        // `tests/pytest.ini` is the real thing, and a project further down is not.
-        let is_above_in_tests = ancestor.is_some() && step != folder.as_str() && TEST_FOLDERS.contains(&name);
+        // `tests/pytest.ini` is the real thing, and so are settings further down that have no project above them.
+        let is_above_in_tests =
+            (ancestor.is_some() || !has_settings) && step != folder.as_str() && TEST_FOLDERS.contains(&name);
         AUXILIARY_FOLDERS.contains(&name) || is_above_in_tests || is_passed_over(settings, step)
     };
     ancestor.is_some_and(|it| it.on_request) || prefixes(folder).take_while(|it| *it != top).any(is_aside)
