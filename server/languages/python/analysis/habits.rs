@@ -109,7 +109,7 @@ impl<'m, 'a> State<'m, 'a> {
         if !is_certain && !COMMON_METHODS.contains(&call.method()) {
             return false;
         }
-        // `numpy.append(…)` and `Cart.add(…)` call functions. Of what is imported, only some names look like variables.
+        // `numpy.append(…)` and `Cart.add(…)` call functions. Only some imported names look like variables.
         let is_variable = match self.module.import_of(self.module.chain(receiver).0) {
             Some(_) => {
                 let name = self.module.qualified(receiver);

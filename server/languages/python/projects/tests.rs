@@ -107,7 +107,8 @@ fn definitions_that_pytest_collects() {
         ("", "from unittest import TestCase as T\nclass A(T): ...\nclass B(A):\n def test(s): ...", "B B::test"),
         (
             "",
-            "class TestA:\n __test__ = False\n def test(s): ...\nclass TestB(TestA): ...\nclass C(TestA):\n __test__ = True",
+            "class TestA:\n __test__ = False\n def test(s): ...\nclass TestB(TestA): ...\n\
+             class C(TestA):\n __test__ = True",
             "C",
         ),
         ("", "def test_a(): ...\ntest_a.__test__ = False", ""),

@@ -65,7 +65,8 @@ fn tokens(text: &str) -> Option<Vec<&str>> {
 fn is_word(character: char) -> bool {
     let is_agreed = matches!(
         character,
-        '\0'..='\u{2FF}' | '\u{370}'..='\u{52F}' | '\u{3041}'..='\u{30FF}' | '\u{4E00}'..='\u{9FEF}' | '\u{AC00}'..='\u{D7A3}'
+        '\0'..='\u{2FF}' | '\u{370}'..='\u{52F}' | '\u{3041}'..='\u{30FF}' | '\u{4E00}'..='\u{9FEF}'
+            | '\u{AC00}'..='\u{D7A3}'
     );
     (is_agreed && character.is_alphanumeric()) || "_:+-.[]\\/".contains(character)
 }

@@ -79,7 +79,8 @@ fn sources_that_mean_different_things_hash_differently() {
 #[test]
 fn an_edit_changes_the_outline_or_the_body_that_it_is_in() {
     let source = "X = 1\nclass A:\n    def f(self, a=2):\n        'doc'\n        return 3\n    def g(self):\n        \
-                  def inner():\n            return 4\n        h = lambda: 5\ndef f():\n    return 6\ndef f():\n    pass\n";
+                  def inner():\n            return 4\n        h = lambda: 5\n\
+                  def f():\n    return 6\ndef f():\n    pass\n";
     let before = analyse(source).hashes;
     assert_eq!(before.bodies.iter().map(|(name, _)| name).collect::<Vec<_>>(), ["A.f", "A.g", "f"]);
     for (old, new, expected) in [

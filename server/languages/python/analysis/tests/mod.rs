@@ -39,8 +39,8 @@ fn deep_trees_do_not_overflow_the_stack() {
 
 #[test]
 fn any_text_gives_a_consistent_analysis() {
-    let pieces = "def |class |test_a|TestA|(|)|:|\n|\n    |@|pytest.fixture|import |from |.|*|'|\"\"\"|f'{|}|\\|#|=|open|\
-                  __file__|/|,|[|]|\r|\0|é|lambda|yield|global |__test__|False|os.environ| in |pytest_a";
+    let pieces = "def |class |test_a|TestA|(|)|:|\n|\n    |@|pytest.fixture|import |from |.|*|'|\"\"\"|f'{|}|\\|#|=|\
+                  open|__file__|/|,|[|]|\r|\0|é|lambda|yield|global |__test__|False|os.environ| in |pytest_a";
     let pieces: Vec<&str> = pieces.split('|').collect();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..2000 {
