@@ -1,1 +1,18 @@
-fn main(){}
+//! tctx, a test sidecar that speaks LSP. `docs/architecture.md` maps the layers.
+
+mod cli;
+mod daemon;
+mod graph;
+mod languages;
+mod lsp;
+mod model;
+mod process;
+mod protocol;
+mod reports;
+mod store;
+mod syntax;
+mod workspace;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

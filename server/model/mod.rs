@@ -1,7 +1,24 @@
 //! The vocabulary that every other layer shares. It names no language, runner or protocol.
 
+mod config;
+mod context;
 mod digest;
+mod error;
+mod event;
+mod footprint;
 mod path;
+mod record;
+mod signature;
 
+pub use config::{CONFIG_FILE, Config, Pattern, PythonConfig, glob};
+pub use context::Context;
 pub use digest::Digest;
+pub use error::{Error, ErrorCode, Result};
+pub use event::{Observation, RunEvent, Scope, TestId};
+pub use footprint::{Aspect, FileSet, Folder, InputKey, Part, Seal};
 pub use path::{FilePath, Root, name_from_text, text_from_name};
+pub use record::{
+    BlindSpot, Discovery, Effect, Entry, Failure, Frame, ListedTest, Listing, Outcome, Record, Reuse, Slot, Status,
+    TestResult, UnitId,
+};
+pub use signature::{Signature, Stamped};

@@ -1,0 +1,154 @@
+//! The command line's grammar. The comments here are its help text.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::protocol::RunRequest;
+use crate::reports::GraphFormat;
+
+/// A test sidecar: it knows what each test depends on, and runs only what an edit can affect
+#[derive(Parser)]
+#[command(name = "tctx", version)]
+pub struct Arguments {
+    /// The project's folder [default: the enclosing git work tree, else the nearest folder with a manifest]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub root: Option<PathBuf>,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Do the work in this process
+    #[arg(long, global = true)]
+    pub no_daemon: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Give verdicts for the selected tests, executing only those with no valid result
+    Run(Run),
+    /// List the tests that a change reaches, and why, without running any
+    Affected {
+        /// A changed file or folder [default: the uncommitted changes]
+        #[arg(long = "file", value_name = "FILE")]
+        files: Vec<String>,
+        /// Also what was committed since the merge base with this branch or commit
+        #[arg(long, value_name = "REF")]
+        since: Option<String>,
+        /// Leave out tests that reach the change only by mocking it
+        #[arg(long)]
+        no_mocks: bool,
+    },
+    /// Show what a file depends on, and what depends on it
+    Graph {
+        file: String,
+        #[arg(long, value_enum, default_value = "text")]
+        format: GraphFormat,
+    },
+    /// Show the current failures, or why a test is cached or stale
+    Explain { test: Option<String> },
+    /// Run the project's own linters
+    Lint(Lint),
+    /// Run the project's own Ruff
+    Ruff(Lint),
+    /// Show the state of the index and of the tests
+    Status,
+    /// Name the tools that were found, and say what to do about those that were not
+    Doctor,
+    /// Look at every file again, whatever the watcher saw
+    Sync,
+    /// Forget results, so that the tests run again
+    Invalidate {
+        /// Only those of the tests that this file reaches
+        #[arg(long = "file", value_name = "FILE")]
+        files: Vec<String>,
+    },
+    /// List the roots that tctx knows
+    Workspaces,
+    /// Trust the root to run its tests and linters
+    Register,
+    /// Withdraw that trust
+    Unregister,
+    /// Serve the Language Server Protocol on stdio
+    Lsp {
+        /// Some editors insist on passing this
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Serve the root in the foreground. Every other command starts a daemon when it needs one
+    Daemon {
+        #[command(subcommand)]
+        action: Option<DaemonAction>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum DaemonAction {
+    /// Stop the root's daemon, and any tests that it is running
+    Stop,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A folder, a test file, a source file (meaning the tests it reaches) or a test id, FILE::NAME
+    #[arg(value_name = "TARGET")]
+    targets: Vec<String>,
+    /// Every test, which is also the default
+    #[arg(long, conflicts_with_all = ["targets", "since"])]
+    all: bool,
+    /// The tests reached by what has changed since the merge base with this branch or commit
+    #[arg(long, value_name = "REF")]
+    since: Option<String>,
+    /// List what would run, and run nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Only tests whose names match, as in pytest
+    #[arg(short = 'k', value_name = "EXPR", allow_hyphen_values = true)]
+    keyword: Option<String>,
+    /// Only tests whose markers match, as in pytest
+    #[arg(short = 'm', value_name = "EXPR")]
+    marker: Option<String>,
+    /// Stop at the first failure
+    #[arg(short = 'x')]
+    fail_fast: bool,
+    /// Execute every selected test
+    #[arg(long)]
+    no_cache: bool,
+    /// Show a failure from the cache while its inputs are unchanged
+    #[arg(long)]
+    no_rerun_failed: bool,
+    /// First apply the linters' safe fixes to the changed files
+    #[arg(long, visible_alias = "ruff-fix")]
+    fix: bool,
+}
+
+impl Run {
+    pub fn into_request(self, brief: bool) -> RunRequest {
+        let Run { targets, all, since, dry_run, keyword, marker, fail_fast, no_cache, no_rerun_failed, fix } = self;
+        RunRequest {
+            targets,
+            all,
+            since,
+            dry_run,
+            keyword,
+            marker,
+            fail_fast,
+            no_cache,
+            no_rerun_failed,
+            fix,
+            wait: None,
+            brief,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Lint {
+    /// Files or folders [default: every file]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<String>,
+    /// Apply the safe fixes
+    #[arg(long)]
+    pub fix: bool,
+}

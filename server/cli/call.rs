@@ -1,0 +1,121 @@
+//! Sends one command to the daemon, shows its progress, and turns Ctrl-C into a cancellation.
+
+use std::io::IsTerminal;
+use std::os::fd::{AsRawFd, RawFd};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use console::style;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::daemon::Connection;
+use crate::model::{Error, ErrorCode, Result, Root};
+use crate::protocol::framing::encode;
+use crate::protocol::{TEST_RESULT, command};
+use crate::reports::inert;
+use crate::store::Home;
+
+const COMMAND_ID: u32 = 2;
+const TOKEN: &str = "command";
+
+#[derive(Deserialize)]
+struct Message {
+    id: Option<Value>,
+    method: Option<String>,
+    #[serde(default)]
+    params: Value,
+    result: Option<Box<RawValue>>,
+    error: Option<Value>,
+}
+
+/// Returns the document, which may be an error's.
+pub fn call(root: &Root, home: &Home, in_process: bool, name: &str, request: &impl Serialize) -> Result<Box<RawValue>> {
+    let is_run = name == command::RUN;
+    let is_watched = is_run && std::io::stderr().is_terminal();
+    let initialize = json!({ "capabilities": {}, "initializationOptions": { "testResults": is_watched } });
+    let execute = json!({ "command": name, "arguments": [request], "workDoneToken": is_run.then_some(TOKEN) });
+    let messages = [
+        encode(&json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": initialize })),
+        encode(&json!({ "jsonrpc": "2.0", "id": COMMAND_ID, "method": "workspace/executeCommand", "params": execute })),
+    ];
+    let mut connection = Connection::open(root, home, in_process, &messages.concat())?;
+    if is_run {
+        cancel_on_signals(connection.stream.as_raw_fd(), in_process);
+    }
+
+    let mut live = Live(None);
+    while let Some(body) = connection.receive() {
+        let message: Message = serde_json::from_slice(&body).map_err(Error::cannot("read the daemon's answer"))?;
+        match (message.method.as_deref(), message.result, message.error) {
+            (Some(method), ..) if is_watched => live.show(method, &message.params),
+            (None, Some(result), _) if message.id == Some(COMMAND_ID.into()) => return Ok(result),
+            (None, _, Some(error)) => {
+                let (said, log) =
+                    (error["message"].as_str().unwrap_or_default(), home.daemon_folder(root)?.join("log"));
+                return Err(Error::new(
+                    ErrorCode::Internal,
+                    format!("the daemon failed: {said}. See {}", log.display()),
+                ));
+            }
+            _ => {}
+        }
+    }
+    Err(Error::new(ErrorCode::Internal, "the daemon stopped before it answered. Try again"))
+}
+
+/// A bar on stderr that appears with the first report, so that a cache hit draws nothing.
+struct Live(Option<ProgressBar>);
+
+impl Live {
+    fn show(&mut self, method: &str, params: &Value) {
+        if method == "$/progress" && params["value"]["kind"] == "report" {
+            let bar = self.0.get_or_insert_with(|| {
+                let template =
+                    ProgressStyle::with_template("{prefix:>9.cyan.bold} [{elapsed:>7}] {bar:24.cyan/dim} {wide_msg}");
+                let bar = ProgressBar::new(100).with_prefix("Running");
+                bar.set_style(template.expect("the template is valid").progress_chars("━━─"));
+                bar.enable_steady_tick(Duration::from_millis(250));
+                bar
+            });
+            bar.set_position(params["value"]["percentage"].as_u64().unwrap_or_default());
+            bar.set_message(params["value"]["message"].as_str().unwrap_or_default().to_owned());
+        } else if let Some(bar) = self.0.as_ref().filter(|_| method == TEST_RESULT && params["status"] == "failed") {
+            bar.println(format!(
+                "{:>9} {}",
+                style("failed").for_stderr().red(),
+                inert(params["id"].as_str().unwrap_or_default())
+            ));
+        }
+    }
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        self.0.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+/// The first Ctrl-C asks for the run to end and waits for its report; a second ends only this process.
+///
+/// Any other signal leaves the daemon's run going, so that its results are there for the next request.
+fn cancel_on_signals(connection: RawFd, in_process: bool) {
+    static CANCEL: OnceLock<(RawFd, Vec<u8>)> = OnceLock::new();
+    extern "C" fn handle(signal: libc::c_int) {
+        if let Some((connection, message)) = CANCEL.get() {
+            // SAFETY: both are allowed in a signal handler, and nothing else writes to the connection by now.
+            unsafe {
+                libc::signal(signal, libc::SIG_DFL);
+                libc::write(*connection, message.as_ptr().cast(), message.len());
+            }
+        }
+    }
+    let message = json!({ "jsonrpc": "2.0", "method": "window/workDoneProgress/cancel", "params": { "token": TOKEN } });
+    CANCEL.get_or_init(|| (connection, encode(&message)));
+    for &signal in if in_process { &[libc::SIGINT, libc::SIGTERM, libc::SIGHUP][..] } else { &[libc::SIGINT] } {
+        // SAFETY: the handler has the right type, and reads only what has been set above.
+        unsafe { libc::signal(signal, handle as extern "C" fn(libc::c_int) as libc::sighandler_t) };
+    }
+}

@@ -1,0 +1,150 @@
+//! The command line: a client of the daemon like any other, which prints reports and picks the exit code.
+
+mod arguments;
+mod call;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use self::arguments::{Arguments, Command, DaemonAction, Lint};
+use crate::model::{Error, ErrorCode, Result, Root};
+use crate::protocol::*;
+use crate::reports::{self, Page};
+use crate::store::Home;
+use crate::{daemon, workspace};
+
+const SUCCESS: u8 = 0;
+const FAILURE: u8 = 1;
+const ERROR: u8 = 2;
+/// What a shell reports of a process that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+pub fn main() -> ExitCode {
+    let (json, outcome) = match Arguments::try_parse() {
+        Ok(Arguments { root, json, no_daemon, command }) => {
+            // The language server's stdout is the editor's.
+            (json && !matches!(command, Command::Lsp { .. }), Cli { root, json, no_daemon }.execute(command))
+        }
+        Err(usage) if usage.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => {
+            (true, Err(Error::new(ErrorCode::InvalidRequest, usage.to_string().trim_start_matches("error: ").trim())))
+        }
+        Err(usage) => usage.exit(),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        if json {
+            print_json(ErrorReport { error })
+        } else {
+            drop(std::io::stderr().write_all(reports::error(&error).as_bytes()))
+        }
+        ERROR
+    }))
+}
+
+struct Cli {
+    root: Option<PathBuf>,
+    json: bool,
+    no_daemon: bool,
+}
+
+impl Cli {
+    fn execute(&self, command: Command) -> Result<u8> {
+        let lint = |Lint { files, fix }, linter: Option<&str>| {
+            let request = LintRequest { files, fix, linter: linter.map(str::to_owned) };
+            self.ask(command::LINT, request, reports::lint).map(|report| code_for(report.ok))
+        };
+        match command {
+            Command::Run(run) => {
+                self.ask(command::RUN, run.into_request(!self.json), reports::run).map(|report| match () {
+                    () if report.cancelled => INTERRUPTED,
+                    () if !report.errors.is_empty() && report.structured_failures.is_empty() => ERROR,
+                    () => code_for(report.ok || report.dry_run),
+                })
+            }
+            Command::Affected { files, since, no_mocks } => {
+                self.show(command::AFFECTED, AffectedRequest { files, since, no_mocks }, reports::affected)
+            }
+            Command::Graph { file, format } => {
+                self.show(command::GRAPH, json!({ "file": file }), |report| reports::graph(report, format))
+            }
+            Command::Explain { test } => self.show(command::EXPLAIN, json!({ "test": test }), reports::explain),
+            Command::Lint(arguments) => lint(arguments, None),
+            Command::Ruff(arguments) => lint(arguments, Some("ruff")),
+            Command::Status => self.show(command::STATUS, (), reports::status),
+            Command::Doctor => self.ask(command::DOCTOR, (), reports::doctor).map(|report| code_for(report.ok)),
+            Command::Sync => self.show(command::SYNC, (), reports::sync),
+            Command::Invalidate { files } => {
+                self.show(command::INVALIDATE, json!({ "files": files }), reports::invalidate)
+            }
+            Command::Register => self.show(command::REGISTER, (), reports::trust),
+            Command::Unregister => self.show(command::UNREGISTER, (), reports::trust),
+            // It needs no root, and so no daemon.
+            Command::Workspaces => {
+                let report = workspace::workspaces(&Home::locate()?);
+                self.print(&report, reports::workspaces(&report).into())
+            }
+            Command::Lsp { .. } => daemon::relay(self.root.as_deref(), self.no_daemon).map(|()| SUCCESS),
+            Command::Daemon { action: Some(DaemonAction::Stop) } => {
+                let stopped = daemon::stop(&self.root()?, &Home::locate()?)?;
+                self.print(
+                    json!({ "stopped": stopped }),
+                    if stopped { "Stopped the daemon.\n" } else { "No daemon was running.\n" }.into(),
+                )
+            }
+            Command::Daemon { action: None } => match daemon::serve(self.root()?, Home::locate()?)? {
+                true => Ok(SUCCESS),
+                false => self.print(
+                    json!({ "running": true }),
+                    "A daemon already serves this root. `tctx daemon stop` ends it.\n".into(),
+                ),
+            },
+        }
+    }
+
+    fn root(&self) -> Result<Root> {
+        workspace::find_root(self.root.as_deref(), Path::new("."))
+    }
+
+    fn show<T: DeserializeOwned>(&self, name: &str, request: impl Serialize, draw: impl Fn(&T) -> Page) -> Result<u8> {
+        self.ask(name, request, draw).map(|_| SUCCESS)
+    }
+
+    /// Prints the daemon's answer, and returns it.
+    fn ask<T: DeserializeOwned>(&self, name: &str, request: impl Serialize, draw: impl Fn(&T) -> Page) -> Result<T> {
+        let document = call::call(&self.root()?, &Home::locate()?, self.no_daemon, name, &request)?;
+        let report =
+            serde_json::from_str(document.get()).map_err(|cause| match serde_json::from_str(document.get()) {
+                Ok(ErrorReport { error }) => error,
+                Err(_) => Error::cannot("read the daemon's answer")(cause),
+            })?;
+        print(&if self.json { format!("{document}\n") } else { draw(&report).into() });
+        Ok(report)
+    }
+
+    fn print(&self, report: impl Serialize, text: String) -> Result<u8> {
+        if self.json {
+            print_json(report)
+        } else {
+            print(&text)
+        }
+        Ok(SUCCESS)
+    }
+}
+
+fn code_for(ok: bool) -> u8 {
+    if ok { SUCCESS } else { FAILURE }
+}
+
+fn print_json(report: impl Serialize) {
+    print(&(serde_json::to_string(&Document::new(report)).unwrap_or_default() + "\n"));
+}
+
+/// A reader that has seen enough, such as `head`, does not change the verdict.
+fn print(text: &str) {
+    let _ = std::io::stdout().write_all(text.as_bytes());
+}

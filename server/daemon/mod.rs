@@ -1,0 +1,20 @@
+//! One daemon for each root: serving it, and reaching it from a client.
+
+mod client;
+mod relay;
+mod serve;
+
+pub use client::{Connection, stop};
+pub use relay::relay;
+pub use serve::serve;
+
+use crate::model::{Digest, Signature};
+
+/// Differs as soon as the binary is replaced.
+fn build() -> String {
+    let signature = std::env::current_exe()
+        .ok()
+        .and_then(|binary| binary.metadata().ok())
+        .map(|binary| Signature::new(&binary).identity());
+    Digest::of_value(&(env!("CARGO_PKG_VERSION"), signature)).short()
+}

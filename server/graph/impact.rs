@@ -1,0 +1,178 @@
+//! What a change reaches: a breadth-first walk over the links, reversed and packed as integers.
+
+use rustc_hash::FxHashMap;
+
+use super::sources::{Tree, links};
+use super::{Link, Via};
+use crate::model::FilePath;
+
+/// One scope of one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Node(u32);
+
+#[derive(PartialEq, Eq)]
+pub(super) struct Adjacency {
+    files: Vec<FilePath>,
+    /// The nodes of `files[i]` are `first_node[i]..first_node[i + 1]`.
+    first_node: Vec<u32>,
+    /// The nodes that depend on node `n` are `dependents[first_dependent[n]..first_dependent[n + 1]]`.
+    first_dependent: Vec<u32>,
+    dependents: Vec<(u32, Via)>,
+}
+
+#[salsa::tracked]
+pub(super) fn adjacency(db: &dyn salsa::Database, tree: Tree) -> Adjacency {
+    let index = tree.index(db);
+    let files: Vec<FilePath> = index.files.iter().cloned().collect();
+    let mut first_node = vec![0];
+    let mut nodes = FxHashMap::default();
+    let mut total = 0;
+    for file in &files {
+        let scopes = index.sources.get(file).map_or(1, |source| source.facts(db).scopes.len().max(1)) as u32;
+        nodes.insert(file, total..total + scopes);
+        total += scopes;
+        first_node.push(total);
+    }
+
+    let mut edges = Vec::new();
+    for (file, &source) in &index.sources {
+        let own = &nodes[file];
+        edges.extend(own.clone().skip(1).map(|scope| (own.start, scope, Via::Import)));
+        for link in links(db, tree, source) {
+            let to = nodes.get(&link.to).and_then(|scopes| scopes.clone().nth(link.to_scope as usize));
+            edges.extend(to.zip(own.clone().nth(link.from as usize)).map(|(to, from)| (to, from, link.via)));
+        }
+    }
+    edges.sort_unstable();
+    let mut first_dependent = vec![0; total as usize + 1];
+    for &(to, ..) in &edges {
+        first_dependent[to as usize + 1] += 1;
+    }
+    for node in 0..total as usize {
+        first_dependent[node + 1] += first_dependent[node];
+    }
+    let dependents = edges.into_iter().map(|(_, from, via)| (from, via)).collect();
+    Adjacency { files, first_node, first_dependent, dependents }
+}
+
+impl Adjacency {
+    fn nodes(&self, file: &FilePath) -> std::ops::Range<u32> {
+        self.files.binary_search(file).map_or(0..0, |at| self.first_node[at]..self.first_node[at + 1])
+    }
+
+    fn file(&self, node: u32) -> &FilePath {
+        &self.files[self.first_node.partition_point(|&first| first <= node) - 1]
+    }
+
+    fn dependents(&self, node: u32) -> &[(u32, Via)] {
+        &self.dependents[self.first_dependent[node as usize] as usize..self.first_dependent[node as usize + 1] as usize]
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    Unreached,
+    Start,
+    From(u32, Via),
+    /// An index into `Impact::ghosts`.
+    FromGhost(u32, Via),
+}
+
+pub struct Impact<'db> {
+    adjacency: &'db Adjacency,
+    steps: Vec<Step>,
+    /// Nearest first.
+    reached: Vec<u32>,
+    ghosts: Vec<FilePath>,
+}
+
+impl<'db> Impact<'db> {
+    fn new(adjacency: &'db Adjacency) -> Impact<'db> {
+        let steps = vec![Step::Unreached; adjacency.first_dependent.len() - 1];
+        Impact { adjacency, steps, reached: Vec::new(), ghosts: Vec::new() }
+    }
+
+    pub(super) fn walk(adjacency: &'db Adjacency, changed: &[FilePath], ghost_links: Vec<(FilePath, Link)>) -> Self {
+        let mut impact = Impact::new(adjacency);
+        for node in changed.iter().flat_map(|file| adjacency.nodes(file)) {
+            impact.reach(node, Step::Start);
+        }
+        let edited = impact.reached.len();
+        for (file, link) in ghost_links {
+            if let Some(node) = adjacency.nodes(&file).nth(link.from as usize) {
+                impact.reach(node, Step::FromGhost(impact.ghosts.len() as u32, link.via));
+                impact.ghosts.push(link.to);
+            }
+        }
+        impact.spread(edited)
+    }
+
+    pub(super) fn from_scopes(adjacency: &'db Adjacency, scopes: &[(FilePath, u32)]) -> Impact<'db> {
+        let mut impact = Impact::new(adjacency);
+        for node in scopes.iter().filter_map(|(file, scope)| adjacency.nodes(file).nth(*scope as usize)) {
+            impact.reach(node, Step::Start);
+        }
+        impact.spread(0)
+    }
+
+    fn reach(&mut self, node: u32, step: Step) {
+        if self.steps[node as usize] == Step::Unreached {
+            self.steps[node as usize] = step;
+            self.reached.push(node);
+        }
+    }
+
+    /// Only the first `edited` nodes have new bytes, so only they affect those who read them as data.
+    fn spread(mut self, edited: usize) -> Impact<'db> {
+        let mut next = 0;
+        while let Some(&node) = self.reached.get(next) {
+            for &(dependent, via) in self.adjacency.dependents(node) {
+                if via != Via::Data || next < edited {
+                    self.reach(dependent, Step::From(node, via));
+                }
+            }
+            next += 1;
+        }
+        self
+    }
+
+    /// The files with a scope that was reached, nearest first.
+    pub fn files(&self) -> Vec<&'db FilePath> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.reached.iter().map(|&node| self.adjacency.file(node)).filter(|file| seen.insert(*file)).collect()
+    }
+
+    /// That scope of the file if it was reached; for `None`, any of its scopes that was.
+    pub fn find(&self, file: &FilePath, scope: Option<usize>) -> Option<Node> {
+        let mut nodes = self.adjacency.nodes(file);
+        let reached = |node: &u32| self.steps[*node as usize] != Step::Unreached;
+        scope.map_or(nodes.clone().find(reached), |scope| nodes.nth(scope).filter(reached)).map(Node)
+    }
+
+    /// The files on a shortest way from the change to a node, and the least direct kind of link on it.
+    pub fn chain(&self, Node(mut node): Node) -> (Vec<FilePath>, Via) {
+        let (mut chain, mut weakest) = (Vec::new(), Via::Import);
+        loop {
+            chain.push(self.adjacency.file(node).clone());
+            match self.steps[node as usize] {
+                Step::From(previous, via) => (node, weakest) = (previous, weakest.max(via)),
+                Step::FromGhost(ghost, via) => {
+                    chain.push(self.ghosts[ghost as usize].clone());
+                    weakest = weakest.max(via);
+                    break;
+                }
+                Step::Start | Step::Unreached => break,
+            }
+        }
+        chain.dedup();
+        chain.reverse();
+        (chain, weakest)
+    }
+
+    /// The files that link straight to this one.
+    pub fn direct_dependents(&self, file: &FilePath) -> Vec<(FilePath, Via)> {
+        let edges = self.adjacency.nodes(file).flat_map(|node| self.adjacency.dependents(node));
+        let dependents = edges.map(|&(node, via)| (self.adjacency.file(node).clone(), via));
+        dependents.filter(|(dependent, _)| dependent != file).collect()
+    }
+}

@@ -1,0 +1,26 @@
+//! The salsa database: each file's facts, the links between files, and the dep_hashes of footprints.
+//!
+//! It is handed everything that it knows. It reads no file, starts no process and has never heard of pytest.
+
+mod condense;
+mod footprints;
+mod impact;
+mod resolver;
+mod sources;
+#[cfg(test)]
+mod tests;
+
+pub use condense::components;
+pub use footprints::{Footprints, View};
+pub use impact::Impact;
+pub use resolver::{Files, Link, Resolver, Via};
+pub use sources::Sources;
+
+#[salsa::db]
+#[derive(Clone, Default)]
+pub struct Database {
+    storage: salsa::Storage<Database>,
+}
+
+#[salsa::db]
+impl salsa::Database for Database {}

@@ -1,0 +1,190 @@
+//! Source files as salsa inputs, and the links that their facts resolve to.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use salsa::{Durability, Setter};
+
+use super::impact::{self, Impact};
+use super::{Database, Files, Link, Resolver};
+use crate::model::{Digest, FilePath};
+use crate::syntax::{Analysis, Facts, Hashes, Places};
+
+/// Separate fields, so that an edit which leaves `facts` alone leaves every link alone.
+#[salsa::input]
+pub(super) struct Source {
+    pub path: FilePath,
+    #[returns(copy)]
+    language: usize,
+    #[returns(copy)]
+    content: Digest,
+    hashes: Hashes,
+    pub facts: Arc<Facts>,
+    places: Places,
+}
+
+#[salsa::input]
+pub(super) struct Tree {
+    pub index: Index,
+    /// By language.
+    resolvers: Vec<Arc<dyn Resolver>>,
+}
+
+/// The files that are not ignored.
+#[derive(Clone, Default)]
+pub(super) struct Index {
+    pub files: BTreeSet<FilePath>,
+    pub sources: FxHashMap<FilePath, Source>,
+    folders: FxHashSet<FilePath>,
+    by_name: FxHashMap<Box<str>, Vec<FilePath>>,
+}
+
+#[salsa::tracked]
+pub(super) fn links(db: &dyn salsa::Database, tree: Tree, source: Source) -> Vec<Link> {
+    resolve(&Lookup { db, tree, ghosts: &[] }, source)
+}
+
+fn resolve(lookup: &Lookup, source: Source) -> Vec<Link> {
+    let db = lookup.db;
+    let resolver = lookup.tree.resolvers(db).get(source.language(db));
+    resolver.map(|resolver| resolver.links(lookup, source.path(db), source.facts(db))).unwrap_or_default()
+}
+
+pub struct Sources {
+    tree: Tree,
+    /// Ignored files and those outside the root are here too, once a footprint names them.
+    analysed: FxHashMap<FilePath, Source>,
+    /// salsa never frees an input, so that of a deleted file waits here for the file to come back.
+    retired: FxHashMap<FilePath, Source>,
+}
+
+impl Sources {
+    pub fn new(db: &Database) -> Sources {
+        let tree = Tree::builder(Index::default(), Vec::new()).durability(Durability::MEDIUM).new(db);
+        Sources { tree, analysed: FxHashMap::default(), retired: FxHashMap::default() }
+    }
+
+    pub fn set(&mut self, db: &mut Database, path: &FilePath, language: usize, content: Digest, analysis: Analysis) {
+        let Analysis { hashes, facts, places } = analysis;
+        let Some(source) = self.analysed.get(path).copied().or_else(|| self.retired.remove(path)) else {
+            self.analysed.insert(path.clone(), Source::new(db, path.clone(), language, content, hashes, facts, places));
+            return;
+        };
+        self.analysed.insert(path.clone(), source);
+        source.set_content(db).to(content);
+        source.set_hashes(db).to(hashes);
+        source.set_places(db).to(places);
+        // A setter never compares.
+        if *source.facts(db) != facts {
+            source.set_facts(db).to(facts);
+        }
+    }
+
+    pub fn remove(&mut self, path: &FilePath) {
+        self.retired.extend(self.analysed.remove_entry(path));
+    }
+
+    /// Call after the sources among the files have been `set`.
+    pub fn set_files(&mut self, db: &mut Database, files: &BTreeSet<FilePath>) {
+        let mut index = Index { files: files.clone(), ..Index::default() };
+        for file in files {
+            index.by_name.entry(file.name().into()).or_default().push(file.clone());
+            index.sources.extend(self.analysed.get(file).map(|&source| (file.clone(), source)));
+            for folder in file.ancestors() {
+                if !index.folders.insert(folder) {
+                    break;
+                }
+            }
+        }
+        self.tree.set_index(db).to(index);
+    }
+
+    pub fn set_resolvers(&mut self, db: &mut Database, resolvers: Vec<Arc<dyn Resolver>>) {
+        let old = self.tree.resolvers(db);
+        if old.len() != resolvers.len() || old.iter().zip(&resolvers).any(|(old, new)| !Arc::ptr_eq(old, new)) {
+            self.tree.set_resolvers(db).to(resolvers);
+        }
+    }
+
+    pub fn count(&self, db: &Database) -> usize {
+        self.tree.index(db).sources.len()
+    }
+
+    /// The hash of the bytes that were analysed.
+    pub fn content(&self, db: &Database, path: &str) -> Option<Digest> {
+        Some(self.analysed.get(path)?.content(db))
+    }
+
+    pub fn hashes<'db>(&self, db: &'db Database, path: &str) -> Option<&'db Hashes> {
+        Some(self.analysed.get(path)?.hashes(db))
+    }
+
+    pub fn facts<'db>(&self, db: &'db Database, path: &str) -> Option<(&'db Facts, &'db Places)> {
+        self.analysed.get(path).map(|source| (&**source.facts(db), source.places(db)))
+    }
+
+    pub fn links<'db>(&self, db: &'db Database, path: &str) -> &'db [Link] {
+        self.analysed.get(path).map_or(&[], |&source| links(db, self.tree, source))
+    }
+
+    pub fn files<'db>(&self, db: &'db Database) -> impl Files + 'db {
+        Lookup { db, tree: self.tree, ghosts: &[] }
+    }
+
+    /// All that a change to these files reaches. One that is gone reaches whatever would link to it if it came back.
+    pub fn impact<'db>(&self, db: &'db Database, changed: &[FilePath]) -> Impact<'db> {
+        let index = self.tree.index(db);
+        let ghosts: Vec<FilePath> = changed.iter().filter(|path| !index.files.contains(*path)).cloned().collect();
+        let mut ghost_links = Vec::new();
+        if !ghosts.is_empty() {
+            let lookup = Lookup { db, tree: self.tree, ghosts: &ghosts };
+            for (path, &source) in &index.sources {
+                let links = resolve(&lookup, source).into_iter().filter(|link| ghosts.contains(&link.to));
+                ghost_links.extend(links.map(|link| (path.clone(), link)));
+            }
+            ghost_links.sort();
+        }
+        Impact::walk(impact::adjacency(db, self.tree), changed, ghost_links)
+    }
+
+    /// All that depends on these scopes.
+    pub fn impact_of_scopes<'db>(&self, db: &'db Database, scopes: &[(FilePath, u32)]) -> Impact<'db> {
+        Impact::from_scopes(impact::adjacency(db, self.tree), scopes)
+    }
+}
+
+struct Lookup<'a> {
+    db: &'a dyn salsa::Database,
+    tree: Tree,
+    /// Files to treat as present.
+    ghosts: &'a [FilePath],
+}
+
+impl Files for Lookup<'_> {
+    fn is_file(&self, path: &str) -> bool {
+        let index = self.tree.index(self.db);
+        index.sources.contains_key(path)
+            || index.files.contains(path)
+            || self.ghosts.iter().any(|ghost| **ghost == *path)
+    }
+
+    fn is_folder(&self, path: &str) -> bool {
+        self.tree.index(self.db).folders.contains(path)
+            || self.ghosts.iter().any(|ghost| ghost.strip_prefix(path).is_some_and(|rest| rest.starts_with('/')))
+    }
+
+    fn named(&self, name: &str) -> Vec<FilePath> {
+        let present = self.tree.index(self.db).by_name.get(name).into_iter().flatten();
+        present.chain(self.ghosts.iter().filter(|ghost| ghost.name() == name)).cloned().collect()
+    }
+
+    fn below(&self, folder: &FilePath) -> Vec<FilePath> {
+        let present = self.tree.index(self.db).files.range(folder.descendants());
+        present.chain(self.ghosts.iter().filter(|ghost| ghost.is_within(folder))).cloned().collect()
+    }
+
+    fn facts(&self, path: &str) -> Option<Arc<Facts>> {
+        self.tree.index(self.db).sources.get(path).map(|source| source.facts(self.db).clone())
+    }
+}

@@ -1,0 +1,103 @@
+//! The languages, each behind the same traits. Nothing above this folder names one.
+
+mod linter;
+mod python;
+mod runner;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+pub use linter::{Edit, Finding, Fix, Linter, Position};
+pub use runner::{Ending, Events, Job, JobFiles, Runner};
+
+use crate::graph::{Files, Resolver};
+use crate::model::{Config, Context, FilePath, ListedTest, Result, Root, TestId, UnitId};
+use crate::store::Home;
+use crate::syntax::{Facts, Grammar};
+
+/// Each workspace has its own, since a language remembers what its tools have answered.
+pub fn registry(host: &Host) -> Vec<Box<dyn Language>> {
+    vec![Box::new(python::Python::new(host.clone()))]
+}
+
+/// The names of the files that mark a project's folder.
+pub fn manifests() -> impl Iterator<Item = &'static str> {
+    python::manifests()
+}
+
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub root: Root,
+    pub home: Home,
+}
+
+pub trait Language: Send + Sync {
+    fn grammar(&self) -> &'static dyn Grammar;
+    fn is_source(&self, path: &FilePath) -> bool;
+    /// Whether an import could load a file of this name, compiled forms included.
+    fn may_be_imported(&self, name: &str) -> bool;
+    /// Whether an edit to this file can change what `survey` finds.
+    fn is_manifest(&self, path: &FilePath) -> bool;
+    /// Finds the units among the files that are not ignored. It reads manifests and runs nothing.
+    fn survey(&self, files: &BTreeSet<FilePath>, config: &Arc<Config>) -> Vec<Arc<dyn Unit>>;
+    /// The same allocation for as long as it would give the same links.
+    fn resolver(&self) -> Arc<dyn Resolver>;
+}
+
+/// A runner, a folder and a configuration. Only the `async` methods may start a process, and only in a trusted root.
+#[async_trait]
+pub trait Unit: Send + Sync {
+    fn id(&self) -> &UnitId;
+    /// Its tests run only when a target names them, as befits an example or a fixture.
+    fn on_request(&self) -> bool;
+    /// Whether the file is this unit's to run, and not a nested unit's.
+    fn owns(&self, path: &FilePath) -> bool;
+    /// Whether the bare runner would look for tests in the file, going by the settings as tctx reads them.
+    fn claims(&self, path: &FilePath) -> bool;
+    /// Whether the name is that of a test file, wherever the file is.
+    fn is_named_like_tests(&self, path: &FilePath) -> bool;
+    /// Whether a file matches one of the patterns that the runner reported.
+    fn matches(&self, patterns: &[String], path: &FilePath) -> bool;
+    /// The indices of the scopes that look like tests or suites.
+    fn tests_in(&self, facts: &Facts) -> Vec<usize>;
+    /// The name of the scope that defines a test: the test's own name without its parameters.
+    fn definition_of<'a>(&self, test: &'a str) -> &'a str;
+    /// The sources that act on every test of the unit, wherever they are.
+    fn shared_sources(&self, files: &dyn Files) -> Vec<FilePath>;
+    /// The sources that can change where the runner looks for tests.
+    fn discovery_sources(&self, files: &dyn Files) -> Vec<FilePath>;
+    /// Test files that the runner must list along with this one, because they can clash with it.
+    fn companions(&self, file: &FilePath, files: &dyn Files) -> Vec<FilePath>;
+    /// Whether a change to the file may change the runner's settings or the installed packages.
+    fn is_configured_by(&self, path: &FilePath) -> bool;
+    fn narrow(&self, filters: &Filters, context: &Context, files: &dyn Files) -> Narrowing;
+    /// The runner's own command for these tests, from the unit's folder. An empty name stands for a whole file.
+    fn command(&self, tests: &[TestId]) -> Vec<String>;
+
+    /// Finds the toolchain that the context leads to. Cheap when nothing has changed.
+    async fn runner(&self, context: &Arc<Context>) -> Result<Arc<dyn Runner>>;
+    async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>>;
+    async fn doctor(&self, context: &Arc<Context>, trusted: bool) -> Vec<Check>;
+}
+
+/// `-k` and `-m`, in the runner's own language.
+#[derive(Clone, Debug, Default)]
+pub struct Filters {
+    pub keyword: Option<String>,
+    pub marker: Option<String>,
+}
+
+/// What tctx can filter by itself shares results with every other request. The rest goes to the runner.
+pub struct Narrowing {
+    pub keeps: Arc<dyn Fn(&ListedTest) -> bool + Send + Sync>,
+    pub arguments: Vec<String>,
+}
+
+/// One line of `doctor`.
+pub struct Check {
+    pub name: &'static str,
+    pub ok: bool,
+    pub found: Option<String>,
+    pub advice: Option<String>,
+}

@@ -1,0 +1,227 @@
+//! Starts pytest with the probe, and serves the probe's connections: one, or one more for each xdist worker.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::stream::{FuturesUnordered, StreamExt};
+use parking_lot::Mutex;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+use tokio_util::sync::CancellationToken;
+
+use super::session::{Connection, Session};
+use super::{SettingsFile, wire};
+use crate::languages::python::environment::Environment;
+use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner};
+use crate::model::{Context, Digest, Error, FilePath, InputKey, Observation, Result, Scope, Stamped, text_from_name};
+
+macro_rules! probe_files {
+    ($($name:literal),*) => {
+        &[$((concat!("tctx_probe/", $name, ".py"), include_str!(concat!("tctx_probe/", $name, ".py")))),*]
+    };
+}
+
+const PROBE: &[(&str, &str)] = probe_files![
+    "__init__",
+    "__main__",
+    "bytecode",
+    "channel",
+    "children",
+    "collection",
+    "execution",
+    "files",
+    "importlib_bootstrap",
+    "imports",
+    "ledger",
+    "memos",
+    "places",
+    "plugin",
+    "reports",
+    "services",
+    "variables"
+];
+
+/// Read before the probe starts, by C code, or by pytest for itself. Those that only change a display are left out.
+const STEERING_VARIABLES: &[&str] = &[
+    "LANG",
+    "LC_ALL",
+    "LC_COLLATE",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+    "LC_MONETARY",
+    "LC_NUMERIC",
+    "LC_TIME",
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "DYLD_LIBRARY_PATH",
+    "PYTEST_ADDOPTS",
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD",
+    "PYTEST_PLUGINS",
+    "PYTHONASYNCIODEBUG",
+    "PYTHONCOERCECLOCALE",
+    "PYTHONDEVMODE",
+    "PYTHONHASHSEED",
+    "PYTHONINTMAXSTRDIGITS",
+    "PYTHONIOENCODING",
+    "PYTHONNODEBUGRANGES",
+    "PYTHONOPTIMIZE",
+    "PYTHONPATH",
+    "PYTHONSAFEPATH",
+    "PYTHONTZPATH",
+    "PYTHONUTF8",
+    "PYTHONWARNDEFAULTENCODING",
+    "PYTHONWARNINGS",
+    "PYTHON_GIL",
+    "TZ",
+];
+
+/// Once pytest has gone, only a forked child that escaped its group can still hold a connection open.
+const LAST_MESSAGES: Duration = Duration::from_secs(1);
+
+pub struct Pytest {
+    pub host: Host,
+    pub folder: PathBuf,
+    /// The folders of the projects inside this one.
+    pub nested: Vec<FilePath>,
+    pub arguments: Vec<String>,
+    pub settings_file: Arc<Stamped<SettingsFile>>,
+    pub environment: Arc<Environment>,
+    pub context: Arc<Context>,
+}
+
+#[async_trait]
+impl Runner for Pytest {
+    fn tools(&self) -> Vec<(String, Digest)> {
+        static PROBE_HASH: LazyLock<Digest> = LazyLock::new(|| Digest::of_value(PROBE));
+        let settings = Digest::of_value(&(self.settings_file.value.fingerprint, &self.arguments, &self.nested));
+        vec![
+            ("the interpreter".into(), self.compiler()),
+            ("the installed packages".into(), self.environment.packages()),
+            ("pytest's settings".into(), settings),
+            ("tctx's probe".into(), *PROBE_HASH),
+        ]
+    }
+
+    fn inputs(&self) -> Vec<InputKey> {
+        let from_variable = self.context.get("PYTEST_ADDOPTS").and_then(shlex::split).unwrap_or_default();
+        // Any argument may be a file of settings or of further arguments, as in `-c ci.ini` or `@tests.txt`.
+        let named = self.arguments.iter().chain(&from_variable).map(|argument| {
+            let value = argument.strip_prefix("-c").or(argument.strip_prefix("--config-file=")).unwrap_or(argument);
+            self.folder.join(value.trim_start_matches('@'))
+        });
+        let files = named.filter(|path| path.is_file()).map(|path| InputKey::Bytes(self.host.root.key(path)));
+        STEERING_VARIABLES.iter().map(|&name| InputKey::Variable(name.into())).chain(files).collect()
+    }
+
+    fn surroundings(&self, file: &FilePath) -> Vec<Observation> {
+        let (root, path) = (&self.host.root, self.host.root.absolute(file));
+        let top = self.settings_file.value.folder.as_deref().unwrap_or(root.path());
+        let mut modules = vec![file.clone()];
+        for folder in path.ancestors().skip(1) {
+            let (in_reach, in_root) = (folder.starts_with(top), folder.starts_with(root.path()));
+            modules.extend(in_reach.then(|| root.key(folder.join("conftest.py"))));
+            modules.extend((in_reach || in_root).then(|| root.key(folder.join("__init__.py"))));
+        }
+        modules.into_iter().map(|module| Observation::Uses(Scope::Module(module))).collect()
+    }
+
+    fn is_untouched(&self) -> bool {
+        self.settings_file.is_untouched() && self.environment.is_untouched()
+    }
+
+    fn compiler(&self) -> Digest {
+        Digest::of(&self.environment.description.build)
+    }
+
+    async fn compiles(&self, files: &[FilePath]) -> Result<Vec<bool>> {
+        self.environment.compiles(&self.host, files, &self.context).await
+    }
+
+    async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {
+        let home = &self.host.home;
+        let scratch = tempfile::tempdir_in(home.socket_folder()?).map_err(Error::cannot("make a scratch folder"))?;
+        let socket = scratch.path().join("probe");
+        let listener = UnixListener::bind(&socket).map_err(Error::cannot("listen for the probe"))?;
+        let greeting = line_of(&self.describe(job, scratch.path())?);
+
+        let named = if let JobFiles::Named(files) = &job.files { &files[..] } else { &[] };
+        let command = self.environment.python(&self.folder, &self.context).env("TCTX_PROBE", &socket);
+        let command = command.arg(home.unpack(PROBE)?.join("tctx_probe/__main__.py")).args(["-p", "tctx_probe.plugin"]);
+        let command = command.args(&self.arguments).args(job.arguments).args(job.fail_fast.then_some("-x"));
+        let child = command.args(named.iter().map(|file| self.host.root.absolute(file))).spawn()?;
+
+        let session = Mutex::new(Session::new(self, job, events));
+        let mut connections = FuturesUnordered::new();
+        let mut exit = std::pin::pin!(child.finish(cancel));
+        let (status, output) = loop {
+            tokio::select! {
+                biased;
+                Ok((stream, _)) = listener.accept() => connections.push(serve(stream, &greeting, &session, cancel)),
+                Some(()) = connections.next() => {}
+                exit = &mut exit => break exit?,
+            }
+        };
+        let _ = tokio::time::timeout(LAST_MESSAGES, connections.count()).await;
+        session.into_inner().end(status, output, cancel.is_cancelled())
+    }
+}
+
+impl Pytest {
+    fn describe(&self, job: &Job, scratch: &Path) -> Result<wire::Job> {
+        let Host { root, home } = &self.host;
+        let text = |path: &Path| text_from_name(path.as_os_str());
+        let absolute = |files: &[FilePath]| files.iter().map(|file| text(&root.absolute(file))).collect::<Vec<_>>();
+        let (only, without) = match &job.files {
+            JobFiles::AllBut(files) => (None, absolute(files)),
+            JobFiles::Among(files) | JobFiles::Named(files) => (Some(absolute(files)), Vec::new()),
+        };
+        Ok(wire::Job {
+            root: text(root.path()),
+            state: text(home.path()),
+            sites: self.environment.description.sites.iter().map(|site| text(site)).collect(),
+            bytecode: text(&home.folder("bytecode")?),
+            salt: Digest::of_value(&(
+                self.tools(),
+                self.context.get("PYTHONWARNINGS"),
+                self.context.get("PYTEST_ADDOPTS"),
+            ))
+            .short(),
+            scratch: text(&scratch.join("cache")),
+            only,
+            without,
+            foreign: absolute(&self.nested),
+            shared: absolute(job.shared_sources),
+        })
+    }
+}
+
+async fn serve(stream: UnixStream, greeting: &[u8], session: &Mutex<Session<'_>>, cancel: &CancellationToken) {
+    let mut stream = BufReader::with_capacity(1 << 16, stream);
+    let mut connection = Connection::default();
+    let mut line = Vec::new();
+    let mut reply = Some(greeting.to_vec());
+    loop {
+        if let Some(reply) = reply
+            && stream.write_all(&reply).await.is_err()
+        {
+            break;
+        }
+        line.clear();
+        // A line without its end was cut short by the process's death.
+        if stream.read_until(b'\n', &mut line).await.is_err() || !line.ends_with(b"\n") {
+            break;
+        }
+        reply = session.lock().receive(&mut connection, &line).map(|chosen| line_of(&chosen));
+    }
+    if !cancel.is_cancelled() {
+        session.lock().disconnect(connection);
+    }
+}
+
+fn line_of(message: &impl serde::Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(message).expect("strings and numbers serialise");
+    line.push(b'\n');
+    line
+}

@@ -1,0 +1,282 @@
+//! Turns one pytest run's messages and exit status into run events.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Pytest, wire};
+use crate::languages::{Ending, Events, Job};
+use crate::model::{
+    BlindSpot, Effect, Error, ErrorCode, Failure, FilePath, FileSet, Frame, InputKey, ListedTest, Listing, Observation,
+    Outcome, Result, RunEvent, Scope, Status, TestId, name_from_text,
+};
+
+const TESTS_FAILED: i32 = 1;
+const INTERRUPTED: i32 = 2;
+const USAGE_ERROR: i32 = 4;
+const NO_TESTS: i32 = 5;
+
+const DECLARE_INPUTS: &str = "declare its inputs in tctx.toml, with `complete = true`";
+
+pub struct Session<'a> {
+    pytest: &'a Pytest,
+    job: &'a Job<'a>,
+    events: Events<'a>,
+    collected: bool,
+    failed: bool,
+    broken: bool,
+    /// Why a message could not be read. It may have held an input or a failure.
+    garbled: Option<String>,
+    /// Their failures wait for the process's last words.
+    crashed: Vec<TestId>,
+    compiled: Vec<FilePath>,
+}
+
+/// One process's view: tests travel as indices into its own collection.
+#[derive(Default)]
+pub struct Connection {
+    tests: Vec<TestId>,
+    running: Option<usize>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(pytest: &'a Pytest, job: &'a Job<'a>, events: Events<'a>) -> Session<'a> {
+        let (crashed, compiled) = (Vec::new(), Vec::new());
+        Session {
+            pytest,
+            job,
+            events,
+            collected: false,
+            failed: false,
+            broken: false,
+            garbled: None,
+            crashed,
+            compiled,
+        }
+    }
+
+    /// Returns the answer, if the message needs one.
+    pub fn receive(&mut self, connection: &mut Connection, line: &[u8]) -> Option<Vec<usize>> {
+        match serde_json::from_slice(line).inspect_err(|error| self.garbled = Some(error.to_string())) {
+            Ok(wire::Message::Collected { patterns, files, tests }) => {
+                return Some(self.collect(connection, patterns, files, tests));
+            }
+            Ok(wire::Message::Observed(observations)) => {
+                observations.into_iter().for_each(|(scope, observation)| self.observe(connection, scope, observation));
+            }
+            Ok(wire::Message::Broken { at, hides, failure }) => {
+                (self.failed, self.broken) = (true, true);
+                let (at, hides, failure) = (self.key(&at), self.key(&hides), self.failure(failure));
+                (self.events)(RunEvent::Broken { at, hides, failure });
+            }
+            Ok(wire::Message::Started(test)) => connection.running = Some(test),
+            Ok(wire::Message::Finished { test, status, seconds, failure, reason }) => {
+                connection.running = None;
+                self.failed |= status == Status::Failed;
+                let failure = failure.map(|failure| self.failure(failure));
+                let outcome = Outcome { status, duration_us: (seconds * 1e6) as u64, failure, skip_reason: reason };
+                (self.events)(RunEvent::Finished(connection.tests.get(test)?.clone(), outcome));
+            }
+            // The probe must not be left waiting.
+            Err(_) if line.starts_with(b"{\"collected\"") => return Some(Vec::new()),
+            Err(_) => {}
+        }
+        None
+    }
+
+    pub fn disconnect(&mut self, connection: Connection) {
+        self.crashed.extend(connection.running.and_then(|test| connection.tests.get(test)).cloned());
+    }
+
+    pub fn end(mut self, status: ExitStatus, output: String, cancelled: bool) -> Result<Ending> {
+        let crashed = !self.crashed.is_empty();
+        for test in std::mem::take(&mut self.crashed) {
+            let message = format!("the test took its process down ({status})");
+            let failure = Some(Arc::new(Failure { message, output: output.clone(), frames: Vec::new() }));
+            (self.events)(RunEvent::Observed(Scope::Test(test.clone()), Observation::Spoiled("it crashed".into())));
+            (self.events)(RunEvent::Finished(
+                test,
+                Outcome { status: Status::Failed, duration_us: 0, failure, skip_reason: None },
+            ));
+        }
+
+        let is_explained = match status.code() {
+            _ if cancelled || crashed => true,
+            Some(0 | NO_TESTS) => self.collected,
+            Some(TESTS_FAILED | INTERRUPTED) => self.failed,
+            Some(USAGE_ERROR) if !self.broken && !self.job.arguments.is_empty() => {
+                let said = output.lines().skip_while(|line| !line.starts_with("ERROR")).collect::<Vec<_>>().join("\n");
+                return Err(Error::new(
+                    ErrorCode::RunnerFailed,
+                    format!("pytest refused the filter. Correct it.\n{said}"),
+                ));
+            }
+            _ => self.broken,
+        };
+        if !is_explained || self.garbled.is_some() {
+            let message = match &self.garbled {
+                Some(cause) => format!("tctx could not read what pytest reported: {cause}"),
+                None if self.collected => format!("pytest failed although no test did ({status})"),
+                None => format!("pytest stopped before it had collected the tests ({status})"),
+            };
+            let (at, failure) =
+                (self.pytest.host.root.key(&self.pytest.folder), Failure { message, output, frames: Vec::new() });
+            (self.events)(RunEvent::Broken { at, hides: FilePath::root(), failure: Arc::new(failure) });
+        }
+        Ok(Ending { crashed, compiled: self.compiled })
+    }
+
+    fn collect(
+        &mut self,
+        connection: &mut Connection,
+        patterns: Vec<String>,
+        files: Vec<wire::File>,
+        tests: Vec<wire::Test>,
+    ) -> Vec<usize> {
+        // For each file, its listing and where its tests are in pytest's order.
+        let mut listings: BTreeMap<FilePath, (Listing, Vec<usize>)> = BTreeMap::new();
+        let mut skipped = Vec::new();
+        for wire::File { file, error, skipped: reason, together } in files {
+            self.failed |= error.is_some();
+            let (file, error) = (self.key(&file), error.map(|error| self.failure(error)));
+            let mut listing = Listing { tests: Vec::new(), together, error };
+            if let Some(reason) = reason.filter(|_| !tests.iter().any(|test| self.key(&test.file) == file)) {
+                listing.tests.push(Arc::new(ListedTest {
+                    line: 1,
+                    keywords: vec![file.name().into()],
+                    ..ListedTest::default()
+                }));
+                skipped.push((file.clone(), reason));
+            }
+            listings.insert(file, (listing, Vec::new()));
+        }
+
+        let mut counts: FxHashMap<TestId, u32> = FxHashMap::default();
+        let mut keys: FxHashMap<String, FilePath> = FxHashMap::default();
+        for (index, wire::Test { file, name, line, keywords, markers }) in tests.into_iter().enumerate() {
+            let mut id = TestId { file: keys.entry(file).or_insert_with_key(|file| self.key(file)).clone(), name };
+            if let count @ 2.. = *counts.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1) {
+                id.name = format!("{}#{count}", id.name);
+            }
+            let (listing, indices) = listings.entry(id.file.clone()).or_default();
+            listing.tests.push(Arc::new(ListedTest { name: id.name.clone(), line, keywords, markers }));
+            indices.push(index);
+            connection.tests.push(id);
+        }
+
+        let mut chosen: Vec<usize> = Vec::new();
+        for (file, (listing, indices)) in &listings {
+            chosen.extend((self.job.choose)(file, listing).into_iter().filter_map(|test| indices.get(test)));
+        }
+        chosen.sort_by_key(|&index| (!self.job.first.contains(&connection.tests[index].file), index));
+
+        // Every xdist worker collects the same tests.
+        if !std::mem::replace(&mut self.collected, true) {
+            listings.into_iter().for_each(|(file, (listing, _))| (self.events)(RunEvent::Listed(file, listing)));
+            (self.events)(RunEvent::Discovered { patterns });
+            for (file, reason) in skipped {
+                let outcome =
+                    Outcome { status: Status::Skipped, duration_us: 0, failure: None, skip_reason: Some(reason) };
+                (self.events)(RunEvent::Finished(TestId { file, name: String::new() }, outcome));
+            }
+        }
+        chosen
+    }
+
+    fn observe(&mut self, connection: &Connection, scope: wire::Scope, observation: wire::Observation) {
+        let Some(scope) = self.scope(connection, scope) else { return };
+        let spot = |file: &str, line, kind: &str, effect, hint: String| {
+            let file = match &scope {
+                Scope::Test(test) if file.is_empty() => test.file.clone(),
+                _ => self.key(file),
+            };
+            BlindSpot { file, line: u32::max(line, 1), kind: kind.into(), effect, hint }
+        };
+        let everything = || vec![InputKey::Files(FileSet::Below(FilePath::root())), InputKey::Environment];
+        let observation = match observation {
+            wire::Observation::Uses(other) => match self.scope(connection, other) {
+                Some(other) => Observation::Uses(other),
+                None => return,
+            },
+            wire::Observation::Read(path) => Observation::Input(InputKey::Bytes(self.key(&path))),
+            wire::Observation::Looked(path) => Observation::Input(InputKey::Presence(self.key(&path))),
+            wire::Observation::Listed(path) => Observation::Input(InputKey::Listing(self.key(&path))),
+            wire::Observation::Tree(path) => match self.key(&path) {
+                path if path.is_outside() => Observation::Input(InputKey::Listing(path)),
+                path => Observation::Input(InputKey::Files(FileSet::Below(path))),
+            },
+            wire::Observation::Candidate(folder, stem) => {
+                Observation::Input(InputKey::Stem { folder: self.key(&folder), stem })
+            }
+            wire::Observation::Variable(name) => Observation::Input(InputKey::Variable(name)),
+            wire::Observation::Environment => Observation::Input(InputKey::Environment),
+            wire::Observation::Wrote(path, existed) => {
+                let path = self.key(&path);
+                return (self.events)(RunEvent::Wrote { path, existed });
+            }
+            wire::Observation::Compiled(path) => return self.compiled.push(self.key(&path)),
+            wire::Observation::Child(file, line) => {
+                let spot = spot(&file, line, "child-process", Effect::Widened, DECLARE_INPUTS.into());
+                Observation::Unobserved { spot, instead: everything() }
+            }
+            wire::Observation::Lost(cause) => {
+                let spot = spot(
+                    "",
+                    1,
+                    "lost-observation",
+                    Effect::Widened,
+                    format!("the probe met {cause}; {DECLARE_INPUTS}"),
+                );
+                Observation::Unobserved { spot, instead: everything() }
+            }
+            wire::Observation::Native(file, line, package) => {
+                let hint = format!("compiled code in `{package}` can open files unseen; {DECLARE_INPUTS}");
+                let instead = vec![InputKey::Files(FileSet::DataBelow(FilePath::root()))];
+                Observation::Unobserved { spot: spot(&file, line, "native-code", Effect::Widened, hint), instead }
+            }
+            wire::Observation::Git(file, line) => {
+                let hint = "it runs git on this repository; if its state does not matter, add \"git\" to `disposable-services` in tctx.toml";
+                let (volatile, widened) =
+                    (spot(&file, line, "git", Effect::Volatile, hint.into()), DECLARE_INPUTS.into());
+                let unobserved = Observation::Unobserved {
+                    spot: spot(&file, line, "child-process", Effect::Widened, widened),
+                    instead: everything(),
+                };
+                (self.events)(RunEvent::Observed(scope.clone(), unobserved));
+                Observation::Service { spot: volatile, address: "git".into() }
+            }
+            wire::Observation::Service(file, line, address) => {
+                let hint = format!(
+                    "it connects to {address}; if that keeps no state, add it to `disposable-services` in tctx.toml"
+                );
+                Observation::Service { spot: spot(&file, line, "service", Effect::Volatile, hint), address }
+            }
+            wire::Observation::Spoiled(reason) => Observation::Spoiled(reason),
+        };
+        (self.events)(RunEvent::Observed(scope, observation));
+    }
+
+    fn scope(&self, connection: &Connection, scope: wire::Scope) -> Option<Scope> {
+        Some(match scope {
+            wire::Scope::Process => Scope::Process,
+            wire::Scope::Module(path) => Scope::Module(self.key(&path)),
+            wire::Scope::Listing(path) => Scope::Listing(self.key(&path)),
+            wire::Scope::Shared(name) => Scope::Shared(name),
+            wire::Scope::Test(index) => Scope::Test(connection.tests.get(index)?.clone()),
+        })
+    }
+
+    fn failure(&self, failure: wire::Failure) -> Arc<Failure> {
+        let frames = failure.frames.into_iter().map(|(file, line, col)| Frame { file: self.key(&file), line, col });
+        let frames = frames.filter(|frame| !frame.file.is_outside()).collect();
+        Arc::new(Failure { message: failure.message, output: failure.output, frames })
+    }
+
+    fn key(&self, path: &str) -> FilePath {
+        let path = PathBuf::from(name_from_text(path));
+        self.pytest.host.root.key(Path::new(&self.pytest.folder).join(path))
+    }
+}

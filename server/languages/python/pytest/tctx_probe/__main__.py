@@ -1,0 +1,23 @@
+"""Does what `python -m pytest` does, with the probe in place before any of the project's code loads."""
+
+import os
+import runpy
+import sys
+
+
+def main() -> None:
+    package = os.path.dirname(__file__)
+    if sys.path[0] == package:
+        sys.path[0] = os.getcwd()
+    # The plugin takes this off again, once xdist has noted the path for its workers.
+    sys.path.append(os.path.dirname(package))
+
+    # pytest loads faster unobserved. The probe then takes stock of what is loaded.
+    import pytest  # noqa: F401
+
+    import tctx_probe.plugin  # noqa: F401
+
+    runpy.run_module("pytest", run_name="__main__", alter_sys=True)
+
+
+main()

@@ -1,0 +1,94 @@
+"""Keeps the project's compiled code by content, outside the work tree.
+
+Python and pytest take a `.pyc` file for current if the source has the same size and second, which an edit can keep.
+"""
+
+from __future__ import annotations
+
+import marshal
+import sys
+from _io import FileIO
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
+from importlib.util import source_hash
+from os import fsencode, getpid, replace
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from _pytest.assertion import rewrite
+
+from .files import Files
+from .places import absolute
+
+__tracebackhide__ = True
+
+
+def install(files: Files, folder: str, salt: str) -> None:
+    """`salt` stands for the interpreter, the packages and the settings, any of which can change what source compiles to."""
+
+    def cached(path: str, variant: str, source: bytes, compile_: Callable[[], CodeType]) -> CodeType:
+        entry = f"{folder}/{source_hash(fsencode(f'{sys.implementation.cache_tag}{variant}{path}')).hex()}"
+        header = source_hash(f"{salt}{sys.flags.optimize}".encode() + source)
+        try:
+            with FileIO(entry) as file:
+                data = file.readall()
+            if data.startswith(header):
+                code: CodeType = marshal.loads(data[len(header) :])
+                return code
+        except (OSError, EOFError, ValueError):
+            pass
+        code = compile_()
+        try:
+            with FileIO(f"{entry}.{getpid()}", "w") as file:
+                file.write(header + marshal.dumps(code))
+            replace(f"{entry}.{getpid()}", entry)
+        except OSError:
+            pass
+        return code
+
+    def is_project(path: object) -> bool:
+        return files.is_input(absolute(path))
+
+    get_code = SourceFileLoader.get_code
+
+    def get_code_by_content(loader: SourceFileLoader, name: str) -> CodeType | None:
+        path = loader.get_filename(name)
+        if not is_project(path):
+            return get_code(loader, name)
+        with FileIO(path) as file:
+            source = file.readall()
+        if type(loader) is not SourceFileLoader:
+            # Another loader may transform the source, and may do so differently next time.
+            return loader.source_to_code(loader.get_data(path), path)
+        return cached(path, "plain", source, lambda: loader.source_to_code(source, path))
+
+    SourceFileLoader.get_code = get_code_by_content  # type: ignore[method-assign, assignment]
+
+    pytest_internals: Any = rewrite
+    read_pyc, rewrite_test, make_folders = rewrite._read_pyc, rewrite._rewrite_test, rewrite.try_makedirs
+
+    def rewrite_by_content(path: Path, config: Any) -> tuple[Any, CodeType]:
+        if not is_project(path):
+            return rewrite_test(path, config)
+        with FileIO(path) as file:
+            source = file.readall()
+
+        def compile_() -> CodeType:
+            tree = pytest_internals.ast.parse(source, filename=str(path))
+            rewrite.rewrite_asserts(tree, source, str(path), config)
+            code: CodeType = compile(tree, str(path), "exec", dont_inherit=True)
+            return code
+
+        # The first value only serves to write a `.pyc` file.
+        return None, cached(str(path), "asserts", source, compile_)
+
+    pytest_internals._read_pyc = lambda path, *rest: None if is_project(path) else read_pyc(path, *rest)
+    pytest_internals._rewrite_test = rewrite_by_content
+    pytest_internals._write_pyc = _unless_none(rewrite._write_pyc)
+    pytest_internals.try_makedirs = lambda cache: not is_project(cache.parent) and make_folders(cache)
+
+
+def _unless_none(write_pyc: Callable[..., bool]) -> Callable[..., bool]:
+    """With PYTHONPYCACHEPREFIX the folder is not the project's, and pytest goes on to write."""
+    return lambda state, code, stamp, path: stamp is not None and write_pyc(state, code, stamp, path)

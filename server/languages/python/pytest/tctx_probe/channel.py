@@ -1,0 +1,56 @@
+"""The connection to the daemon: one JSON document a line, over a Unix socket."""
+
+from __future__ import annotations
+
+import _socket
+import json
+import os
+import re
+from os import _exit, getpid, read, write
+from typing import Any
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+_decode = json.JSONDecoder().decode
+
+# A byte of a name that is not UTF-8 travels as a private-use character, which is how the daemon spells it too.
+_RAW_BYTE = 0x10FF00
+_ESCAPED_BYTE = 0xDC00
+
+
+def _from_surrogate(match: re.Match[str]) -> str:
+    byte = ord(match[0]) - _ESCAPED_BYTE
+    return chr(_RAW_BYTE + byte) if 0x80 <= byte <= 0xFF else "\ufffd"
+
+
+def _parse(text: str) -> Any:
+    return _decode(re.sub("[\U0010ff80-\U0010ffff]", lambda raw: chr(ord(raw[0]) - _RAW_BYTE + _ESCAPED_BYTE), text))
+
+
+class Channel:
+    def __init__(self) -> None:
+        connection = _socket.socket(_socket.AF_UNIX)
+        connection.connect(os.environ["TCTX_PROBE"])
+        self._descriptor = connection.detach()
+        self._process = getpid()
+        self.job: dict[str, Any] = self.receive()
+
+    def send(self, *messages: dict[str, Any]) -> None:
+        if getpid() != self._process:
+            return
+        text = "".join([_encode(message) + "\n" for message in messages])
+        try:
+            data = text.encode()
+        except UnicodeEncodeError:
+            data = re.sub("[\ud800-\udfff]", _from_surrogate, text).encode()
+        try:
+            while data:
+                data = data[write(self._descriptor, data) :]
+        except OSError:
+            # Nobody will hear the results.
+            _exit(1)
+
+    def receive(self) -> Any:
+        data = bytearray()
+        while not data.endswith(b"\n"):
+            data += read(self._descriptor, 1 << 16) or _exit(1)
+        return _parse(data.decode())

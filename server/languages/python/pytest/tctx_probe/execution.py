@@ -1,0 +1,120 @@
+"""The hooks that follow each test and shared fixture, and send the verdicts."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from . import reports
+from .channel import Channel
+from .ledger import Ledger
+from .places import Scope
+from .services import Services
+
+
+class Execution:
+    def __init__(self, channel: Channel, ledger: Ledger, services: Services, scopes: dict[pytest.Item, Scope]) -> None:
+        self._channel = channel
+        self._ledger = ledger
+        self._services = services
+        self._scope_of = scopes.get
+        self._verdict: dict[str, Any] | None = None
+        self._error: BaseException | None = None
+        self._torn_down: list[Scope] = []
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        scope = self._scope_of(item)
+        if scope is None:
+            yield
+            return
+        verdict = self._verdict = {"test": scope[1], **_undecided()}
+        self._channel.send({"started": scope[1]})
+        self._ledger.scopes.append(scope)
+        outcome = yield
+        del self._ledger.scopes[1:]
+        self._services.after_test()
+        self._verdict = self._error = None
+        # A test that was interrupted, or never got as far as a verdict, has not passed.
+        if outcome.excinfo is not None and verdict["status"] != "failed":
+            verdict["status"] = "unknown"
+        self._channel.send(self._ledger.take(), {"finished": verdict})
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, Any, None]:
+        scope = self._scope_of(item)
+        if scope is not None:
+            self._use_fixtures(scope, getattr(item, "_request", None))
+        self._torn_down.clear()
+        outcome = yield
+        # pytest blames whichever test ran last. Run alone, that one may not even use the fixture.
+        if outcome.excinfo is not None:
+            self._ledger.add_all(self._torn_down, ("spoiled", "a shared fixture failed to tear down"))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:
+        if fixturedef.scope == "function":
+            yield
+            return
+        scope, scopes = _scope_of_fixture(fixturedef), self._ledger.scopes
+
+        def leave() -> None:
+            if scopes[-1] == scope:
+                scopes.pop()
+
+        def begin_teardown() -> None:
+            scopes.append(scope)
+            self._torn_down.append(scope)
+
+        # Finalizers run last to first, so these two enclose the fixture's own.
+        fixturedef.addfinalizer(leave)
+        scopes.append(scope)
+        yield
+        leave()
+        fixturedef.addfinalizer(begin_teardown)
+        # What it asked for by name will not be asked for again when a later test is handed its value.
+        if "request" in fixturedef.argnames:
+            self._use_fixtures(scope, request)
+
+    def _use_fixtures(self, scope: Scope, request: Any) -> None:
+        for fixture in list(getattr(request, "_fixture_defs", {}).values()):
+            if getattr(fixture, "scope", "function") != "function":
+                self._ledger.add(scope, ("uses", _scope_of_fixture(fixture)))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        self._error = call.excinfo.value if call.excinfo else None
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        verdict, error, self._error = self._verdict, self._error, None
+        if verdict is None:
+            return
+        is_subtest = hasattr(report, "context")
+        if not is_subtest:
+            verdict["seconds"] += report.duration
+        if str(report.outcome) == "rerun":
+            verdict.update(_undecided())
+            self._ledger.add(("test", verdict["test"]), ("spoiled", "it passed only when it was tried again"))
+        elif report.failed:
+            failure = reports.failure_of_report(report, error, self._ledger.places)
+            if verdict["failure"] is None:
+                verdict.update(status="failed", failure=failure)
+            elif len(verdict["failure"]["output"]) < reports.KEPT_OUTPUT:
+                verdict["failure"]["output"] += f"\n\n{failure['output']}"
+        elif is_subtest or verdict["status"] == "failed":
+            pass
+        elif report.skipped and verdict["status"] != "passed":
+            verdict.update(status="skipped", reason=reports.skip_reason(report))
+        elif report.when == "call":
+            verdict["status"] = "passed"
+
+
+def _undecided() -> dict[str, Any]:
+    return {"status": "unknown", "seconds": 0.0, "failure": None, "reason": None}
+
+
+def _scope_of_fixture(fixture: Any) -> Scope:
+    return "shared", f"fixture {fixture.baseid}::{fixture.argname}"

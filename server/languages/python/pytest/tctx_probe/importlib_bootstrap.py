@@ -1,0 +1,51 @@
+"""The wrappers that sit inside every import.
+
+The file's name matters: `warnings` skips frames whose file is named like Python's own import system, so a warning that
+a module raises with `stacklevel=2` still points at its importer.
+"""
+
+from __future__ import annotations
+
+import builtins
+import importlib
+import importlib.util
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+__tracebackhide__ = True
+
+
+def install(observe: Callable[..., None], on_statement: Callable[..., None], on_call: Callable[..., None]) -> None:
+    """Reports each import once it has succeeded or failed, also that of a module which was already loaded."""
+    bootstrap: Any = importlib._bootstrap  # type: ignore[attr-defined]
+    import_, import_by_name, find_spec = builtins.__import__, bootstrap._gcd_import, importlib.util.find_spec
+
+    @wraps(import_)
+    def watched_import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        try:
+            return import_(name, globals, locals, fromlist, level)
+        finally:
+            package = globals.get("__package__") if level and globals else None
+            # A statement passes its globals, and a tuple or None. C code and people pass a list.
+            is_statement = globals is not None and type(fromlist) is not list
+            observe(on_statement if is_statement else on_call, name, package, level, fromlist)
+
+    @wraps(import_by_name)
+    def watched_import_by_name(name: str, package: str | None = None, level: int = 0) -> Any:
+        try:
+            return import_by_name(name, package, level)
+        finally:
+            observe(on_call, name, package, level, ())
+
+    @wraps(find_spec)
+    def watched_find_spec(name: str, package: str | None = None) -> Any:
+        try:
+            return find_spec(name, package)
+        finally:
+            bare = str(name).lstrip(".")
+            observe(on_call, bare, package, len(str(name)) - len(bare), ())
+
+    builtins.__import__ = watched_import
+    bootstrap._gcd_import = watched_import_by_name
+    importlib.util.find_spec = watched_find_spec

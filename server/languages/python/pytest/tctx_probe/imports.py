@@ -1,0 +1,165 @@
+"""Observes who imports what, and where each import looked first."""
+
+from __future__ import annotations
+
+import sys
+from stat import S_ISDIR, S_ISREG
+from types import CodeType, FrameType
+from typing import Any
+
+from . import importlib_bootstrap
+from .files import Files, mode_of
+from .ledger import IMPORT, Ledger
+from .places import MODULE, PACKAGE, PROCESS, TESTS, Scope, absolute
+
+# Compiled code can open files unseen. These packages are known to leave that to Python, or not to do it at all.
+_TRANSPARENT_EXTENSIONS = {
+    *("_argon2_cffi_bindings", "_brotli", "_cffi_backend", "_ruamel_yaml", "_time_machine", "aiohttp", "asyncpg"),
+    *("bcrypt", "bitarray", "black", "blake3", "cbor2", "charset_normalizer", "chardet", "ciso8601", "contourpy"),
+    *("coverage", "cryptography", "Cython", "cytoolz", "dependency_injector", "fastavro", "frozenlist", "gevent"),
+    *("google", "greenlet", "hiredis", "httptools", "hypothesis", "jiter", "kiwisolver", "lazy_object_proxy", "librt"),
+    *("lz4", "markupsafe", "mmh3", "msgpack", "msgspec", "multidict", "mypy", "MySQLdb", "nacl", "nh3", "numpy"),
+    *("orjson", "pandas", "pendulum", "PIL", "propcache", "psutil", "psycopg2", "psycopg_binary", "psycopg_c"),
+    *("pydantic", "pydantic_core", "pvectorc", "rapidfuzz", "regex", "rpds", "scipy", "setproctitle", "shapely"),
+    *("simplejson", "sklearn", "sqlalchemy", "tomli", "tornado", "ujson", "uuid_utils", "uvloop", "watchfiles"),
+    *("websockets", "wrapt", "xxhash", "yaml", "yarl", "zmq", "zope", "zstandard"),
+}
+
+
+def _attribute(module: object, name: str) -> Any:
+    """Never wakes a lazy module."""
+    try:
+        return object.__getattribute__(module, "__dict__").get(name)
+    except AttributeError:
+        return None
+
+
+class Imports:
+    """Each dotted name of the project, and each top-level name of anything else, is a shared scope."""
+
+    def __init__(self, ledger: Ledger, files: Files) -> None:
+        self._ledger = ledger
+        self._places = ledger.places
+        self._files = files
+        self._statements: set[tuple[Any, ...]] = set()
+        self._names: dict[str, tuple[int, object, Scope]] = {}
+        self._search_path: list[str] = []
+        self._search_folders: list[str] = []
+
+        for name in list(sys.modules):
+            ledger.add(PROCESS, ("uses", self._scope_of(name)))
+        ledger.on("exec", self._execute)
+        ledger.on("import", self._load_extension)
+        importlib_bootstrap.install(ledger.observe, self._statement, self._call)
+
+    def _statement(self, frame: FrameType | None, name: str, package: str | None, level: int, members: Any) -> None:
+        if frame is None:
+            return
+        filename = frame.f_code.co_filename
+        key = (filename, name, level, members)
+        if key in self._statements:
+            return
+        kind, scope = self._places.classify(filename)
+        if scope is None or kind == TESTS:
+            # A fixture's or a test's own imports count only for the tests that run it.
+            self._call(frame, name, package, level, members)
+        else:
+            self._statements.add(key)
+            self._use([scope], name, package, level, members)
+
+    def _call(self, frame: FrameType | None, name: str, package: str | None, level: int, members: Any) -> None:
+        self._use(self._ledger.holders(frame, IMPORT), name, package, level, members)
+
+    def _use(self, users: list[Scope], name: str, package: str | None, level: int, members: Any) -> None:
+        if not users:
+            return
+        if level:
+            base = (package or "").rsplit(".", level - 1)[0]
+            name = f"{base}.{name}" if name else base
+        if not name:
+            return
+        names = [name]
+        module = sys.modules.get(name)
+        if members and self._package_folders(module):
+            members = _attribute(module, "__all__") or () if "*" in members else members
+            for member in members:
+                # A member that the package defines wins over a module of that name.
+                if f"{name}.{member}" in sys.modules or _attribute(module, member) is None:
+                    names.append(f"{name}.{member}")
+        for each in names:
+            self._ledger.add_all(users, ("uses", self._scope_of(each)))
+
+    def _package_folders(self, module: object) -> list[str]:
+        if _attribute(module, "__path__") is None:
+            return []
+        folders = (absolute(folder) for folder in _attribute(module, "__path__") if isinstance(folder, str))
+        return [folder for folder in folders if self._files.is_input(folder)]
+
+    def _top_folders(self) -> list[str]:
+        if sys.path != self._search_path:
+            self._search_path = list(sys.path)
+            folders = (absolute(folder) for folder in sys.path if isinstance(folder, str))
+            self._search_folders = [folder for folder in folders if self._files.is_input(folder)]
+        return self._search_folders
+
+    def _scope_of(self, name: str) -> Scope:
+        module, front = sys.modules.get(name), sys.path[0] if sys.path else None
+        known = self._names.get(name)
+        if known is not None and known[0] == id(module) and known[1] is front:
+            return known[2]
+
+        add = self._ledger.add
+        parent, _, stem = name.rpartition(".")
+        scope: Scope = ("shared", name)
+        if not parent:
+            folders = self._top_folders()
+            if known is not None and known[0] == id(module) and module is not None:
+                # Run alone, this importer would have searched its own folder first.
+                folders = folders[:1]
+        elif folders := self._package_folders(sys.modules.get(parent)):
+            add(scope, ("uses", self._scope_of(parent)))
+        else:
+            scope = self._scope_of(parent)
+        for folder in folders:
+            add(scope, ("candidate", (folder, stem)))
+            if S_ISDIR(mode_of(f"{folder}/{stem}") or 0):
+                add(scope, ("candidate", (f"{folder}/{stem}", "__init__")))
+
+        file = _attribute(module, "__file__")
+        if isinstance(file, str) and not file.startswith("<") and self._files.is_input(file := absolute(file)):
+            add(scope, self._loading(file))
+        self._names[name] = (id(module), front, scope)
+        return scope
+
+    def _loading(self, path: str) -> tuple[str, Any]:
+        if mode_of(path) is None:
+            archive = path
+            while archive and mode_of(archive) is None:
+                archive = archive.rpartition("/")[0]
+            if S_ISREG(mode_of(archive) or 0):
+                return "read", archive
+        return "uses", ("module", path)
+
+    def _execute(self, frame: FrameType | None, code: object) -> None:
+        """Also sees what `runpy`, `exec` and a loader made by hand run."""
+        if isinstance(code, CodeType):
+            kind, scope = self._places.classify(code.co_filename)
+            if kind in (MODULE, TESTS) and scope and self._files.is_input(scope[1]):
+                self._ledger.add_all(self._ledger.holders(frame, IMPORT), self._loading(scope[1]))
+                self._ledger.add(PROCESS, ("compiled", scope[1]))
+
+    def _load_extension(self, frame: FrameType | None, name: str, filename: str | None, *_: object) -> None:
+        if filename is None:
+            return
+        kind, scope = self._places.classify(filename)
+        if kind >= PACKAGE and scope and scope[1] not in _TRANSPARENT_EXTENSIONS and "__mypyc" not in name:
+            file, line = self._importer(frame)
+            self._ledger.add(scope, ("native", (file, line, name.partition(".")[0])))
+
+    def _importer(self, frame: FrameType | None) -> tuple[str, int]:
+        while frame is not None:
+            kind, scope = self._places.classify(frame.f_code.co_filename)
+            if kind in (MODULE, TESTS) and scope:
+                return scope[1], frame.f_lineno or 1
+            frame = frame.f_back
+        return "", 0

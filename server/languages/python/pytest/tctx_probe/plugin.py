@@ -1,0 +1,79 @@
+"""The pytest plugin. Importing it connects to the daemon and starts observing, in each xdist worker too.
+
+PYTEST_DONT_REWRITE
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from . import bytecode, reports, variables
+from .channel import Channel
+from .children import Children
+from .collection import Collection
+from .execution import Execution
+from .files import Files
+from .imports import Imports
+from .ledger import Ledger
+from .places import Places, absolute
+from .services import Services
+
+_channel = Channel()
+_ledger = Ledger(Places(_channel.job))
+_files = Files(_ledger)
+_services = Services(_ledger, _files)
+# A child process is not probed, so it would leave bytecode in the work tree, and trust it after a quick edit.
+os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+Children(_ledger, _files)
+Imports(_ledger, _files)
+variables.install(_ledger)
+bytecode.install(_files, _channel.job["bytecode"], _channel.job["salt"])
+sys.addaudithook(_ledger.audit_hook())
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generator[None, Any, None]:
+    # Coverage of some of the tests means nothing, and would trip a threshold.
+    if hasattr(early_config.known_args_namespace, "no_cov"):
+        early_config.known_args_namespace.no_cov = True
+        args.append("--no-cov")
+    # A fresh cache leaves the work tree alone, and gives `--last-failed` and its kin nothing to narrow by.
+    early_config._inicache["cache_dir"] = _channel.job["scratch"]
+    _files.scratch.add(_channel.job["scratch"])
+
+    collection = Collection(_channel, _ledger)
+    early_config.pluginmanager.register(collection, "tctx-collection")
+    early_config.pluginmanager.register(Execution(_channel, _ledger, _services, collection.scopes), "tctx-execution")
+    outcome = yield
+    error = outcome.excinfo[1] if outcome.excinfo else None
+    if type(error).__name__ == "ConftestImportFailure" and error is not None:
+        failure = reports.failure_of_error(error, _ledger.places)
+        _channel.send({"broken": {"at": str(error.path), "hides": os.getcwd(), "failure": failure}})
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
+    home = os.path.dirname(os.path.dirname(__file__))
+    sys.path[:] = [folder for folder in sys.path if folder != home]
+    # Nobody is at a debugger's prompt, and a report on some of the tests must not replace one on all of them.
+    for option, value in {"usepdb": False, "trace": False, "xmlpath": None, "htmlpath": None}.items():
+        if hasattr(config.option, option):
+            setattr(config.option, option, value)
+    config.option.continue_on_collection_errors = True
+    config.option.color = "no"
+    if config.option.basetemp:
+        _files.scratch.add(absolute(config.option.basetemp))
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_sessionfinish() -> Generator[None, Any, None]:
+    # What plugins read for their closing reports decides no verdict.
+    _ledger.scopes.append(("shared", "closing reports"))
+    yield
+    _channel.send(_ledger.take())

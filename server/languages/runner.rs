@@ -1,0 +1,58 @@
+//! A unit bound to a toolchain: the part of a language that executes tests.
+
+use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
+
+use crate::model::{Digest, FilePath, InputKey, Listing, Observation, Result, RunEvent};
+
+pub type Events<'a> = &'a mut (dyn FnMut(RunEvent) + Send);
+
+#[async_trait]
+pub trait Runner: Send + Sync {
+    /// What it vouches for, by a name fit to show, and by version rather than location. Every test depends on these.
+    fn tools(&self) -> Vec<(String, Digest)>;
+    /// Other inputs of every test, such as the variables that steer the runner.
+    fn inputs(&self) -> Vec<InputKey>;
+    /// What a file's tests depend on because of where the file is.
+    fn surroundings(&self, file: &FilePath) -> Vec<Observation>;
+    /// False once anything behind `tools` has been touched, even if it was put back.
+    fn is_untouched(&self) -> bool;
+
+    /// Identifies the compiler behind `compiles`.
+    fn compiler(&self) -> Digest;
+    /// The build gate: whether the real compiler accepts each file.
+    async fn compiles(&self, files: &[FilePath]) -> Result<Vec<bool>>;
+
+    /// Lists the job's files and executes the tests that it chooses. A test without a `Finished` event has not passed.
+    async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending>;
+}
+
+pub struct Job<'a> {
+    pub files: JobFiles,
+    /// To load whichever files are run.
+    pub shared_sources: &'a [FilePath],
+    pub arguments: &'a [String],
+    /// Picks the tests to execute from a fresh listing, by index.
+    pub choose: &'a (dyn Fn(&FilePath, &Listing) -> Vec<usize> + Send + Sync),
+    /// Files to run before the others.
+    pub first: &'a [FilePath],
+    pub fail_fast: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum JobFiles {
+    /// Whatever the runner finds by itself, except these.
+    AllBut(Vec<FilePath>),
+    /// Those of these that the runner would find by itself.
+    Among(Vec<FilePath>),
+    /// These, as if the user had named them.
+    Named(Vec<FilePath>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ending {
+    /// A test took the process down, and has been reported as failed. Later tests may not have been reached.
+    pub crashed: bool,
+    /// The sources that the compiler accepted on the way, which need no build gate.
+    pub compiled: Vec<FilePath>,
+}

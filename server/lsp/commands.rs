@@ -1,0 +1,128 @@
+//! `workspace/executeCommand`: each command takes one optional object and returns a versioned document.
+
+use std::sync::Arc;
+
+use lsp_types::{ExecuteCommandParams, ProgressToken};
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::progress::Task;
+use super::session::Session;
+use crate::model::{Error, ErrorCode, Result, Status};
+use crate::protocol::{Document, ErrorReport, RunReport, RunRequest, TrustReport, command, count};
+use crate::workspace::Progress;
+
+impl Session {
+    /// An error is an ordinary result, so that a program gets the same document as from the command line.
+    pub async fn execute(self: &Arc<Self>, params: ExecuteCommandParams) -> Value {
+        self.dispatch(params).await.or_else(|error| document(ErrorReport { error })).unwrap_or_default()
+    }
+
+    async fn dispatch(self: &Arc<Self>, params: ExecuteCommandParams) -> Result<Value> {
+        let (workspace, context) = (&self.server.workspace, &self.context);
+        let (arguments, token) = (params.arguments, params.work_done_progress_params.work_done_token);
+        match &*params.command {
+            command::RUN => self.run(request(arguments)?, token).await,
+            command::AFFECTED => document(workspace.affected(context, &request(arguments)?).await?),
+            command::GRAPH => document(workspace.graph(context, &request(arguments)?)?),
+            command::EXPLAIN => document(workspace.explain(context, &request(arguments)?).await?),
+            command::LINT => document(workspace.lint(context, &request(arguments)?).await?),
+            command::STATUS => document(workspace.status(context).await?),
+            command::DOCTOR => document(workspace.doctor(context).await),
+            command::SYNC => document(workspace.sync()?),
+            command::INVALIDATE => document(workspace.invalidate(context, &request(arguments)?).await?),
+            command::WORKSPACES => document(workspace.workspaces()),
+            name @ (command::REGISTER | command::UNREGISTER) => {
+                let trusted = name == command::REGISTER;
+                workspace.set_trusted(trusted)?;
+                document(TrustReport { root: workspace.root().path().display().to_string(), trusted })
+            }
+            name => {
+                let error = Error::new(
+                    ErrorCode::InvalidRequest,
+                    format!("there is no command `{name}`. Use one of the candidates"),
+                );
+                Err(Error { candidates: command::ALL.iter().map(|&name| name.into()).collect(), ..error })
+            }
+        }
+    }
+
+    /// The run has a task of its own: it must store what it finished even if this request is cancelled, and it goes on if
+    /// the client only goes away.
+    async fn run(self: &Arc<Self>, request: RunRequest, token: Option<ProgressToken>) -> Result<Value> {
+        let (session, cancel, waits) = (self.clone(), self.server.stopping.child_token(), request.wait != Some(false));
+        let on_drop = cancel.clone().drop_guard();
+        let running = self.server.runs.spawn(async move {
+            let report = session.run_with_progress(&request, token, &cancel).await;
+            if !waits {
+                let errors = report.as_ref().map_or_else(|error| std::slice::from_ref(error), |report| &report.errors);
+                for error in errors {
+                    session.show_error(&error.message).await;
+                }
+            }
+            report
+        });
+        let report = if waits { Some(running.await) } else { None };
+        on_drop.disarm();
+        match report {
+            Some(report) => document(report.map_err(Error::cannot("finish the run"))??),
+            None => document(json!({ "started": true })),
+        }
+    }
+
+    async fn run_with_progress(
+        self: &Arc<Self>,
+        request: &RunRequest,
+        token: Option<ProgressToken>,
+        cancel: &CancellationToken,
+    ) -> Result<RunReport> {
+        let task = Task::begin(self, token, "Testing", Some(cancel));
+        let mut indexing = self.server.workspace.indexing();
+        while let now = { *indexing.borrow_and_update() }
+            && !now.ready
+        {
+            task.report(format!("indexing {}", count(now.total, "source file")), now.done, now.total);
+            if cancel.run_until_cancelled(indexing.changed()).await.is_none_or(|changed| changed.is_err()) {
+                break;
+            }
+        }
+
+        let (report, counts) = (task.reporter(), Mutex::new((0, 0, 0)));
+        let observer = move |progress| {
+            let (total, done, failed) = &mut *counts.lock();
+            match progress {
+                Progress::Collecting => return report("collecting".into(), *done, *total),
+                Progress::Planned(more) => *total += more,
+                Progress::Finished(status) => {
+                    (*done, *failed) = (*done + 1, *failed + usize::from(status == Status::Failed))
+                }
+            }
+            let failures = if *failed > 0 { format!(", {failed} failed") } else { String::new() };
+            report(format!("{done}/{total}{failures}"), *done, *total);
+        };
+        let report = self.server.workspace.run(&self.context, request, &observer, cancel).await;
+        task.end(report.as_ref().ok().map(RunReport::tally)).await;
+        report
+    }
+}
+
+fn request<T: DeserializeOwned + Default>(arguments: Vec<Value>) -> Result<T> {
+    let invalid = |problem: String| {
+        Error::new(ErrorCode::InvalidRequest, format!("{problem}. The command takes one object that mirrors its flags"))
+    };
+    match <[Value; 1]>::try_from(arguments) {
+        Ok([Value::Null]) => Ok(T::default()),
+        // Lua spells an empty object so.
+        Ok([Value::Array(empty)]) if empty.is_empty() => Ok(T::default()),
+        Ok([object @ Value::Object(_)]) => serde_json::from_value(object).map_err(|error| invalid(error.to_string())),
+        Err(none) if none.is_empty() => Ok(T::default()),
+        _ => Err(invalid("the arguments are not one object".into())),
+    }
+}
+
+fn document(report: impl Serialize) -> Result<Value> {
+    serde_json::to_value(Document::new(report)).map_err(Error::cannot("write the report"))
+}

@@ -1,0 +1,45 @@
+//! The language server: one `LspService` for each connection, all over one workspace.
+//!
+//! URIs and UTF-16 columns stop here.
+
+mod actions;
+mod commands;
+mod connection;
+mod diagnostics;
+mod document;
+mod handlers;
+mod lenses;
+mod progress;
+mod session;
+
+use std::sync::Arc;
+
+pub use connection::serve;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::workspace::Workspace;
+
+/// What the connections share.
+#[derive(Clone)]
+pub struct Server {
+    pub workspace: Arc<Workspace>,
+    /// Identifies this binary.
+    pub build: String,
+    /// Runs outlive the connection that asked for them.
+    pub runs: TaskTracker,
+    pub stopping: CancellationToken,
+}
+
+impl Server {
+    pub fn new(workspace: Arc<Workspace>, build: String) -> Server {
+        Server { workspace, build, runs: TaskTracker::new(), stopping: CancellationToken::new() }
+    }
+
+    /// Ends every runner, and returns when what had finished is stored.
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.runs.close();
+        self.runs.wait().await;
+    }
+}

@@ -1,0 +1,143 @@
+//! `tctx.toml`.
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::Deserialize;
+
+use super::{Digest, Error, ErrorCode, FilePath, Result};
+
+pub const CONFIG_FILE: &str = "tctx.toml";
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    /// Test files that tctx leaves alone.
+    pub exclude: Patterns,
+    /// Test files whose results are never reused.
+    pub volatile: Patterns,
+    /// Addresses of services that hold nothing which outlives a run.
+    pub disposable_services: Vec<String>,
+    pub inputs: Vec<DeclaredInputs>,
+    pub python: PythonConfig,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeclaredInputs {
+    pub tests: Patterns,
+    #[serde(default)]
+    pub files: Patterns,
+    #[serde(default)]
+    pub variables: Vec<String>,
+    /// These are all the inputs that tctx cannot see, so it need not widen.
+    #[serde(default)]
+    pub complete: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct PythonConfig {
+    pub interpreter: Option<String>,
+    pub pytest_args: Vec<String>,
+    pub ruff: Option<bool>,
+}
+
+/// Globs relative to the root. One that matches a folder matches all that is in it.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Patterns(Vec<Pattern>);
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Pattern(GlobMatcher);
+
+pub fn glob(text: &str) -> Result<Pattern, globset::Error> {
+    let text = text.trim_start_matches("./").trim_end_matches('/');
+    Ok(Pattern(GlobBuilder::new(text).literal_separator(true).build()?.compile_matcher()))
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = globset::Error;
+
+    fn try_from(text: String) -> Result<Pattern, globset::Error> {
+        glob(&text)
+    }
+}
+
+impl Pattern {
+    pub fn matches(&self, path: &FilePath) -> bool {
+        std::path::Path::new(path.as_str()).ancestors().any(|path| self.0.is_match(path))
+    }
+}
+
+impl Patterns {
+    pub fn matches(&self, path: &FilePath) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(path))
+    }
+
+    pub fn texts(&self) -> Vec<&str> {
+        self.0.iter().map(|pattern| pattern.0.glob().glob()).collect()
+    }
+}
+
+impl Config {
+    pub fn parse(bytes: &[u8]) -> Result<Config> {
+        let invalid = |offset: usize, problem: &str| {
+            let line = memchr::memchr_iter(b'\n', &bytes[..offset.min(bytes.len())]).count() + 1;
+            let message = format!("{CONFIG_FILE}:{line}: {}. Correct that line and try again", problem.trim_end());
+            Error { line: Some(line as u32), ..Error::new(ErrorCode::InvalidConfig, message) }
+        };
+        let text = str::from_utf8(bytes).map_err(|error| invalid(error.valid_up_to(), "the file is not UTF-8"))?;
+        toml::from_str(text).map_err(|error| invalid(error.span().map_or(0, |span| span.start), error.message()))
+    }
+
+    pub fn inputs_of<'a>(&'a self, test_file: &'a FilePath) -> impl Iterator<Item = &'a DeclaredInputs> {
+        self.inputs.iter().filter(|inputs| inputs.tests.matches(test_file))
+    }
+
+    /// A connection to `localhost` shows as one to its address.
+    pub fn is_disposable(&self, address: &str) -> bool {
+        let plain = |text: &str| {
+            text.replacen("localhost:", "127.0.0.1:", 1).replacen("[::1]:", "127.0.0.1:", 1).replacen(
+                "::1:",
+                "127.0.0.1:",
+                1,
+            )
+        };
+        self.disposable_services.iter().any(|service| plain(service) == plain(address))
+    }
+
+    /// Covers the settings that shape footprints, so that a result made under other rules is not served.
+    pub fn rules(&self) -> Digest {
+        let inputs =
+            self.inputs.iter().map(|rule| (rule.tests.texts(), rule.files.texts(), &rule.variables, rule.complete));
+        Digest::of_value(&(self.volatile.texts(), &self.disposable_services, inputs.collect::<Vec<_>>()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistake_is_named_with_its_line() {
+        let cases: [(&[u8], &str); 5] = [
+            (b"\n\nexclud = []\n", "tctx.toml:3: unknown field `exclud`"),
+            (b"# one\r\nvolatile = 3\r\n", "tctx.toml:2: invalid type"),
+            (b"[[inputs]]\ntests = [\"a[\"]\n", "tctx.toml:2: error parsing glob"),
+            (b"[python\n", "tctx.toml:1: "),
+            (b"\n# caf\xe9\n", "tctx.toml:2: the file is not UTF-8"),
+        ];
+        for (text, expected) in cases {
+            let message = Config::parse(text).unwrap_err().message;
+            assert!(message.starts_with(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_for_a_folder_takes_what_is_in_it() {
+        let config = Config::parse("\u{feff}volatile = [\"./tests/live/\", \"*_net.py\"]\r\n".as_bytes()).unwrap();
+        assert!(config.volatile.matches(&"tests/live/api/test_a.py".into()));
+        assert!(config.volatile.matches(&"test_net.py".into()));
+        assert!(!config.volatile.matches(&"tests/test_net.py".into()));
+        assert!(!config.volatile.matches(&"tests/lively.py".into()));
+    }
+}

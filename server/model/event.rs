@@ -1,0 +1,79 @@
+//! What a runner reports while it works.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{BlindSpot, Failure, FilePath, InputKey, Listing, Outcome};
+
+/// A test within its unit.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TestId {
+    pub file: FilePath,
+    pub name: String,
+}
+
+impl TestId {
+    pub fn format(file: &FilePath, name: &str) -> String {
+        if name.is_empty() { file.as_str().to_owned() } else { [file.as_str(), "::", name].concat() }
+    }
+}
+
+impl fmt::Display for TestId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&TestId::format(&self.file, &self.name))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum RunEvent {
+    /// The runner has been through its files. `patterns` say which names it would look at.
+    Discovered {
+        patterns: Vec<String>,
+    },
+    Listed(FilePath, Listing),
+    /// A failure that belongs to no one test. Nothing is known of the files within `hides`.
+    Broken {
+        at: FilePath,
+        hides: FilePath,
+        failure: Arc<Failure>,
+    },
+    Finished(TestId, Outcome),
+    Observed(Scope, Observation),
+    /// The tests themselves made, changed or removed this path.
+    Wrote {
+        path: FilePath,
+        existed: bool,
+    },
+}
+
+/// Who made an observation. A test takes those of its own scope, its file's listing and the process, and of every scope
+/// that one of them uses, so work that was done once counts for all who rely on it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Scope {
+    Process,
+    /// A source file, as loaded.
+    Module(FilePath),
+    /// The listing of a file's tests.
+    Listing(FilePath),
+    /// Anything else that outlives a test, such as a fixture or an installed package. Only the runner reads the name.
+    Shared(String),
+    Test(TestId),
+}
+
+#[derive(Clone, Debug)]
+pub enum Observation {
+    Input(InputKey),
+    Uses(Scope),
+    /// The observations of this scope are incomplete. These inputs stand in for what is missing.
+    Unobserved {
+        spot: BlindSpot,
+        instead: Vec<InputKey>,
+    },
+    /// It talked to a service that it did not start.
+    Service {
+        spot: BlindSpot,
+        address: String,
+    },
+    /// What it did cannot be relied on, for the reason given.
+    Spoiled(String),
+}

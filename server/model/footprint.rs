@@ -1,0 +1,99 @@
+//! Footprints: the inputs that a verdict can depend on.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Digest, FilePath, UnitId};
+
+/// One input, without its state. Stored by position, so a new variant goes at the end.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum InputKey {
+    /// A file that is compiled or imported. One in no known language counts as its bytes.
+    Source(FilePath, Aspect),
+    /// A file's bytes and executable bit, or its absence.
+    Bytes(FilePath),
+    /// Whether a path exists, and as what.
+    Presence(FilePath),
+    /// The names in a folder.
+    Listing(FilePath),
+    /// The entries of a folder that an import of this name could find: `stem` itself, and modules named `stem.*`.
+    Stem {
+        folder: FilePath,
+        stem: String,
+    },
+    /// The names and bytes of many files that are not ignored.
+    Files(FileSet),
+    Variable(String),
+    /// Every variable but those that only describe the terminal or the session.
+    Environment,
+    /// Where a folder is. Needed beside a key that holds an absolute path which may have been derived from it.
+    Location(Folder),
+    /// Something that a unit's runner vouches for, such as its interpreter or its settings.
+    Tool(UnitId, String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Aspect {
+    Whole,
+    Outline,
+    Body(String),
+    Lines,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum FileSet {
+    Below(FilePath),
+    /// The files below a folder that are not source.
+    DataBelow(FilePath),
+    Glob(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Folder {
+    Root,
+    Home,
+}
+
+impl InputKey {
+    /// The one path whose state decides this input.
+    pub fn path(&self) -> Option<&FilePath> {
+        match self {
+            InputKey::Source(path, _)
+            | InputKey::Bytes(path)
+            | InputKey::Presence(path)
+            | InputKey::Listing(path)
+            | InputKey::Stem { folder: path, .. } => Some(path),
+            _ => None,
+        }
+    }
+}
+
+/// A footprint is a part: some inputs, and other parts. Tests share most of theirs, so each is stored and checked once.
+///
+/// A part holds no state. An ordinary edit therefore makes no new part, only a new dep_hash for the same one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    pub inputs: Vec<InputKey>,
+    pub parts: Vec<Digest>,
+}
+
+impl Part {
+    /// The same contents give the same part, whatever their order.
+    pub fn new(mut inputs: Vec<InputKey>, mut parts: Vec<Digest>) -> Part {
+        inputs.sort_unstable();
+        inputs.dedup();
+        parts.sort_unstable();
+        parts.dedup();
+        Part { inputs, parts }
+    }
+
+    pub fn id(&self) -> Digest {
+        Digest::of_value(self)
+    }
+}
+
+/// A footprint, and the Merkle hash of its inputs' state when a result was made. The result is valid while they agree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Seal {
+    pub footprint: Digest,
+    pub dep_hash: Digest,
+}

@@ -1,0 +1,114 @@
+//! The one place that starts, limits and ends child processes. Arguments are never passed through a shell.
+
+mod child;
+mod tree;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use tokio::io::AsyncWriteExt;
+
+use crate::model::{Context, Error, ErrorCode, Result, name_from_text};
+
+/// For tools that answer a question, as opposed to running tests.
+const TOOL_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// A command cannot be made without a folder and a context, so the daemon's own never leak into one.
+pub struct Command(std::process::Command);
+
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Command {
+    pub fn new(program: impl AsRef<OsStr>, folder: &Path, context: &Context) -> Command {
+        let mut command = std::process::Command::new(program);
+        let variables = context.variables.iter().map(|(name, value)| (name_from_text(name), name_from_text(value)));
+        command.current_dir(folder).env_clear().envs(variables).env("PWD", folder);
+        command.stdin(Stdio::null()).process_group(0);
+        Command(command)
+    }
+
+    pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Command {
+        self.0.arg(argument);
+        self
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        self.0.args(arguments);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Command {
+        self.0.env(name, value);
+        self
+    }
+
+    pub fn env_remove(mut self, name: &str) -> Command {
+        self.0.env_remove(name);
+        self
+    }
+
+    /// Feeds a tool its input and waits for all that it prints.
+    pub async fn output(mut self, input: &[u8]) -> Result<Output> {
+        let program = self.0.get_program().to_owned();
+        self.0.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = tokio::process::Command::from(self.0).spawn().map_err(cannot_run(&program))?;
+        let _group = tree::Group::led_by(&child);
+        let stdin = child.stdin.take();
+        let feed = async move {
+            if let Some(mut stdin) = stdin {
+                // A tool may well exit without reading.
+                let _ = stdin.write_all(input).await;
+            }
+        };
+        let finished = tokio::time::timeout(TOOL_TIMEOUT, async { tokio::join!(feed, child.wait_with_output()).1 });
+        let output = finished.await.map_err(cannot_run(&program))?.map_err(cannot_run(&program))?;
+        let stderr = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        Ok(Output { status: output.status, stdout: output.stdout, stderr })
+    }
+
+    /// Starts a process that outlives this one, in a session of its own and with none of this one's pipes.
+    pub fn detach(
+        program: &Path,
+        arguments: &[OsString],
+        variable: (&str, &Path),
+        log: std::fs::File,
+    ) -> std::io::Result<std::process::Child> {
+        let mut command = std::process::Command::new(program);
+        command
+            .args(arguments)
+            .env(variable.0, variable.1)
+            .current_dir("/")
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(log);
+        // SAFETY: both calls only make system calls, which is allowed between fork and exec.
+        unsafe {
+            command.pre_exec(|| {
+                rustix::process::setsid()?;
+                tree::close_inherited_on_exec();
+                Ok(())
+            })
+        };
+        command.spawn()
+    }
+}
+
+/// The first program of that name on the client's `PATH`. Relative entries are skipped: they could lead into the root.
+pub fn find_program(name: &str, context: &Context) -> Option<PathBuf> {
+    let path = context.path("PATH")?;
+    let folders = std::env::join_paths(std::env::split_paths(&path).filter(|folder| folder.is_absolute())).ok()?;
+    which::which_in(name, Some(folders), "/").ok()
+}
+
+fn cannot_run<E: std::fmt::Display>(program: &OsStr) -> impl FnOnce(E) -> Error {
+    move |cause| {
+        Error::new(ErrorCode::MissingRunner, format!("cannot run {}: {cause}. See `tctx doctor`", program.display()))
+    }
+}

@@ -1,0 +1,91 @@
+//! Finding and ending all that a child started. Beyond its process group, that needs Linux's `/proc`.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+/// A process group, killed when this is dropped.
+pub(super) struct Group(Option<Pid>);
+
+impl Group {
+    pub fn led_by(child: &tokio::process::Child) -> Group {
+        Group(child.id().and_then(pid))
+    }
+
+    pub fn interrupt(&self) {
+        let _ = self.0.map(|group| kill_process_group(group, Signal::INT));
+    }
+
+    pub fn kill(&mut self) {
+        let _ = self.0.take().map(|group| kill_process_group(group, Signal::KILL));
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// A child's descendants. A variable marks those whose parent has gone, and parentage those that dropped the variable.
+pub(super) struct Tree {
+    mark: String,
+}
+
+/// A process id and its start time, which together are never reused.
+pub(super) type Member = (u32, u64);
+
+impl Tree {
+    pub fn mark(command: &mut std::process::Command) -> Tree {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let value = format!("{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        command.env("TCTX_RUN", &value);
+        Tree { mark: format!("TCTX_RUN={value}\0") }
+    }
+
+    pub fn members(&self, leader: Option<u32>) -> BTreeSet<Member> {
+        let ids = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let ids = ids.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        let processes: Vec<(u32, (u32, u64))> = ids.filter_map(|id| Some((id, parent_and_start(id)?))).collect();
+        let marked = |id: u32| {
+            let variables = std::fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
+            memchr::memmem::find(&variables, self.mark.as_bytes()).is_some()
+        };
+        let mut pending: Vec<_> = processes.iter().filter(|(id, _)| Some(*id) == leader || marked(*id)).collect();
+        let mut members = BTreeSet::new();
+        while let Some(&(id, (_, start))) = pending.pop() {
+            if members.insert((id, start)) {
+                pending.extend(processes.iter().filter(|(_, (parent, _))| *parent == id));
+            }
+        }
+        members
+    }
+
+    pub fn kill(&self, leader: Option<u32>, earlier: BTreeSet<Member>) {
+        for (id, start) in self.members(leader).into_iter().chain(earlier) {
+            if parent_and_start(id).is_some_and(|(_, now)| now == start) {
+                let _ = pid(id).map(|pid| kill_process(pid, Signal::KILL));
+            }
+        }
+    }
+}
+
+fn pid(id: u32) -> Option<Pid> {
+    Pid::from_raw(id.try_into().ok()?)
+}
+
+fn parent_and_start(id: u32) -> Option<(u32, u64)> {
+    let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
+    // The name before these fields is in brackets and may hold anything.
+    let mut fields = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?.split_whitespace();
+    Some((fields.nth(1)?.parse().ok()?, fields.nth(17)?.parse().ok()?))
+}
+
+/// A descriptor that the starter inherited, such as a CI job's pipe, must not live on in a daemon.
+pub(super) fn close_inherited_on_exec() {
+    for descriptor in 3..256 {
+        // SAFETY: this only sets a flag, and fails harmlessly on a number that is not open.
+        unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
+}

@@ -1,0 +1,170 @@
+//! Every report but those of `run` and `graph`.
+
+use console::style;
+
+use super::{Page, inert};
+use crate::model::Status;
+use crate::protocol::*;
+
+pub(super) fn route(route: Route) -> &'static str {
+    match route {
+        Route::Import => "import",
+        Route::Mock => "mock",
+        Route::Data => "data",
+        Route::Rule => "rule",
+    }
+}
+
+pub fn affected(report: &AffectedReport) -> Page {
+    let mut page = Page::default();
+    page.list(&report.changed, |page, file| page.labelled(style("CHANGED").cyan(), inert(file)));
+    let mut files: Vec<_> = report.test_files.iter().map(|file| (file, Vec::new())).collect();
+    for test in &report.tests {
+        if let Ok(at) = report.test_files.binary_search(&test.file) {
+            files[at].1.push(test);
+        }
+    }
+    files.sort_by_key(|(_, tests)| tests.first().map(|test| test.chain.len()));
+    page.list(&files, |page, (file, tests)| {
+        let way = tests.first().map(|test| {
+            let chain: Vec<_> = test.chain.iter().map(|file| inert(file)).collect();
+            format!(" ({}) · {}: {}", count(tests.len(), "test"), route(test.via), chain.join(" → "))
+        });
+        page.labelled(
+            style("REACHES").yellow(),
+            format_args!("{}{}", inert(file), style(way.unwrap_or_default()).dim()),
+        );
+    });
+    page.list(&report.untested_modified_files, |page, file| page.labelled(style("UNTESTED").magenta(), inert(file)));
+    page.list(&report.lint, Page::finding);
+    page.blind_spots(&report.not_covered);
+    let summary = match (report.changed.len(), report.test_files.len()) {
+        (0, _) => "nothing has changed".into(),
+        (changed, 0) => format!("no test is reached by {}", count(changed, "changed file")),
+        (_, files) => format!("{} in {}", count(report.tests.len(), "test"), count(files, "file")),
+    };
+    page.labelled(style("Affected").green(), summary);
+    for command in &report.commands {
+        let folder =
+            shlex::try_quote(&command.cwd).ok().filter(|_| command.cwd != ".").map(|folder| format!("cd {folder} && "));
+        page.labelled(style("Command").green(), inert(&format!("{}{}", folder.unwrap_or_default(), command.shell)));
+    }
+    page
+}
+
+pub fn explain(report: &ExplainReport) -> Page {
+    let mut page = Page::default();
+    page.list(&report.tests, |page, test| {
+        let label = match test.status {
+            _ if test.cached => style("CACHED").green(),
+            Status::Failed => style("FAIL").red(),
+            Status::Unknown => style("STALE").yellow(),
+            _ => style("UNCACHED").yellow(),
+        };
+        page.labelled(label, format_args!("{}: {}", inert(&test.id), inert(&test.reason)));
+    });
+    page.failures(&report.structured_failures);
+    if report.tests.is_empty() && report.structured_failures.is_empty() {
+        page.line("No test is known to fail on the files as they are now.");
+    }
+    page
+}
+
+pub fn lint(report: &LintReport) -> Page {
+    let mut page = Page::default();
+    report.fixed.iter().for_each(|file| page.labelled(style("FIXED").green(), inert(file)));
+    report.lint.iter().for_each(|finding| page.finding(finding));
+    match (report.linters.join(", "), report.lint.len()) {
+        (linters, _) if linters.is_empty() => {
+            page.line("The project has no linter, so there is no lint. `tctx doctor` says more.")
+        }
+        (linters, 0) => page.labelled(style("Clean").green(), format_args!("{linters} found nothing")),
+        (linters, found) => {
+            page.labelled(style("Failed").red(), format_args!("{} from {linters}", count(found, "finding")))
+        }
+    }
+    page
+}
+
+pub fn status(report: &StatusReport) -> Page {
+    let mut page = Page::default();
+    let mut field = |name, value: String| page.labelled(style(name).cyan(), inert(&value));
+    let TestCounts { passed, failed, skipped, stale } = report.tests;
+    field("root", report.root.clone());
+    field(
+        "trusted",
+        if report.trusted { "yes" } else { "no: tctx only parses it, until `tctx register` or `tctx run`" }.into(),
+    );
+    field("daemon", format!("process {}", report.pid));
+    field(
+        "files",
+        format!(
+            "{}, {} of them source; {} parsed since the daemon started",
+            report.files, report.sources, report.parsed
+        ),
+    );
+    field("tests", format!("{passed} passed, {failed} failed, {skipped} skipped, {stale} stale or never run"));
+    for unit in &report.units {
+        let only = if unit.on_request { ", run only when named" } else { "" };
+        field("unit", format!("{} in {}: {}{only}", unit.runner, unit.folder, count(unit.test_files, "test file")));
+    }
+    report.last_watcher_error.iter().for_each(|error| field("watcher", error.clone()));
+    page
+}
+
+pub fn doctor(report: &DoctorReport) -> Page {
+    let mut page = Page::default();
+    for check in &report.checks {
+        let mark = match (check.ok, &check.advice) {
+            (false, _) => style("✗").red(),
+            (true, Some(_)) => style("–").yellow(),
+            (true, None) => style("✓").green(),
+        };
+        let unit = check
+            .unit
+            .as_ref()
+            .filter(|unit| *unit != ".")
+            .map(|unit| format!(" in {}", inert(unit)))
+            .unwrap_or_default();
+        let words: Vec<_> = [&check.found, &check.advice].into_iter().flatten().map(|text| inert(text)).collect();
+        page.line(format_args!("{mark} {}{unit}: {}", style(&check.name).bold(), words.join("\n    ")));
+    }
+    page
+}
+
+pub fn sync(report: &SyncReport) -> Page {
+    let mut page = Page::default();
+    page.list(&report.changed, |page, file| page.labelled(style("CHANGED").cyan(), inert(file)));
+    page.labelled(style("Synced").green(), count(report.files, "file"));
+    page
+}
+
+pub fn invalidate(report: &InvalidateReport) -> Page {
+    let mut page = Page::default();
+    page.labelled(style("Forgot").green(), count(report.forgotten, "result"));
+    page
+}
+
+pub fn workspaces(report: &WorkspacesReport) -> Page {
+    let mut page = Page::default();
+    for entry in &report.workspaces {
+        let (trust, daemon) =
+            (if entry.trusted { "trusted" } else { "not trusted" }, if entry.running { "running" } else { "stopped" });
+        page.line(format_args!("{} {}", inert(&entry.root), style(format!("({trust}, {daemon})")).dim()));
+    }
+    if report.workspaces.is_empty() {
+        page.line("tctx has not been used anywhere yet.");
+    }
+    page
+}
+
+pub fn trust(report: &TrustReport) -> Page {
+    let mut page = Page::default();
+    let consequence = if report.trusted {
+        "is trusted: tctx may run its tests and linters"
+    } else {
+        "is not trusted: tctx only parses it"
+    };
+    page.line(format_args!("{} {consequence}.", inert(&report.root)));
+    page
+}

@@ -1,0 +1,67 @@
+//! The roots that tctx has served and those that it trusts: a small file for each, so that no two writers collide.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Home;
+use super::home::{name_for, replace_file};
+use crate::model::{Error, Result, Root, name_from_text, text_from_name};
+
+const VERSION: u32 = 1;
+const KNOWN: &str = "known";
+const TRUSTED: &str = "trusted";
+
+#[derive(Serialize, Deserialize)]
+struct RootFile {
+    version: u32,
+    root: String,
+}
+
+impl Home {
+    pub fn remember(&self, root: &Root) -> Result<()> {
+        self.add(KNOWN, root)
+    }
+
+    pub fn trust(&self, root: &Root) -> Result<()> {
+        self.add(TRUSTED, root)
+    }
+
+    pub fn distrust(&self, root: &Root) -> Result<()> {
+        match std::fs::remove_file(self.entry(TRUSTED, root)) {
+            Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::cannot("withdraw trust")(cause)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn trusts(&self, root: &Root) -> bool {
+        read(&self.entry(TRUSTED, root)).as_deref() == Some(root.path())
+    }
+
+    /// Those that still exist.
+    pub fn roots(&self) -> Vec<Root> {
+        let entries =
+            [KNOWN, TRUSTED].into_iter().flat_map(|list| self.path().join(list).read_dir()).flatten().flatten();
+        let roots: BTreeSet<PathBuf> = entries.filter_map(|entry| read(&entry.path())).collect();
+        roots.iter().filter(|root| root.is_dir()).map(|root| Root::new(root)).collect()
+    }
+
+    fn entry(&self, list: &str, root: &Root) -> PathBuf {
+        self.path().join(list).join(name_for(root.path()) + ".json")
+    }
+
+    fn add(&self, list: &str, root: &Root) -> Result<()> {
+        let path = self.entry(list, root);
+        if read(&path).as_deref() == Some(root.path()) {
+            return Ok(());
+        }
+        let file = RootFile { version: VERSION, root: text_from_name(root.path().as_os_str()) };
+        replace_file(&path, &serde_json::to_vec(&file).map_err(Error::cannot("describe the root"))?)
+    }
+}
+
+fn read(path: &Path) -> Option<PathBuf> {
+    let file: RootFile = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+    (file.version == VERSION).then(|| name_from_text(&file.root).into())
+}

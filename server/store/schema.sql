@@ -1,0 +1,21 @@
+-- Version 1 of the store. Every `data` column holds a postcard encoding.
+
+-- Values that are a pure function of their key. `shelf` is the number of a `Shelf`.
+CREATE TABLE memos (shelf INTEGER NOT NULL, key BLOB NOT NULL, data BLOB NOT NULL, PRIMARY KEY (shelf, key));
+
+-- `id` is the hash of the slot and the data, and `sequence` orders a slot's records by age.
+CREATE TABLE records (
+    sequence INTEGER PRIMARY KEY,
+    id BLOB NOT NULL UNIQUE,
+    runner TEXT NOT NULL,
+    folder TEXT NOT NULL,
+    file TEXT NOT NULL,
+    invocation TEXT NOT NULL,
+    data BLOB NOT NULL
+);
+CREATE INDEX records_by_slot ON records (file, runner, folder, invocation);
+
+-- The ids of records that the user invalidated, which no import may bring back.
+CREATE TABLE forgotten (id BLOB PRIMARY KEY) WITHOUT ROWID;
+
+PRAGMA user_version = 1;

@@ -1,0 +1,98 @@
+//! The build gate: a change that reruns no test is still shown to the real compiler.
+//!
+//! A file that the compiler refuses counts as its bytes from then on. Its users' results then miss, and the runner gives
+//! the true verdict, which is a pass if the file is never loaded.
+
+use std::collections::BTreeSet;
+
+use crate::languages::Runner;
+use crate::model::{Digest, FilePath, Result};
+use crate::store::Shelf;
+use crate::workspace::Workspace;
+use crate::workspace::state::State;
+
+/// Files, each with the content that it has now.
+pub type Ungated = Vec<(FilePath, Digest)>;
+
+impl State {
+    /// The sources that known footprints name, and that this compiler has not seen as they are now.
+    pub fn ungated(&mut self, compiler: Digest) -> Ungated {
+        let now = (self.revision, self.inputs.paths().len());
+        if self.inputs.all_gated.get(&compiler) == Some(&now) {
+            return Vec::new();
+        }
+        let sources = self.inputs.paths().filter(|path| self.inputs.names_source(path)).cloned().collect();
+        let ungated = self.unjudged(compiler, sources);
+        if ungated.is_empty() {
+            self.inputs.all_gated.insert(compiler, now);
+        }
+        ungated
+    }
+
+    /// Those of these sources that this compiler has not seen as they are now.
+    pub fn unjudged(&mut self, compiler: Digest, sources: Vec<FilePath>) -> Ungated {
+        let (mut ungated, mut stored) = (Vec::new(), Vec::new());
+        for path in sources {
+            let Some(content) = self.sources.content(&self.db, &path) else { continue };
+            let key = key(compiler, content);
+            if !self.inputs.gated.contains_key(&key) {
+                match self.store.get(Shelf::Gate, &key) {
+                    Some(accepted) => stored.push(((path, content), accepted)),
+                    None => ungated.push((path, content)),
+                }
+            }
+        }
+        self.apply_judgements(compiler, &stored);
+        ungated
+    }
+
+    pub fn record_judgements(&mut self, compiler: Digest, mut judged: Vec<((FilePath, Digest), bool)>) {
+        judged.retain(|((_, content), _)| !self.inputs.gated.contains_key(&key(compiler, *content)));
+        if judged.is_empty() {
+            return;
+        }
+        let stored = self.store.write(|writer| {
+            judged
+                .iter()
+                .try_for_each(|((_, content), accepted)| writer.put(Shelf::Gate, &key(compiler, *content), accepted))
+        });
+        stored.unwrap_or_else(|error| tracing::warn!("{error}"));
+        self.apply_judgements(compiler, &judged);
+    }
+
+    fn apply_judgements(&mut self, compiler: Digest, judged: &[((FilePath, Digest), bool)]) {
+        let mut refused = BTreeSet::new();
+        for ((_, content), accepted) in judged {
+            self.inputs.gated.insert(key(compiler, *content), *accepted);
+            if !accepted && self.inputs.rejected.insert(*content) {
+                refused.extend(
+                    self.inputs.paths().filter(|path| self.sources.content(&self.db, path) == Some(*content)).cloned(),
+                );
+            }
+        }
+        self.refresh_inputs(&refused);
+    }
+}
+
+impl Workspace {
+    /// Asks the compiler about the files. An answer counts only for a file that stayed as it was meanwhile.
+    pub(in crate::workspace) async fn gate(&self, runner: &dyn Runner, files: Ungated) -> Result<()> {
+        let journal = self.with(|state| state.disk.start_journal());
+        let paths: Vec<FilePath> = files.iter().map(|(path, _)| path.clone()).collect();
+        let accepted = runner.compiles(&paths).await?;
+        self.with(|state| {
+            self.sync_state(state, false);
+            let journal = journal.lock();
+            let is_same = |((path, content), _): &((FilePath, Digest), bool)| {
+                state.sources.content(&state.db, path) == Some(*content) && !journal.touches.contains_key(path)
+            };
+            let judged = files.into_iter().zip(accepted).filter(is_same).collect();
+            state.record_judgements(runner.compiler(), judged);
+        });
+        Ok(())
+    }
+}
+
+fn key(compiler: Digest, content: Digest) -> Digest {
+    Digest::of([compiler.0, content.0].as_flattened())
+}

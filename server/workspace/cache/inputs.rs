@@ -1,0 +1,246 @@
+//! Keeps the fingerprint of every input that a known footprint names up to date in salsa.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::graph::View;
+use crate::languages::{Runner, Unit};
+use crate::model::{Aspect, Context, Digest, FilePath, FileSet, Folder, InputKey, Part, Pattern, Seal, glob};
+use crate::store::Shelf;
+use crate::syntax::Hashes;
+use crate::workspace::disk::Kind;
+use crate::workspace::state::State;
+
+/// Raise this when a change to tctx alters what belongs in a footprint. Older records then miss.
+const FOOTPRINT_VERSION: u32 = 1;
+
+/// The tool that only a unit's discovery depends on.
+pub const DISCOVERY_TOOL: &str = "the sources that steer discovery";
+
+/// A unit as one client sees it.
+#[derive(Clone)]
+pub struct Binding {
+    pub unit: Arc<dyn Unit>,
+    pub context: Arc<Context>,
+    /// Missing if the root is not trusted or the toolchain is not there. No result is valid then.
+    pub runner: Option<Arc<dyn Runner>>,
+}
+
+#[derive(Default)]
+pub struct Inputs {
+    by_path: FxHashMap<FilePath, Vec<InputKey>>,
+    file_sets: Vec<FileSet>,
+    patterns: FxHashMap<String, Option<Pattern>>,
+    /// The keys whose state is the client's, and the client whose state they hold now.
+    contextual: Vec<InputKey>,
+    context: Arc<Context>,
+    /// The contents that a compiler refused. A file with one counts as its bytes, however like a good one it parses.
+    pub(super) rejected: FxHashSet<Digest>,
+    /// Whether a compiler accepts a content, by the hash of both.
+    pub(super) gated: FxHashMap<Digest, bool>,
+    /// For a compiler: the revision and number of paths at which it had judged every source that a footprint names.
+    pub(super) all_gated: FxHashMap<Digest, (u64, usize)>,
+}
+
+impl Inputs {
+    pub fn names_source(&self, path: &FilePath) -> bool {
+        self.keys_of(path).iter().any(|key| matches!(key, InputKey::Source(..)))
+    }
+
+    pub fn keys_of(&self, path: &FilePath) -> &[InputKey] {
+        self.by_path.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn paths(&self) -> impl ExactSizeIterator<Item = &FilePath> {
+        self.by_path.keys()
+    }
+
+    pub fn rejections(&self) -> usize {
+        self.rejected.len()
+    }
+
+    pub fn file_sets(&self) -> &[FileSet] {
+        &self.file_sets
+    }
+}
+
+impl State {
+    /// Makes the variables and tools in salsa those of this client. Returns the keys of the tools that all tests need.
+    pub fn bind(&mut self, binding: &Binding) -> Vec<InputKey> {
+        if self.inputs.context != binding.context {
+            self.inputs.context = binding.context.clone();
+            self.inputs.contextual.clone().iter().for_each(|key| self.refresh_input(key));
+        }
+        let (unit, files) = (&binding.unit, self.sources.files(&self.db));
+        let steering = unit
+            .discovery_sources(&files)
+            .into_iter()
+            .map(|path| (self.sources.hashes(&self.db, &path).map(|hashes| hashes.whole), path));
+        let discovery = Digest::of_value(&steering.collect::<Vec<_>>());
+        let rules = self.config.as_ref().map(|config| config.rules()).ok();
+
+        let mut tools = binding.runner.as_ref().map(|runner| runner.tools()).unwrap_or_default();
+        tools.push((
+            "tctx or its settings".into(),
+            Digest::of_value(&(FOOTPRINT_VERSION, rules, binding.runner.is_some())),
+        ));
+        tools.push((
+            "the set of files with hooks for the whole run".into(),
+            Digest::of_value(&unit.shared_sources(&files)),
+        ));
+        drop(files);
+        self.footprints.set_input(&mut self.db, &InputKey::Tool(unit.id().clone(), DISCOVERY_TOOL.into()), discovery);
+        let set = |(name, fingerprint)| {
+            let key = InputKey::Tool(unit.id().clone(), name);
+            self.footprints.set_input(&mut self.db, &key, fingerprint);
+            key
+        };
+        tools.into_iter().map(set).collect()
+    }
+
+    /// Whether the footprint hashes today as it did when it was sealed.
+    pub fn holds(&mut self, view: View, seal: &Seal) -> bool {
+        self.dep_hash(view, &seal.footprint) == Some(seal.dep_hash)
+    }
+
+    pub fn dep_hash(&mut self, view: View, footprint: &Digest) -> Option<Digest> {
+        self.footprints.dep_hash(&self.db, view, footprint).or_else(|| {
+            self.load_footprint(footprint);
+            self.footprints.dep_hash(&self.db, view, footprint)
+        })
+    }
+
+    /// A footprint with a part that is missing or damaged stays unknown, so its results miss.
+    pub fn load_footprint(&mut self, footprint: &Digest) {
+        let mut seen = FxHashSet::default();
+        let mut pending: Vec<(Digest, Option<Part>)> = vec![(*footprint, None)];
+        while let Some((id, read)) = pending.pop() {
+            if let Some(part) = read {
+                self.add_part(id, part);
+            } else if self.footprints.part(&id).is_none() && seen.insert(id) {
+                let Some(part) = self.store.get::<Part>(Shelf::Parts, &id).filter(|part| part.id() == id) else {
+                    return;
+                };
+                let children: Vec<_> = part.parts.iter().map(|&child| (child, None)).collect();
+                pending.push((id, Some(part)));
+                pending.extend(children);
+            }
+        }
+    }
+
+    /// Its own parts must have been added.
+    pub fn add_part(&mut self, id: Digest, part: Part) {
+        for key in &part.inputs {
+            if self.footprints.has_input(key) {
+                continue;
+            }
+            match (key, key.path()) {
+                (_, Some(path)) => self.inputs.by_path.entry(path.clone()).or_default().push(key.clone()),
+                (InputKey::Files(set), _) => self.inputs.file_sets.push(set.clone()),
+                (InputKey::Tool(..), _) => {}
+                _ => self.inputs.contextual.push(key.clone()),
+            }
+            if let InputKey::Source(path, _) = key
+                && self.sources.content(&self.db, path).is_none()
+            {
+                self.analyse(&[path]);
+            }
+            self.refresh_input(key);
+        }
+        self.footprints.add(&self.db, id, Arc::new(part));
+    }
+
+    pub fn refresh_inputs(&mut self, paths: &BTreeSet<FilePath>) {
+        let mut keys: Vec<InputKey> = paths.iter().flat_map(|path| self.inputs.keys_of(path)).cloned().collect();
+        for set in self.inputs.file_sets.clone() {
+            if paths.iter().any(|path| self.is_in_set(&set, path)) {
+                keys.push(InputKey::Files(set));
+            }
+        }
+        keys.iter().for_each(|key| self.refresh_input(key));
+    }
+
+    fn refresh_input(&mut self, key: &InputKey) {
+        let fingerprint = self.fingerprint(key);
+        self.footprints.set_input(&mut self.db, key, fingerprint);
+    }
+
+    fn fingerprint(&mut self, key: &InputKey) -> Digest {
+        let (root, context) = (&self.host.root, &self.inputs.context);
+        match key {
+            InputKey::Source(path, aspect) => {
+                match self.sources.content(&self.db, path).zip(self.sources.hashes(&self.db, path)) {
+                    Some((content, _)) if self.inputs.rejected.contains(&content) => content,
+                    Some((_, hashes)) => source_fingerprint(hashes, aspect),
+                    None => self.bytes(path),
+                }
+            }
+            InputKey::Bytes(path) => self.bytes(path),
+            InputKey::Presence(path) => self.disk.node(path).presence(),
+            InputKey::Listing(folder) => {
+                self.disk.entries(folder).map_or(Digest::ABSENT, |entries| Digest::of_value(&*entries))
+            }
+            InputKey::Stem { folder, stem } => {
+                let entries = self.disk.entries(folder).unwrap_or_default();
+                let from = &entries[entries.partition_point(|(name, _)| name < stem)..];
+                let alike = from.iter().take_while(|(name, _)| name.starts_with(stem));
+                let found: Vec<_> = alike.filter(|(name, _)| self.has_stem(name, stem)).collect();
+                if found.is_empty() { Digest::ABSENT } else { Digest::of_value(&found) }
+            }
+            InputKey::Files(set) => {
+                let mut files: Vec<FilePath> = self.disk.files().iter().cloned().collect();
+                files.retain(|path| self.is_in_set(set, path));
+                self.disk.hash_all(&files);
+                Digest::of_value(&files.iter().map(|path| (path, self.bytes(path))).collect::<Vec<_>>())
+            }
+            InputKey::Variable(name) => context.fingerprint(root, name),
+            InputKey::Environment => context.fingerprint_of_all(root),
+            InputKey::Location(Folder::Root) => Digest::of(root.path().as_os_str().as_encoded_bytes()),
+            InputKey::Location(Folder::Home) => Digest::of_value(&context.get("HOME")),
+            // `bind` has set those that a runner still vouches for.
+            InputKey::Tool(..) => Digest::ABSENT,
+        }
+    }
+
+    fn bytes(&mut self, path: &FilePath) -> Digest {
+        match (self.disk.content(path), self.disk.node(path)) {
+            (Some(content), node) => bytes_fingerprint(content, node.executable),
+            (None, node) if node.kind == Kind::Absent => Digest::ABSENT,
+            (None, node) => node.presence(),
+        }
+    }
+
+    pub fn has_stem(&self, name: &str, stem: &str) -> bool {
+        let is_module = || self.languages.iter().any(|language| language.may_be_imported(name));
+        name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || (rest.starts_with('.') && is_module()))
+    }
+
+    /// Says nothing of whether the path is ignored.
+    pub fn is_in_set(&mut self, set: &FileSet, path: &FilePath) -> bool {
+        match set {
+            FileSet::Below(folder) => path.is_within(folder),
+            FileSet::DataBelow(folder) => path.is_within(folder) && self.language_of(path).is_none(),
+            FileSet::Glob(text) => {
+                let pattern = self.inputs.patterns.entry(text.clone()).or_insert_with(|| glob(text).ok());
+                pattern.as_ref().is_some_and(|pattern| pattern.matches(path))
+            }
+        }
+    }
+}
+
+pub fn bytes_fingerprint(content: Digest, executable: bool) -> Digest {
+    if executable { Digest::of(content.0) } else { content }
+}
+
+pub fn source_fingerprint(hashes: &Hashes, aspect: &Aspect) -> Digest {
+    match aspect {
+        Aspect::Whole => hashes.whole,
+        Aspect::Outline => hashes.outline,
+        Aspect::Lines => hashes.lines,
+        Aspect::Body(name) => {
+            hashes.bodies.binary_search_by(|(body, _)| body.cmp(name)).map_or(Digest::ABSENT, |at| hashes.bodies[at].1)
+        }
+    }
+}

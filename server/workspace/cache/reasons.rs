@@ -1,0 +1,160 @@
+//! Says why a result no longer holds, by comparing the fingerprints behind its dep_hash with today's.
+
+use std::collections::VecDeque;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{FileVerdict, TestVerdict};
+use crate::graph::View;
+use crate::model::{Aspect, Digest, FilePath, FileSet, InputKey, Reuse, Seal, Slot, Status, TestResult};
+use crate::store::Shelf;
+use crate::workspace::state::State;
+
+/// More changes than these explain nothing further.
+const MAX_CHANGES: usize = 16;
+
+struct Change {
+    key: InputKey,
+    was: Digest,
+    is: Digest,
+}
+
+/// Holds its answers, so it must not outlive the state that they were true of.
+pub struct Reasons {
+    view: View,
+    known: FxHashMap<Seal, String>,
+}
+
+impl Reasons {
+    pub fn new(view: View) -> Reasons {
+        Reasons { view, known: FxHashMap::default() }
+    }
+
+    /// Why `run` would execute the test. `None` if it would serve the result.
+    pub fn why_not_served(&mut self, state: &mut State, file: &FileVerdict, test: &TestVerdict) -> Option<String> {
+        let Some(result) = &test.result else { return Some("it has never run".into()) };
+        if !test.holds {
+            if !file.is_listed && state.holds(self.view, &result.seal) {
+                return Reasons::why_not_reused(result).or_else(|| Some("its file must be collected again".into()));
+            }
+            return Some(self.why_stale(state, &result.seal));
+        }
+        Reasons::why_not_reused(result)
+            .or_else(|| (result.outcome.status == Status::Failed).then(|| "it failed last time".into()))
+    }
+
+    pub fn why_not_reused(result: &TestResult) -> Option<String> {
+        match &result.reuse {
+            Reuse::Allowed => None,
+            Reuse::Flaky => Some("it is flaky: it has both passed and failed on these inputs".into()),
+            Reuse::Volatile(reason) | Reuse::Unsettled(reason) => Some(reason.clone()),
+        }
+    }
+
+    pub fn why_stale(&mut self, state: &mut State, seal: &Seal) -> String {
+        let view = self.view;
+        let explain = || {
+            let changes = state.changes(view, seal);
+            // The keys are declared from the most telling to the least.
+            let first = changes
+                .iter()
+                .min_by_key(|change| (matches!(change.key, InputKey::Source(_, Aspect::Lines)), &change.key));
+            first.map_or_else(|| "its inputs changed".into(), describe)
+        };
+        self.known.entry(*seal).or_insert_with(explain).clone()
+    }
+}
+
+impl State {
+    /// What a result that holds rests on, in a line.
+    pub fn why_cached(&self, test: &TestVerdict) -> String {
+        let inputs = self.inputs_behind(test.result.iter().map(|result| result.seal.footprint).collect());
+        let count = |is: &dyn Fn(&InputKey) -> bool| inputs.iter().filter(|key| is(key)).count();
+        let sources = count(
+            &|key| matches!(key, InputKey::Source(path, Aspect::Whole) if self.sources.content(&self.db, path).is_some()),
+        );
+        let data = count(&|key| matches!(key, InputKey::Bytes(_) | InputKey::Listing(_)));
+        let variables = count(&|key| matches!(key, InputKey::Variable(_)));
+        let widened = if count(&|key| matches!(key, InputKey::Files(_))) > 0 {
+            ", the files that it may read unseen"
+        } else {
+            ""
+        };
+        format!(
+            "nothing that it depends on has changed: source files ({sources}), data ({data}){widened}, variables ({variables}) and tools"
+        )
+    }
+
+    pub fn inputs_behind(&self, mut footprints: Vec<Digest>) -> FxHashSet<&InputKey> {
+        let (mut seen, mut inputs) = (FxHashSet::default(), FxHashSet::default());
+        while let Some(id) = footprints.pop() {
+            if let Some(part) = self.footprints.part(&id).filter(|_| seen.insert(id)) {
+                inputs.extend(&part.inputs);
+                footprints.extend(&part.parts);
+            }
+        }
+        inputs
+    }
+
+    /// The files that changed in a test's footprint since it last passed, nearest first.
+    pub fn culprits(&mut self, slot: &Slot, name: &str) -> Vec<FilePath> {
+        let records = self.records(slot);
+        let results = records
+            .iter()
+            .flat_map(|record| &record.entries)
+            .filter(|entry| name.is_empty() || entry.test.name == name);
+        let mut passes =
+            results.filter_map(|entry| entry.result.as_ref()).filter(|result| result.outcome.status == Status::Passed);
+        let changes = passes.next().map(|pass| self.changes(self.saved, &pass.seal)).unwrap_or_default();
+        let mut seen = FxHashSet::default();
+        let files = changes.into_iter().filter_map(|change| match change.key {
+            InputKey::Source(path, _) | InputKey::Bytes(path) | InputKey::Presence(path) => Some(path),
+            _ => None,
+        });
+        files.filter(|file| seen.insert(file.clone())).collect()
+    }
+
+    /// Descends only into the parts whose dep_hash differs.
+    fn changes(&mut self, view: View, seal: &Seal) -> Vec<Change> {
+        self.load_footprint(&seal.footprint);
+        let (mut changes, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut pending = VecDeque::from([*seal]);
+        while let Some(Seal { footprint, dep_hash }) = pending.pop_front().filter(|_| changes.len() < MAX_CHANGES) {
+            let then: Option<Vec<Digest>> = self.store.get(Shelf::States, &dep_hash);
+            let now = self.footprints.state(&self.db, view, &footprint);
+            let (Some(then), Some(now), Some(part)) = (then, now, self.footprints.part(&footprint)) else { continue };
+            let mut pairs = then.into_iter().zip(now);
+            for (key, (was, is)) in part.inputs.iter().zip(&mut pairs) {
+                changes.extend((was != is).then(|| Change { key: key.clone(), was, is }));
+            }
+            for (&footprint, (was, is)) in part.parts.iter().zip(pairs) {
+                pending.extend((was != is && seen.insert(footprint)).then_some(Seal { footprint, dep_hash: was }));
+            }
+        }
+        changes
+    }
+}
+
+fn describe(Change { key, was, is }: &Change) -> String {
+    let (appeared, went) = (*was == Digest::ABSENT, *is == Digest::ABSENT);
+    let happened = match () {
+        () if appeared => "was created",
+        () if went => "was deleted",
+        () => "changed",
+    };
+    match key {
+        InputKey::Source(path, Aspect::Lines) if !appeared && !went => format!("lines moved in {path}"),
+        InputKey::Source(path, _) | InputKey::Bytes(path) | InputKey::Presence(path) => format!("{path} {happened}"),
+        InputKey::Listing(folder) => format!("the list of files in {folder} changed"),
+        InputKey::Stem { folder, stem } => format!("a module named {} {happened}", folder.join(stem)),
+        InputKey::Files(FileSet::Glob(pattern)) => format!("a file matching {pattern} changed"),
+        InputKey::Files(FileSet::Below(folder) | FileSet::DataBelow(folder)) if folder.is_empty() => {
+            "a file changed, and tctx cannot see which ones it reads".into()
+        }
+        InputKey::Files(FileSet::Below(folder) | FileSet::DataBelow(folder)) => format!("a file in {folder} changed"),
+        InputKey::Variable(name) => format!("the variable {name} changed"),
+        InputKey::Environment => "the environment changed".into(),
+        InputKey::Location(_) => "it reads outside the root, and the root or the home folder has moved".into(),
+        InputKey::Tool(_, name) => format!("{name} changed"),
+    }
+}

@@ -1,0 +1,208 @@
+//! Looks up what is known of a test file today, among the records of its slot.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::graph::View;
+use crate::languages::Unit;
+use crate::model::{Discovery, Failure, FilePath, ListedTest, Record, Slot, Status, TestResult, UnitId};
+use crate::syntax::{Facts, Places, Role};
+use crate::workspace::disk::Kind;
+use crate::workspace::state::State;
+
+/// The store's records, once read. Dropped whole when another process writes to the store.
+#[derive(Default)]
+pub struct Shelves {
+    records: FxHashMap<Slot, Arc<[Arc<Record>]>>,
+    discoveries: FxHashMap<Slot, Arc<[Arc<Discovery>]>>,
+    /// The record that last held on disk. After a revert it is not the newest, and it is the one to measure changes from.
+    last_valid: FxHashMap<Slot, Arc<Record>>,
+    /// For a unit: the survey and the patterns that its candidates were worked out from.
+    candidates: FxHashMap<UnitId, Candidates>,
+}
+
+struct Candidates {
+    survey: u64,
+    patterns: Option<Vec<String>>,
+    files: Arc<BTreeSet<FilePath>>,
+}
+
+impl Shelves {
+    pub fn forget(&mut self, slot: &Slot) {
+        self.records.remove(slot);
+        self.discoveries.remove(slot);
+        self.last_valid.remove(slot);
+    }
+}
+
+pub struct FileVerdict {
+    pub slot: Slot,
+    /// The record that lists the tests, or failing that the last one that did.
+    pub record: Option<Arc<Record>>,
+    /// The runner would list the same tests today. Otherwise `tests` is a guess from the source and older records.
+    pub is_listed: bool,
+    pub tests: Vec<TestVerdict>,
+}
+
+impl FileVerdict {
+    /// Why the file's tests cannot be listed today.
+    pub fn error(&self) -> Option<&Arc<Failure>> {
+        self.record.as_ref().filter(|_| self.is_listed)?.error.as_ref()
+    }
+}
+
+#[derive(Clone)]
+pub struct TestVerdict {
+    pub test: Arc<ListedTest>,
+    /// The result that holds today, or failing that the last one.
+    pub result: Option<Arc<TestResult>>,
+    pub holds: bool,
+}
+
+impl TestVerdict {
+    pub fn current(&self) -> Option<&Arc<TestResult>> {
+        self.result.as_ref().filter(|_| self.holds)
+    }
+
+    pub fn status(&self) -> Status {
+        self.current().map_or(Status::Unknown, |result| result.outcome.status)
+    }
+}
+
+/// The slot of a unit's discovery. No test file has the empty path.
+pub fn discovery_slot(unit: &UnitId, invocation: &Arc<[String]>) -> Slot {
+    Slot { unit: unit.clone(), file: FilePath::root(), invocation: invocation.clone() }
+}
+
+impl State {
+    /// Newest first.
+    pub fn records(&mut self, slot: &Slot) -> Arc<[Arc<Record>]> {
+        if let Some(known) = self.shelves.records.get(slot) {
+            return known.clone();
+        }
+        self.shelves.records.entry(slot.clone()).or_insert(self.store.records(slot).into()).clone()
+    }
+
+    /// The unit's discovery that holds today, or failing that the last, and whether it holds.
+    fn discovery(&mut self, unit: &UnitId, invocation: &Arc<[String]>) -> Option<(Arc<Discovery>, bool)> {
+        let slot = discovery_slot(unit, invocation);
+        let known =
+            self.shelves.discoveries.entry(slot).or_insert_with_key(|slot| self.store.records(slot).into()).clone();
+        let valid = known.iter().find(|discovery| self.holds(self.saved, &discovery.seal));
+        Some((valid.or(known.first())?.clone(), valid.is_some()))
+    }
+
+    /// The files that may hold the unit's tests, and whether the runner's own word on where it looks still holds.
+    pub fn test_files(&mut self, unit: &dyn Unit, invocation: &Arc<[String]>) -> (Arc<BTreeSet<FilePath>>, bool) {
+        let discovery = self.discovery(unit.id(), invocation);
+        let patterns = discovery.as_ref().filter(|(_, holds)| *holds).map(|(discovery, _)| &discovery.patterns);
+        let mut files = self.candidates(unit, patterns);
+        // The runner knows nothing of ignore files, so it may have found tests where tctx does not look.
+        for file in discovery.iter().flat_map(|(discovery, _)| &discovery.files) {
+            if !files.contains(file) && self.disk.node(file).kind == Kind::File && self.is_included(unit, file) {
+                Arc::make_mut(&mut files).insert(file.clone());
+            }
+        }
+        (files, patterns.is_some())
+    }
+
+    /// The files that match the runner's patterns, or without those the settings as tctx reads them.
+    pub fn candidates(&mut self, unit: &dyn Unit, patterns: Option<&Vec<String>>) -> Arc<BTreeSet<FilePath>> {
+        let known = self.shelves.candidates.get(unit.id());
+        if let Some(known) = known.filter(|known| known.survey == self.survey && known.patterns.as_ref() == patterns) {
+            return known.files.clone();
+        }
+        let is_candidate = |path: &&FilePath| {
+            patterns.map_or_else(|| unit.claims(path), |patterns| unit.matches(patterns, path))
+                && self.is_included(unit, path)
+        };
+        let files: Arc<BTreeSet<_>> =
+            Arc::new(self.disk.files().range(unit.id().folder.descendants()).filter(is_candidate).cloned().collect());
+        let known = Candidates { survey: self.survey, patterns: patterns.cloned(), files: files.clone() };
+        self.shelves.candidates.insert(unit.id().clone(), known);
+        files
+    }
+
+    pub fn is_included(&self, unit: &dyn Unit, file: &FilePath) -> bool {
+        unit.owns(file) && !self.config.as_ref().is_ok_and(|config| config.exclude.matches(file))
+    }
+
+    /// The scope that defines a test, with true; or the suite that inherits it, with false.
+    pub fn scope_of(&self, unit: &dyn Unit, file: &FilePath, test: &str) -> Option<(usize, bool)> {
+        find_scope(self.sources.facts(&self.db, file)?.0, unit.definition_of(test))
+    }
+
+    /// The unit must have been bound.
+    pub fn verdict(&mut self, view: View, unit: &dyn Unit, slot: Slot) -> FileVerdict {
+        let records = self.records(&slot);
+        let mut valid = records.iter().filter(|record| record.settled && self.holds(view, &record.seal));
+        let Some(listing) = valid.next().cloned() else {
+            let record = self.shelves.last_valid.get(&slot).or(records.first()).cloned();
+            let source = self.sources.facts(&self.db, &slot.file);
+            return FileVerdict { tests: guess_tests(unit, record.as_deref(), source), slot, record, is_listed: false };
+        };
+        if view == self.saved && self.shelves.last_valid.get(&slot).is_none_or(|last| !Arc::ptr_eq(last, &listing)) {
+            self.shelves.last_valid.insert(slot.clone(), listing.clone());
+        }
+
+        let mut tests = Vec::with_capacity(listing.entries.len());
+        // Neighbours mostly share a seal.
+        let mut last = None;
+        for entry in &listing.entries {
+            let holds = entry.result.as_ref().is_some_and(|result| match last {
+                Some((seal, holds)) if seal == &result.seal => holds,
+                _ => last.insert((&result.seal, self.holds(view, &result.seal))).1,
+            });
+            tests.push(TestVerdict { test: entry.test.clone(), result: entry.result.clone(), holds });
+        }
+        // A result that reads more than the listing does can hold in an older record only.
+        if records.len() > 1 && tests.iter().any(|test| !test.holds) {
+            let missing = tests.iter().enumerate().filter(|(_, test)| !test.holds);
+            let mut missing: FxHashMap<String, usize> =
+                missing.map(|(index, test)| (test.test.name.clone(), index)).collect();
+            for entry in records.iter().flat_map(|record| &record.entries) {
+                if let Some((&index, result)) = missing.get(&entry.test.name).zip(entry.result.as_ref())
+                    && self.holds(view, &result.seal)
+                {
+                    (tests[index].result, tests[index].holds) = (Some(result.clone()), true);
+                    missing.remove(&entry.test.name);
+                }
+            }
+        }
+        FileVerdict { slot, record: Some(listing), is_listed: true, tests }
+    }
+}
+
+/// Where a name is defined twice, the later definition is the one that runs.
+pub fn find_scope(facts: &Facts, definition: &str) -> Option<(usize, bool)> {
+    let find = |name: &str, role| facts.scopes.iter().rposition(|scope| scope.role == role && scope.name == name);
+    let suites = || definition.rmatch_indices("::").find_map(|(at, _)| find(&definition[..at], Role::Suite));
+    find(definition, Role::Test).map(|scope| (scope, true)).or_else(|| Some((suites()?, false)))
+}
+
+/// The tests that the last record had and the source has not lost, then those that only the source shows.
+fn guess_tests(unit: &dyn Unit, record: Option<&Record>, source: Option<(&Facts, &Places)>) -> Vec<TestVerdict> {
+    let defined = source.into_iter().flat_map(|(facts, places)| {
+        let tests = unit.tests_in(facts).into_iter().filter(|&index| facts.scopes[index].role == Role::Test);
+        tests.map(|index| (facts.scopes[index].name.as_str(), places.scopes[index].name_line + 1))
+    });
+    let defined: Vec<(&str, u32)> = defined.collect();
+    let names: FxHashSet<&str> = defined.iter().map(|(name, _)| *name).collect();
+
+    let mut seen = FxHashSet::default();
+    let mut tests = Vec::new();
+    for entry in record.iter().flat_map(|record| &record.entries) {
+        let definition = unit.definition_of(&entry.test.name);
+        if !entry.defined || names.contains(definition) {
+            seen.insert(definition);
+            tests.push(TestVerdict { test: entry.test.clone(), result: entry.result.clone(), holds: false });
+        }
+    }
+    for (name, line) in defined.into_iter().filter(|(name, _)| seen.insert(name)) {
+        let test = ListedTest { name: name.into(), line, keywords: vec![name.into()], markers: Vec::new() };
+        tests.push(TestVerdict { test: Arc::new(test), result: None, holds: false });
+    }
+    tests
+}

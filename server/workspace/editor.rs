@@ -1,0 +1,258 @@
+//! One editor's view: the stored results, as they would stand if its unsaved buffers were on disk.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use tree_sitter::Tree;
+
+use super::Workspace;
+use super::cache::{Binding, FileVerdict, Reasons, TestVerdict, bytes_fingerprint, find_scope, source_fingerprint};
+use super::run::{named_slot, plain_slot};
+use super::state::State;
+use crate::graph::{Footprints, View};
+use crate::model::{Context, Digest, Failure, FilePath, Frame, InputKey, Outcome, Result, Reuse, Status, TestId};
+use crate::syntax::{self, Analysis, Parsed, Span};
+
+/// Holds a salsa view, which goes back to the workspace when the editor leaves.
+pub struct Editor {
+    workspace: Arc<Workspace>,
+    context: Arc<Context>,
+    view: View,
+}
+
+#[derive(Clone)]
+pub struct Buffer {
+    pub content: Digest,
+    /// Missing if the file is not source.
+    pub analysis: Option<Arc<Analysis>>,
+    pub is_unsaved: bool,
+}
+
+/// A place in a file that stands for one test, or for all that one definition gives rise to.
+pub struct Mark {
+    /// What `run` takes.
+    pub target: String,
+    pub span: Span,
+    pub tests: Vec<(String, MarkState)>,
+}
+
+#[derive(Clone)]
+pub enum MarkState {
+    Running,
+    /// With why `run` would execute it all the same, or else what the result rests on.
+    Known {
+        outcome: Outcome,
+        is_cached: bool,
+        reason: String,
+    },
+    Stale(String),
+    NeverRun,
+}
+
+/// A failure that holds, at the line to show it on.
+pub struct Problem {
+    pub id: String,
+    pub at: Frame,
+    pub failure: Arc<Failure>,
+}
+
+type Buffers = FxHashMap<FilePath, Buffer>;
+
+impl Workspace {
+    pub fn editor(self: &Arc<Self>, context: Arc<Context>) -> Editor {
+        let view = self.with(|state| state.spare_views.pop().unwrap_or_else(|| Footprints::new_view(&state.db)));
+        Editor { workspace: self.clone(), context, view }
+    }
+
+    pub fn key(&self, path: &Path) -> FilePath {
+        super::targets::locate(self.root(), path)
+    }
+
+    /// `None` for a file in no known language.
+    pub fn parse(&self, path: &FilePath, text: &str, edited_tree: Option<&Tree>) -> Option<Parsed> {
+        let language = self.languages.iter().find(|language| language.is_source(path))?;
+        Some(syntax::analyse(language.grammar(), text.as_bytes(), edited_tree))
+    }
+}
+
+impl Drop for Editor {
+    fn drop(&mut self) {
+        self.workspace.with(|state| state.spare_views.push(self.view));
+    }
+}
+
+impl Editor {
+    /// With `explain`, each known result says what it rests on, which costs a walk over its footprint.
+    pub async fn marks(&self, file: &FilePath, buffers: &Buffers, explain: bool) -> Result<Vec<Mark>> {
+        let workspace = &self.workspace;
+        let is_home = |unit: &&Arc<dyn crate::languages::Unit>| file.is_within(&unit.id().folder) && unit.owns(file);
+        let mut marks = Vec::new();
+        for unit in workspace.synced(|state| Ok(state.units.clone()))?.iter().filter(is_home) {
+            let (binding, _) = workspace.binding(unit, &self.context).await;
+            workspace.with(|state| {
+                let is_found = state.is_found_unnamed(&binding, file);
+                if state.is_included(&**unit, file) && (is_found || unit.is_named_like_tests(file)) {
+                    let slot = if is_found { plain_slot(&**unit, file) } else { named_slot(&**unit, file) };
+                    let saved = state.verdict(state.saved, &**unit, slot);
+                    let view = self.view_with(state, buffers);
+                    let verdict = if view == state.saved { saved } else { state.verdict(view, &**unit, saved.slot) };
+                    marks.extend(state.marks(view, &binding, &verdict, buffers.get(file), explain));
+                }
+            });
+        }
+        Ok(marks)
+    }
+
+    pub async fn problems(&self, buffers: &Buffers) -> Result<Vec<Problem>> {
+        let mut problems = Vec::new();
+        for binding in self.workspace.bindings(&self.context).await? {
+            self.workspace.with(|state| {
+                let (unit, verdicts) = (&*binding.unit, state.verdicts(&binding));
+                let (view, live) = (self.view_with(state, buffers), state.activity.live(unit.id()));
+                let mut add = |id: String, file: &FilePath, line: u32, failure: &Arc<Failure>| {
+                    // The test's own line is where its reader is; the others go with it as related places.
+                    let own = failure
+                        .frames
+                        .iter()
+                        .rfind(|frame| frame.file == *file)
+                        .or(failure.frames.last().filter(|_| line == 0));
+                    let at = own.cloned().unwrap_or(Frame { file: file.clone(), line: line.max(1), col: None });
+                    problems.push(Problem { id, at, failure: failure.clone() });
+                };
+                for (at, failure) in state.activity.breakage.get(unit.id()).into_iter().flatten() {
+                    add(at.to_string(), at, 0, failure);
+                }
+                for saved in verdicts {
+                    let file = saved.slot.file.clone();
+                    let fresh = live.lock().get(&file).cloned().unwrap_or_default();
+                    if fresh.is_empty()
+                        && saved.error().is_none()
+                        && saved.tests.iter().all(|test| test.status() != Status::Failed)
+                    {
+                        continue;
+                    }
+                    let verdict = state.verdict(view, unit, saved.slot);
+                    verdict.error().into_iter().for_each(|error| add(file.to_string(), &file, 0, error));
+                    for test in &verdict.tests {
+                        let name = &test.test.name;
+                        let outcome =
+                            fresh.get(name).and_then(Option::as_ref).or(test.current().map(|result| &result.outcome));
+                        if let Some(failure) = outcome.and_then(|outcome| outcome.failure.as_ref()) {
+                            let place = state.scope_of(unit, &file, name).zip(state.sources.facts(&state.db, &file));
+                            let line = place
+                                .map_or(test.test.line, |((scope, _), (_, places))| places.scopes[scope].name_line + 1);
+                            add(TestId::format(&file, name), &file, line, failure);
+                        }
+                    }
+                }
+            });
+        }
+        Ok(problems)
+    }
+
+    /// Feeds the unsaved buffers into salsa. Only inputs of footprints that have been loaded can be overridden.
+    fn view_with(&self, state: &mut State, buffers: &Buffers) -> View {
+        let unsaved = buffers
+            .iter()
+            .filter(|(path, buffer)| buffer.is_unsaved && state.disk.content(path) != Some(buffer.content));
+        let unsaved: Vec<(&FilePath, &Buffer)> = unsaved.collect();
+        let mut overrides = Vec::new();
+        for (path, buffer) in &unsaved {
+            let bytes = bytes_fingerprint(buffer.content, state.disk.node(path).executable);
+            for key in state.inputs.keys_of(path) {
+                match (key, &buffer.analysis) {
+                    (InputKey::Source(_, aspect), Some(analysis)) => {
+                        overrides.push((key.clone(), source_fingerprint(&analysis.hashes, aspect)))
+                    }
+                    (InputKey::Source(..) | InputKey::Bytes(_), _) => overrides.push((key.clone(), bytes)),
+                    _ => {}
+                }
+            }
+            let sets = state.inputs.file_sets().to_vec().into_iter().filter(|set| state.is_in_set(set, path));
+            overrides.extend(sets.map(|set| (InputKey::Files(set), bytes)));
+        }
+        state.footprints.set_overrides(&mut state.db, self.view, overrides);
+        if unsaved.is_empty() { state.saved } else { self.view }
+    }
+}
+
+impl State {
+    fn marks(
+        &mut self,
+        view: View,
+        binding: &Binding,
+        verdict: &FileVerdict,
+        buffer: Option<&Buffer>,
+        explain: bool,
+    ) -> Vec<Mark> {
+        let (unit, file) = (&*binding.unit, &verdict.slot.file);
+        let live = self.activity.live(unit.id()).lock().get(file).cloned().unwrap_or_default();
+        let source = match buffer.and_then(|buffer| buffer.analysis.as_ref()) {
+            Some(analysis) => Some((analysis.facts.as_ref().clone(), analysis.places.clone())),
+            None => self.sources.facts(&self.db, file).map(|(facts, places)| (facts.clone(), places.clone())),
+        };
+        let (facts, places) = source.unwrap_or_default();
+
+        // By the name that runs them all.
+        let mut marks: BTreeMap<&str, Mark> = BTreeMap::new();
+        let mark = |name: &str, span| Mark { target: TestId::format(file, name), span, tests: Vec::new() };
+        let mut reasons = Reasons::new(view);
+        for test in &verdict.tests {
+            let (name, line) = (&test.test.name, test.test.line.saturating_sub(1));
+            let (definition, span) = match find_scope(&facts, unit.definition_of(name)) {
+                Some((scope, _)) => (&*facts.scopes[scope].name, places.scopes[scope]),
+                // The buffer has lost it.
+                None if self.scope_of(unit, file, name).is_some() => continue,
+                None => (
+                    unit.definition_of(name),
+                    Span { first_line: line, last_line: line, name_line: line, name_columns: (0, 0) },
+                ),
+            };
+            let state = match live.get(name) {
+                Some(None) => MarkState::Running,
+                Some(Some(outcome)) => {
+                    MarkState::Known { outcome: outcome.clone(), is_cached: false, reason: "it has just run".into() }
+                }
+                None => self.mark_state(&mut reasons, verdict, test, explain),
+            };
+            marks.entry(definition).or_insert_with(|| mark(definition, span)).tests.push((name.clone(), state));
+        }
+        // The buffer may have tests that no record knows, and so may a class that only inherits them.
+        for scope in unit.tests_in(&facts).into_iter().filter(|_| !verdict.is_listed) {
+            let (name, prefix) = (&facts.scopes[scope].name, format!("{}::", facts.scopes[scope].name));
+            if !facts.scopes.iter().any(|other| other.name.starts_with(&prefix)) && !marks.contains_key(&**name) {
+                let is_running =
+                    live.iter().any(|(test, outcome)| outcome.is_none() && super::targets::names_test(name, test));
+                let tests = vec![(name.clone(), if is_running { MarkState::Running } else { MarkState::NeverRun })];
+                marks.insert(name, Mark { tests, ..mark(name, places.scopes[scope]) });
+            }
+        }
+        let mut marks: Vec<Mark> = marks.into_values().collect();
+        marks.sort_by_key(|mark| mark.span.name_line);
+        marks
+    }
+
+    fn mark_state(
+        &mut self,
+        reasons: &mut Reasons,
+        verdict: &FileVerdict,
+        test: &TestVerdict,
+        explain: bool,
+    ) -> MarkState {
+        let why_not = reasons.why_not_served(self, verdict, test);
+        let is_shown = |result: &&Arc<crate::model::TestResult>| {
+            !matches!(result.reuse, Reuse::Unsettled(_)) || result.outcome.status == Status::Failed
+        };
+        match test.current().filter(is_shown) {
+            Some(result) => {
+                let is_cached = why_not.is_none();
+                let reason = why_not.or_else(|| explain.then(|| self.why_cached(test))).unwrap_or_default();
+                MarkState::Known { outcome: result.outcome.clone(), is_cached, reason }
+            }
+            None if test.result.is_some() => MarkState::Stale(why_not.unwrap_or_default()),
+            None => MarkState::NeverRun,
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! The one owner of state: it watches the disk, plans and runs tests, and answers every request. It names no language.
+
+mod affected;
+mod cache;
+mod disk;
+mod editor;
+mod git;
+mod lint;
+mod location;
+mod queries;
+mod run;
+mod state;
+mod targets;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use editor::{Buffer, Editor, Mark, MarkState, Problem};
+pub use lint::Linted;
+pub use location::find_root;
+use parking_lot::Mutex;
+pub use queries::workspaces;
+pub use run::Progress;
+pub use state::Indexing;
+use tokio::sync::{Notify, broadcast, watch};
+
+use self::cache::Binding;
+use self::disk::Disk;
+use self::location::Repository;
+use self::state::State;
+use crate::languages::{Host, Language, Unit};
+use crate::model::{Context, Error, ErrorCode, FilePath, Result, Root};
+use crate::protocol::TestReport;
+use crate::store::{Home, Store};
+
+/// Lets a save by renaming, or a burst of writes, arrive as one batch.
+const SETTLE: Duration = Duration::from_millis(15);
+
+pub struct Workspace {
+    host: Host,
+    languages: Arc<[Box<dyn Language>]>,
+    repository: Option<Repository>,
+    state: Mutex<State>,
+    indexing: watch::Receiver<Indexing>,
+    /// Ticks whenever something that an editor shows may have changed.
+    changed: watch::Sender<()>,
+    tested: broadcast::Sender<Arc<TestReport>>,
+    uncommitted: Mutex<Option<git::Snapshot>>,
+}
+
+impl Workspace {
+    /// Returns at once, and indexes in the background.
+    pub fn open(root: Root, home: Home) -> Result<Arc<Workspace>> {
+        home.remember(&root)?;
+        let repository = Repository::around(&root);
+        let project =
+            repository.as_ref().map_or_else(|| root.path().to_owned(), |repository| repository.project(&root));
+        let store = Store::open(&home.store(&project)?)?;
+        let (host, wake) = (Host { root, home }, Arc::new(Notify::new()));
+        let disk = Disk::new(&host, repository.is_some(), wake.clone())?;
+        let (progress, indexing) = watch::channel(Indexing::default());
+        let state = State::new(host.clone(), disk, store, progress);
+        let workspace = Arc::new(Workspace {
+            host,
+            languages: state.languages.clone(),
+            repository,
+            state: Mutex::new(state),
+            indexing,
+            changed: watch::Sender::new(()),
+            // A client that falls this far behind misses some notifications, and still gets the report.
+            tested: broadcast::Sender::new(1 << 14),
+            uncommitted: Mutex::default(),
+        });
+
+        let weak = Arc::downgrade(&workspace);
+        tokio::spawn(async move {
+            while let Some(workspace) = weak.upgrade() {
+                // A panic costs this round only.
+                let _ =
+                    tokio::task::spawn_blocking(move || workspace.sync_state(&mut workspace.state.lock(), false)).await;
+                wake.notified().await;
+                tokio::time::sleep(SETTLE).await;
+            }
+        });
+        Ok(workspace)
+    }
+
+    pub fn root(&self) -> &Root {
+        &self.host.root
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.host.home.trusts(&self.host.root)
+    }
+
+    pub fn set_trusted(&self, trusted: bool) -> Result<()> {
+        if trusted {
+            self.host.home.trust(&self.host.root)?
+        } else {
+            self.host.home.distrust(&self.host.root)?
+        }
+        self.announce();
+        Ok(())
+    }
+
+    /// Whether there is anything here that tctx could run.
+    pub fn has_units(&self) -> bool {
+        self.with(|state| !state.units.is_empty())
+    }
+
+    pub fn indexing(&self) -> watch::Receiver<Indexing> {
+        self.indexing.clone()
+    }
+
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    pub fn results(&self) -> broadcast::Receiver<Arc<TestReport>> {
+        self.tested.subscribe()
+    }
+
+    fn announce(&self) {
+        self.changed.send_replace(());
+    }
+
+    /// The lock is never held across an `await`, and never while a process runs.
+    fn with<T>(&self, act: impl FnOnce(&mut State) -> T) -> T {
+        tokio::task::block_in_place(|| act(&mut self.state.lock()))
+    }
+
+    /// Like `with`, but sees every write that finished before the call, and refuses while `tctx.toml` has a mistake.
+    fn synced<T>(&self, act: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
+        self.with(|state| {
+            self.sync_state(state, false);
+            state.config.as_ref().map_err(Error::clone)?;
+            act(state)
+        })
+    }
+
+    fn sync_state(&self, state: &mut State, everything: bool) -> BTreeSet<FilePath> {
+        let revision = state.revision;
+        let changed = state.sync(everything);
+        if state.revision != revision {
+            self.announce();
+        }
+        changed
+    }
+
+    fn require_trust(&self) -> Result<()> {
+        let root = self.host.root.path().display();
+        let message = || format!("{root} is not trusted, so tctx runs none of its tools. Run `tctx register` there");
+        if self.is_trusted() { Ok(()) } else { Err(Error::new(ErrorCode::UntrustedRoot, message())) }
+    }
+
+    /// Also returns why there is no runner, if the root is trusted.
+    async fn binding(&self, unit: &Arc<dyn Unit>, context: &Arc<Context>) -> (Binding, Option<Error>) {
+        let runner = if self.is_trusted() { Some(unit.runner(context).await) } else { None };
+        let error = runner.as_ref().and_then(|runner| runner.as_ref().err().cloned());
+        (Binding { unit: unit.clone(), context: context.clone(), runner: runner.and_then(Result::ok) }, error)
+    }
+
+    async fn bindings(&self, context: &Arc<Context>) -> Result<Vec<Binding>> {
+        let units = self.synced(|state| Ok(state.units.clone()))?;
+        let bindings = futures::future::join_all(units.iter().map(|unit| self.binding(unit, context))).await;
+        self.with(State::update_resolvers);
+        Ok(bindings.into_iter().map(|(binding, _)| binding).collect())
+    }
+}

@@ -1,0 +1,263 @@
+//! Takes one unit from a plan to verdicts: the build gate, the jobs, and their results.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tokio_util::sync::CancellationToken;
+
+use super::activity::Live;
+use super::evidence::Evidence;
+use super::plan::{FilePlan, Plan, Row};
+use super::record::{Recorded, record};
+use super::selection::Selection;
+use super::{Observer, Progress, report};
+use crate::languages::{Job, Runner};
+use crate::model::{Failure, FilePath, InputKey, Result, Reuse, RunEvent, Seal, Status, TestId, TestResult};
+use crate::protocol::{RunRequest, Source};
+use crate::workspace::Workspace;
+use crate::workspace::cache::Binding;
+
+pub struct Request<'a> {
+    pub flags: &'a RunRequest,
+    pub observer: &'a Observer,
+    pub cancel: &'a CancellationToken,
+}
+
+pub struct UnitRun {
+    pub plan: Plan,
+    /// By the file or folder to blame.
+    pub breakage: BTreeMap<FilePath, Arc<Failure>>,
+    pub warnings: Vec<String>,
+}
+
+impl Workspace {
+    pub(super) async fn run_unit(
+        &self,
+        binding: &Binding,
+        selection: &Selection,
+        request: &Request<'_>,
+    ) -> Result<UnitRun> {
+        let plan = self.gated_plan(binding, selection, request.flags, None).await?;
+        let mut run = UnitRun { plan, breakage: BTreeMap::new(), warnings: Vec::new() };
+        if request.flags.dry_run || !run.plan.has_work() {
+            return Ok(run);
+        }
+
+        let turn = self.with(|state| state.activity.turn(binding.unit.id()));
+        let Some(_turn) = request.cancel.run_until_cancelled(turn.lock()).await else { return Ok(run) };
+        // While we waited, another request may have done our work, and files and tools may have changed.
+        let runner = binding.unit.runner(&binding.context).await?;
+        let binding = Binding { runner: Some(runner.clone()), ..binding.clone() };
+        self.synced(|_| Ok(()))?;
+        run.plan = self.gated_plan(&binding, selection, request.flags, Some(&run.plan)).await?;
+
+        while run.plan.has_work() && !request.cancel.is_cancelled() && self.run_job(&mut run, &*runner, request).await?
+        {
+        }
+        Ok(run)
+    }
+
+    /// Only a source that a served result rests on needs the compiler: the runner will judge the others.
+    async fn gated_plan(
+        &self,
+        binding: &Binding,
+        selection: &Selection,
+        flags: &RunRequest,
+        earlier: Option<&Plan>,
+    ) -> Result<Plan> {
+        loop {
+            let runner = binding.runner.as_deref().filter(|_| !flags.dry_run);
+            let (plan, ungated) = self.with(|state| {
+                let rejected = state.inputs.rejections();
+                let plan = Plan::new(state, binding, selection, flags, earlier);
+                let mut ungated = runner.map(|runner| state.ungated(runner.compiler())).unwrap_or_default();
+                if !ungated.is_empty() {
+                    let served = plan.files.values().flat_map(|file| &file.rows).filter_map(Row::verdict);
+                    let inputs = state.inputs_behind(
+                        served.map(|result| result.seal.footprint).chain(plan.listings.clone()).collect(),
+                    );
+                    let sources: FxHashSet<&FilePath> = inputs
+                        .into_iter()
+                        .filter(|key| matches!(key, InputKey::Source(..)))
+                        .filter_map(InputKey::path)
+                        .collect();
+                    ungated.retain(|(path, _)| sources.contains(path));
+                }
+                // Looking for judgements may have turned up a stored refusal.
+                ((state.inputs.rejections() == rejected).then_some(plan), ungated)
+            });
+            match (plan, runner) {
+                (_, Some(runner)) if !ungated.is_empty() => self.gate(runner, ungated).await?,
+                (Some(plan), _) => return Ok(plan),
+                _ => {}
+            }
+        }
+    }
+
+    /// Returns whether another job could get further.
+    async fn run_job(&self, run: &mut UnitRun, runner: &dyn Runner, request: &Request<'_>) -> Result<bool> {
+        let unit = run.plan.binding.unit.clone();
+        let (journal, files, shared_sources, live) = self.synced(|state| {
+            let shared_sources = unit.shared_sources(&state.sources.files(&state.db));
+            Ok((state.disk.start_journal(), run.plan.job_files(state), shared_sources, state.activity.live(unit.id())))
+        })?;
+        let plan = &run.plan;
+        let _shown = ShownAsRunning::new(self, live.clone(), plan);
+        (request.observer)(Progress::Collecting);
+
+        let mut evidence = Evidence::default();
+        let choose = |file: &FilePath, listing: &_| plan.choose(file, listing);
+        let (first, arguments) = (plan.failed_files(), &plan.narrowing.arguments);
+        let job = Job {
+            files,
+            shared_sources: &shared_sources,
+            arguments,
+            choose: &choose,
+            first: &first,
+            fail_fast: request.flags.fail_fast,
+        };
+        let mut lines = FxHashMap::default();
+        let mut on_event = |event: RunEvent| {
+            self.relay(&event, plan, &live, &mut lines, request.observer);
+            evidence.add(event);
+        };
+        let ending = runner.run(&job, &mut on_event, request.cancel).await?;
+
+        // A file that does not compile must count as its bytes before it is sealed, or its failure would be taken for one
+        // of the good file that parses alike.
+        let suspects = self.with(|state| {
+            self.sync_state(state, false);
+            evidence.complete_listings(state, plan, &job.files);
+            let journal = journal.lock();
+            let compiled = ending.compiled.iter().filter(|path| !journal.touches.contains_key(*path));
+            let compiled = compiled
+                .filter_map(|path| Some(((path.clone(), state.sources.content(&state.db, path)?), true)))
+                .collect();
+            state.record_judgements(runner.compiler(), compiled);
+            state.unjudged(runner.compiler(), evidence.modules())
+        });
+        if !suspects.is_empty() {
+            self.gate(runner, suspects).await?;
+        }
+        let recorded = self.with(|state| {
+            self.sync_state(state, false);
+            state.update_resolvers();
+            state.activity.breakage.insert(unit.id().clone(), evidence.breakage.clone());
+            record(state, plan, runner, &job.files, &evidence, &journal.lock())
+        });
+
+        run.warnings.extend(recorded.stored.as_ref().err().map(|error| format!("results were not saved: {error}")));
+        let goes_on = !recorded.unconfirmed.is_empty() || (ending.crashed && !request.flags.fail_fast);
+        run.plan.absorb(&evidence, &recorded);
+        run.breakage.append(&mut evidence.breakage);
+        Ok(goes_on && run.breakage.is_empty())
+    }
+
+    /// Tells the requester and every editor, long before the results are stored.
+    fn relay(
+        &self,
+        event: &RunEvent,
+        plan: &Plan,
+        live: &Live,
+        lines: &mut FxHashMap<TestId, u32>,
+        observer: &Observer,
+    ) {
+        match event {
+            RunEvent::Listed(file, listing) => {
+                let chosen: Vec<_> =
+                    plan.choose(file, listing).into_iter().map(|index| &listing.tests[index]).collect();
+                lines.extend(
+                    chosen.iter().map(|test| (TestId { file: file.clone(), name: test.name.clone() }, test.line)),
+                );
+                live.lock().insert(file.clone(), chosen.iter().map(|test| (test.name.clone(), None)).collect());
+                observer(Progress::Planned(chosen.len()));
+            }
+            RunEvent::Finished(test, outcome) => {
+                let Some(&line) = lines.get(test) else { return };
+                live.lock().entry(test.file.clone()).or_default().insert(test.name.clone(), Some(outcome.clone()));
+                observer(Progress::Finished(outcome.status));
+                if self.tested.receiver_count() > 0 {
+                    let _ = self.tested.send(Arc::new(report::live(test, line, outcome)));
+                }
+                self.announce();
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Clears the marks however the job ends.
+struct ShownAsRunning<'a>(&'a Workspace, Live);
+
+impl<'a> ShownAsRunning<'a> {
+    fn new(workspace: &'a Workspace, live: Live, plan: &Plan) -> ShownAsRunning<'a> {
+        let pending = |plan: &FilePlan| {
+            plan.rows
+                .iter()
+                .filter(|row| row.source == Source::Pending)
+                .map(|row| (row.test.name.clone(), None))
+                .collect()
+        };
+        *live.lock() = plan.files.iter().map(|(file, plan)| (file.clone(), pending(plan))).collect();
+        workspace.announce();
+        ShownAsRunning(workspace, live)
+    }
+}
+
+impl Drop for ShownAsRunning<'_> {
+    fn drop(&mut self) {
+        *self.1.lock() = FxHashMap::default();
+        self.0.announce();
+    }
+}
+
+impl Plan {
+    /// Replaces what was guessed of each file with what the runner said.
+    fn absorb(&mut self, evidence: &Evidence, recorded: &Recorded) {
+        if evidence.patterns.is_some() {
+            self.mark_discovered();
+        }
+        for (file, listing) in &evidence.listings {
+            let mut before: FxHashMap<String, Row> = self
+                .files
+                .remove(file)
+                .into_iter()
+                .flat_map(|plan| plan.rows)
+                .map(|row| (row.test.name.clone(), row))
+                .collect();
+            // A test that was not there before shares the reason of those that were.
+            let reason =
+                before.values().find_map(|row| row.reason.clone()).unwrap_or_else(|| "it has never run".into());
+            let row = |index: usize| {
+                let test = listing.tests[index].clone();
+                let id = TestId { file: file.clone(), name: test.name.clone() };
+                let new =
+                    || Row { test: test.clone(), result: None, source: Source::Pending, reason: Some(reason.clone()) };
+                let row = Row { test: test.clone(), ..before.remove(&test.name).unwrap_or_else(new) };
+                let unstored = |outcome: &crate::model::Outcome| {
+                    let (seal, reuse) = (Seal::default(), Reuse::Unsettled("the run failed as a whole".into()));
+                    Arc::new(TestResult {
+                        outcome: outcome.clone(),
+                        seal,
+                        reuse,
+                        company: None,
+                        blind_spots: Vec::new(),
+                    })
+                };
+                match recorded.results.get(&id).cloned().or_else(|| evidence.outcomes.get(&id).map(unstored)) {
+                    Some(result) if result.outcome.status != Status::Unknown => {
+                        Row { result: Some(result), source: Source::Run, ..row }
+                    }
+                    _ => row,
+                }
+            };
+            let rows = self.selected(file, listing).into_iter().map(row).collect();
+            let mut plan = FilePlan { is_listed: true, error: listing.error.clone(), rows };
+            if recorded.unconfirmed.contains(file) {
+                plan.rerun_all("a test that failed beside it has passed alone");
+            }
+            self.files.insert(file.clone(), plan);
+        }
+    }
+}

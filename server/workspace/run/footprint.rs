@@ -1,0 +1,285 @@
+//! Builds footprints from the union of what a job observed and what the graph knows.
+//!
+//! Scopes and their dependencies form a graph. Each strongly connected component becomes one part, so whatever many tests
+//! share is stored and checked once.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::evidence::Evidence;
+use super::touches::Touches;
+use crate::graph::{Via, components};
+use crate::languages::Runner;
+use crate::model::{
+    Aspect, BlindSpot, Config, Digest, FilePath, FileSet, Folder, InputKey, Observation, Part, Reuse, Scope, Seal,
+};
+use crate::workspace::cache::Binding;
+use crate::workspace::state::State;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Node {
+    Observed(Scope),
+    /// A scope of the static graph, other than a file's own.
+    Static(FilePath, u32),
+}
+
+/// What passes from a scope to all who use it, besides inputs.
+#[derive(Clone, Default, PartialEq)]
+struct Traits {
+    /// With the inputs that stand in for each.
+    unobserved: BTreeSet<(BlindSpot, Vec<InputKey>)>,
+    services: BTreeSet<(BlindSpot, String)>,
+    /// Why the result belongs to no one state of its inputs.
+    unsettled: Option<String>,
+    reads_positions: bool,
+}
+
+#[derive(Clone)]
+struct Component {
+    part: Option<Digest>,
+    /// The lines of its sources, if any scope of the job reads positions.
+    lines: Option<Digest>,
+    traits: Arc<Traits>,
+}
+
+pub struct Sealed {
+    pub seal: Seal,
+    pub reuse: Reuse,
+    pub blind_spots: Vec<BlindSpot>,
+}
+
+pub struct Builder<'a> {
+    pub state: &'a mut State,
+    config: Arc<Config>,
+    touches: Touches<'a>,
+    touched: FxHashMap<InputKey, Option<FilePath>>,
+    components: FxHashMap<Node, Component>,
+    /// Every part that a seal may name, to be stored with its present state.
+    pub parts: FxHashMap<Digest, Part>,
+}
+
+impl<'a> Builder<'a> {
+    /// `common` are the inputs of every test, and `roots` the scopes that will be sealed.
+    pub fn new(
+        state: &'a mut State,
+        (binding, runner): (&Binding, &dyn Runner),
+        evidence: &Evidence,
+        touches: Touches<'a>,
+        common: Vec<InputKey>,
+        roots: Vec<Scope>,
+    ) -> Builder<'a> {
+        let config = state.config.clone().unwrap_or_default();
+        let (touched, components, parts) = Default::default();
+        let mut builder = Builder { state, config, touches, touched, components, parts };
+
+        let mut nodes: Vec<Node> = roots.into_iter().map(Node::Observed).collect();
+        let mut numbers: FxHashMap<Node, u32> = nodes.iter().cloned().zip(0..).collect();
+        let (mut edges, mut contents) = (Vec::new(), Vec::new());
+        while let Some(node) = nodes.get(edges.len()).cloned() {
+            let (mut inputs, uses, mut traits) = builder.expand(&node, binding, runner, evidence);
+            if node == Node::Observed(Scope::Process) {
+                inputs.extend(common.iter().cloned());
+                traits.unsettled = (!runner.is_untouched())
+                    .then(|| "its tools or settings changed while it ran".into())
+                    .or(traits.unsettled);
+            }
+            let number = |used: Node| {
+                *numbers.entry(used).or_insert_with_key(|used| {
+                    nodes.push(used.clone());
+                    nodes.len() as u32 - 1
+                })
+            };
+            edges.push(uses.into_iter().map(number).collect::<Vec<u32>>());
+            contents.push((inputs, traits));
+        }
+        builder.condense(nodes, &edges, contents);
+        builder
+    }
+
+    fn expand(
+        &mut self,
+        node: &Node,
+        binding: &Binding,
+        runner: &dyn Runner,
+        evidence: &Evidence,
+    ) -> (Vec<InputKey>, Vec<Node>, Traits) {
+        let (mut inputs, mut uses, mut traits) = (Vec::new(), Vec::new(), Traits::default());
+        let mut surroundings = Vec::new();
+        let module = |file: &FilePath| Node::Observed(Scope::Module(file.clone()));
+        let state = &mut *self.state;
+        if let Node::Observed(Scope::Module(file)) = node
+            && state.sources.content(&state.db, file).is_none()
+        {
+            state.analyse(&[file]);
+        }
+        let links_of = |file: &FilePath, scope: u32| {
+            let links = state.sources.links(&state.db, file).iter();
+            let followed = links.filter(move |link| link.from == scope && matches!(link.via, Via::Import | Via::Mock));
+            followed.map(|link| {
+                if link.to_scope == 0 { module(&link.to) } else { Node::Static(link.to.clone(), link.to_scope) }
+            })
+        };
+        match node {
+            Node::Static(file, scope) => uses.extend(links_of(file, *scope).chain([module(file)])),
+            Node::Observed(Scope::Process) => {
+                uses.extend(binding.unit.shared_sources(&state.sources.files(&state.db)).iter().map(module))
+            }
+            Node::Observed(Scope::Module(file)) => {
+                inputs.push(InputKey::Source(file.clone(), Aspect::Whole));
+                uses.extend(links_of(file, 0));
+                traits.reads_positions =
+                    state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.reads_positions);
+            }
+            Node::Observed(Scope::Listing(file)) => {
+                uses.push(Node::Observed(Scope::Process));
+                surroundings = runner.surroundings(file);
+                inputs.extend(declared_inputs(state, &self.config, file));
+            }
+            Node::Observed(Scope::Test(test)) => {
+                uses.push(Node::Observed(Scope::Listing(test.file.clone())));
+                let scope = state.scope_of(&*binding.unit, &test.file, &test.name);
+                uses.extend(scope.map(|(scope, _)| Node::Static(test.file.clone(), scope as u32)));
+            }
+            Node::Observed(Scope::Shared(_)) => {}
+        }
+
+        let observed = if let Node::Observed(scope) = node { evidence.observations.get(scope) } else { None };
+        for observation in observed.into_iter().flatten().cloned().chain(surroundings) {
+            match observation {
+                Observation::Input(key) => inputs.push(key),
+                Observation::Uses(scope) => uses.push(Node::Observed(scope)),
+                Observation::Unobserved { spot, instead } => drop(traits.unobserved.insert((spot, instead))),
+                Observation::Service { spot, address } => drop(traits.services.insert((spot, address))),
+                Observation::Spoiled(reason) => traits.unsettled = Some(reason),
+            }
+        }
+        // Whoever copies the whole environment reads these too, without depending on them.
+        if inputs.contains(&InputKey::Environment) {
+            inputs.retain(|key| !matches!(key, InputKey::Variable(_)));
+        }
+        let locations: Vec<InputKey> =
+            inputs.iter().filter_map(InputKey::path).flat_map(|path| self.locations(path, binding)).collect();
+        inputs.extend(locations);
+        traits.unsettled = traits.unsettled.or_else(|| self.first_touched(&inputs));
+        (inputs, uses, traits)
+    }
+
+    /// An absolute path may have been worked out from the root or the home folder, and be another one if they move.
+    fn locations(&self, path: &FilePath, binding: &Binding) -> Vec<InputKey> {
+        if !path.is_outside() {
+            return Vec::new();
+        }
+        let path = self.state.host.root.absolute(path);
+        let in_home = binding.context.path("HOME").and_then(|home| Some(path.strip_prefix(home).ok()?.to_owned()));
+        let is_program = path.parent().is_some_and(|folder| folder.ends_with("bin") || folder.ends_with("sbin"));
+        let is_setting = in_home.as_ref().is_some_and(|rest| rest.to_string_lossy().starts_with('.'));
+        let mut near = self.state.host.root.path().ancestors().enumerate().skip(1).take(2);
+        let is_near_root =
+            near.any(|(height, above)| (height == 1 || above.parent().is_some()) && path.starts_with(above));
+        let home = in_home.map(|_| InputKey::Location(Folder::Home));
+        home.into_iter()
+            .chain((is_near_root && !is_program && !is_setting).then_some(InputKey::Location(Folder::Root)))
+            .collect()
+    }
+
+    fn first_touched(&mut self, inputs: &[InputKey]) -> Option<String> {
+        let touched = inputs.iter().find_map(|key| {
+            self.touched.entry(key.clone()).or_insert_with(|| self.touches.of(self.state, key)).clone()
+        });
+        touched.map(|path| format!("{path} changed while it ran"))
+    }
+
+    fn condense(&mut self, nodes: Vec<Node>, edges: &[Vec<u32>], mut contents: Vec<(Vec<InputKey>, Traits)>) {
+        let needs_lines = contents.iter().any(|(_, traits)| traits.reads_positions);
+        let mut built: Vec<Option<Component>> = vec![None; nodes.len()];
+        for members in components(edges) {
+            let (mut inputs, mut traits) = (Vec::new(), Arc::new(Traits::default()));
+            for &member in &members {
+                let (own_inputs, own_traits) = std::mem::take(&mut contents[member as usize]);
+                inputs.extend(own_inputs);
+                merge(&mut traits, &Arc::new(own_traits));
+            }
+            let used = members.iter().flat_map(|&member| &edges[member as usize]);
+            let used: Vec<&Component> = used.filter_map(|&node| built[node as usize].as_ref()).collect();
+            used.iter().for_each(|component| merge(&mut traits, &component.traits));
+
+            let lines = needs_lines.then(|| {
+                let sources =
+                    inputs.iter().filter(|key| matches!(key, InputKey::Source(..))).filter_map(InputKey::path);
+                let keys = sources.map(|path| InputKey::Source(path.clone(), Aspect::Lines)).collect();
+                self.intern(Part::new(keys, used.iter().filter_map(|component| component.lines).collect()))
+            });
+            let part = self.intern(Part::new(inputs, used.iter().filter_map(|component| component.part).collect()));
+            let component = Component { part, lines: lines.flatten(), traits };
+            members.iter().for_each(|&member| built[member as usize] = Some(component.clone()));
+        }
+        self.components =
+            nodes.into_iter().zip(built).filter_map(|(node, component)| Some((node, component?))).collect();
+    }
+
+    /// A part that would add nothing of its own is not made.
+    fn intern(&mut self, part: Part) -> Option<Digest> {
+        if part.inputs.is_empty() && part.parts.len() < 2 {
+            return part.parts.first().copied();
+        }
+        let id = part.id();
+        if !self.parts.contains_key(&id) {
+            if self.state.footprints.part(&id).is_none() {
+                self.state.add_part(id, part.clone());
+            }
+            self.parts.insert(id, part);
+        }
+        Some(id)
+    }
+
+    /// The footprint of one of the roots, which belongs to `file`, with some inputs more.
+    pub fn seal(&mut self, scope: Scope, file: &FilePath, mut inputs: Vec<InputKey>) -> Option<Sealed> {
+        let Component { part, lines, traits } = self.components.get(&Node::Observed(scope))?.clone();
+        let mut blind_spots = Vec::new();
+        if !self.config.inputs_of(file).any(|declared| declared.complete) {
+            for (spot, instead) in &traits.unobserved {
+                blind_spots.push(spot.clone());
+                inputs.extend(instead.iter().cloned());
+            }
+        }
+        let mut volatile = self.config.volatile.matches(file).then(|| "tctx.toml marks it as volatile".to_owned());
+        for (spot, address) in traits.services.iter().filter(|(_, address)| !self.config.is_disposable(address)) {
+            blind_spots.push(spot.clone());
+            volatile = Some(format!("it depends on {address}, whose state tctx cannot see"));
+        }
+        let unsettled = traits.unsettled.clone().or_else(|| self.first_touched(&inputs));
+
+        let parts = part.into_iter().chain(lines.filter(|_| traits.reads_positions)).collect();
+        let footprint = self.intern(Part::new(inputs, parts))?;
+        let seal = Seal { footprint, dep_hash: self.state.dep_hash(self.state.saved, &footprint)? };
+        let reuse = unsettled.map(Reuse::Unsettled).or(volatile.map(Reuse::Volatile)).unwrap_or(Reuse::Allowed);
+        Some(Sealed { seal, reuse, blind_spots })
+    }
+}
+
+fn merge(traits: &mut Arc<Traits>, other: &Arc<Traits>) {
+    if **traits == Traits::default() {
+        *traits = other.clone();
+    } else if **other != Traits::default() && !Arc::ptr_eq(traits, other) {
+        let traits = Arc::make_mut(traits);
+        traits.unobserved.extend(other.unobserved.iter().cloned());
+        traits.services.extend(other.services.iter().cloned());
+        traits.unsettled = traits.unsettled.take().or_else(|| other.unsettled.clone());
+        traits.reads_positions |= other.reads_positions;
+    }
+}
+
+/// A glob sees only what is not ignored, so a plain name is also taken as a path, which may be anywhere.
+fn declared_inputs(state: &State, config: &Config, file: &FilePath) -> Vec<InputKey> {
+    let mut inputs = Vec::new();
+    for declared in config.inputs_of(file) {
+        inputs.extend(declared.variables.iter().cloned().map(InputKey::Variable));
+        for text in declared.files.texts() {
+            inputs.push(InputKey::Files(FileSet::Glob(text.into())));
+            inputs.extend((!text.contains(['*', '?', '[', '{'])).then(|| InputKey::Bytes(state.host.root.key(text))));
+        }
+    }
+    inputs
+}

@@ -1,0 +1,183 @@
+//! `run`: verdicts for the selected tests, executing only those with no valid result.
+
+mod activity;
+mod evidence;
+mod execute;
+mod footprint;
+mod plan;
+mod record;
+mod report;
+mod selection;
+mod touches;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use activity::Activity;
+use futures::{FutureExt, StreamExt};
+pub use plan::{named_slot, plain_slot};
+pub use report::describe;
+use tokio_util::sync::CancellationToken;
+
+use self::execute::{Request, UnitRun};
+use self::selection::{Demand, Selection};
+use super::Workspace;
+use super::cache::Binding;
+use super::targets::{names_test, nearest};
+use crate::model::{Context, Error, ErrorCode, Result, Status, TestId};
+use crate::protocol::{RunReport, RunRequest};
+
+pub enum Progress {
+    /// A runner is starting.
+    Collecting,
+    /// This many more tests will be executed.
+    Planned(usize),
+    Finished(Status),
+}
+
+pub type Observer = dyn Fn(Progress) + Send + Sync;
+
+impl Workspace {
+    /// Cancelling ends the runners, stores what had finished and still gives a report.
+    pub async fn run(
+        &self,
+        context: &Arc<Context>,
+        flags: &RunRequest,
+        observer: &Observer,
+        cancel: &CancellationToken,
+    ) -> Result<RunReport> {
+        let started = Instant::now();
+        if flags.all && (!flags.targets.is_empty() || flags.since.is_some()) {
+            return Err(Error::new(
+                ErrorCode::InvalidRequest,
+                "--all takes every test. Leave it out, or leave out the targets and --since",
+            ));
+        }
+        if !flags.dry_run && !self.is_trusted() {
+            self.set_trusted(true)?;
+        }
+        let units = self.synced(|state| Ok(state.units.clone()))?;
+        let fixing = flags.fix && !flags.dry_run;
+        let fixed = if fixing { Some(self.lint_changed(context, flags.since.as_deref(), true).await) } else { None };
+
+        let changed =
+            if flags.since.is_some() { Some(self.changed_files(context, flags.since.as_deref()).await?) } else { None };
+        let (bindings, mut missing): (Vec<Binding>, Vec<Option<Error>>) =
+            futures::future::join_all(units.iter().map(|unit| self.binding(unit, context))).await.into_iter().unzip();
+        let mut selected = self.with(|state| {
+            state.update_resolvers();
+            let mut selected = state.select(&bindings, context, &flags.targets, changed)?;
+            // A folder of scripts needs no test runner.
+            selected.selections.retain(|(index, selection)| {
+                missing[*index].is_none()
+                    || !matches!(selection, Selection::Everything)
+                    || !state.candidates(&*bindings[*index].unit, None).is_empty()
+            });
+            Ok(selected)
+        })?;
+        let mut errors = Vec::new();
+        selected.selections.retain(|(index, _)| {
+            errors.extend(missing[*index].take());
+            bindings[*index].runner.is_some() || !self.is_trusted()
+        });
+
+        let stop = cancel.child_token();
+        let request = Request { flags, observer, cancel: &stop };
+        let runs: Vec<_> = selected
+            .selections
+            .iter()
+            .map(|(index, selection)| self.run_or_stop(&bindings[*index], selection, &request).boxed())
+            .collect();
+        let side_by_side = if runs.len() > 1 { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
+        let runs = futures::stream::iter(runs).buffered(side_by_side).collect::<Vec<_>>();
+        let lint = async {
+            match fixed {
+                Some(fixed) => fixed,
+                None => self.lint_changed(context, flags.since.as_deref(), false).await,
+            }
+        };
+        let (runs, lint) = tokio::join!(runs, lint);
+        let runs: Vec<UnitRun> =
+            runs.into_iter().filter_map(|run| run.map_err(|error| errors.push(error)).ok()).collect();
+        if runs.is_empty() && !errors.is_empty() {
+            return Err(errors.swap_remove(0));
+        }
+        if errors.is_empty() && runs.iter().all(UnitRun::is_conclusive) {
+            selected.demands.iter().try_for_each(|demand| self.check_demand(demand, &runs, flags))?;
+        }
+
+        let mut report = self.with(|state| report::build(state, &runs, flags));
+        match lint {
+            Ok(lint) => (report.lint, report.fixed) = (lint.lint, lint.fixed),
+            Err(error) => report.warnings.push(error.message),
+        }
+        report.cancelled = cancel.is_cancelled();
+        report.ok &= errors.is_empty() && !report.cancelled;
+        report.errors = errors;
+        report.summary.elapsed_ms = report::milliseconds(started.elapsed().as_micros() as u64);
+        Ok(report)
+    }
+
+    async fn run_or_stop(&self, binding: &Binding, selection: &Selection, request: &Request<'_>) -> Result<UnitRun> {
+        let run = self.run_unit(binding, selection, request).await?;
+        if request.flags.fail_fast && run.has_failure() {
+            request.cancel.cancel();
+        }
+        Ok(run)
+    }
+
+    /// A target or a filter that matches nothing is never a green.
+    fn check_demand(&self, demand: &Demand, runs: &[UnitRun], flags: &RunRequest) -> Result<()> {
+        let files = || runs.iter().flat_map(|run| run.plan.files.iter().map(move |(file, plan)| (run, file, plan)));
+        let meant = || files().filter(|(_, file, _)| file.is_within(&demand.within));
+        let is_named = |test: &str| test.is_empty() || demand.name.as_ref().is_none_or(|name| names_test(name, test));
+        let filters = [("-k", &flags.keyword), ("-m", &flags.marker)];
+        let filters: Vec<String> =
+            filters.iter().filter_map(|(flag, text)| Some(format!("{flag} `{}`", text.as_ref()?))).collect();
+        if meant().any(|(_, _, plan)| plan.error.is_some() || plan.rows.iter().any(|row| is_named(&row.test.name))) {
+            return Ok(());
+        }
+        let place = if demand.within.is_empty() {
+            self.root().path().display().to_string()
+        } else {
+            format!("`{}`", demand.text)
+        };
+        let message = if !filters.is_empty() {
+            // With several targets, it is enough that the filter leaves a test in one of them.
+            if files().any(|(_, _, plan)| plan.error.is_some() || !plan.rows.is_empty()) {
+                return Ok(());
+            }
+            format!("no test in {place} matches {}. Check the filter", filters.join(" and "))
+        } else if demand.name.is_some() {
+            format!("there is no test {place}. Check the name")
+        } else {
+            format!("there are no tests in {place}. `tctx doctor` shows what tctx found")
+        };
+        let known = meant().filter(|_| demand.name.is_some()).flat_map(|(run, file, _)| {
+            let verdict = self.with(|state| state.verdict(state.saved, &*run.plan.binding.unit, run.plan.slot(file)));
+            verdict
+                .tests
+                .into_iter()
+                .map(|test| TestId::format(file, run.plan.binding.unit.definition_of(&test.test.name)))
+        });
+        let id = TestId::format(&demand.within, demand.name.as_deref().unwrap_or_default());
+        Err(Error { candidates: nearest(&id, known), ..Error::new(ErrorCode::RejectedTarget, message) })
+    }
+}
+
+impl UnitRun {
+    fn has_failure(&self) -> bool {
+        let is_failed = |row: &plan::Row| row.verdict().is_some_and(|result| result.outcome.status == Status::Failed);
+        !self.breakage.is_empty()
+            || self
+                .plan
+                .files
+                .values()
+                .any(|file| (file.is_listed && file.error.is_some()) || file.rows.iter().any(is_failed))
+    }
+
+    /// It is known which tests there are.
+    fn is_conclusive(&self) -> bool {
+        self.breakage.is_empty() && self.plan.is_listed()
+    }
+}

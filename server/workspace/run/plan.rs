@@ -1,0 +1,273 @@
+//! Decides, for one unit, which results to serve and which tests to execute.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::selection::Selection;
+use crate::languages::{Filters, JobFiles, Narrowing, Unit};
+use crate::model::{Digest, Failure, FilePath, ListedTest, Listing, Reuse, Slot, Status, TestResult};
+use crate::protocol::{RunRequest, Source};
+use crate::workspace::cache::{Binding, FileVerdict, Reasons, TestVerdict};
+use crate::workspace::state::State;
+
+/// Stands first in the invocation of files that were named. No runner takes it for an argument: it never reaches one.
+const NAMED: &str = "(named)";
+
+pub struct Plan {
+    pub binding: Binding,
+    pub invocation: Arc<[String]>,
+    pub narrowing: Narrowing,
+    selection: Selection,
+    /// The runner's word on where it looks for tests holds.
+    is_discovered: bool,
+    pub files: BTreeMap<FilePath, FilePlan>,
+    /// The footprints of the listings that hold.
+    pub listings: Vec<Digest>,
+    /// Test files that tctx.toml leaves out.
+    excluded: Vec<FilePath>,
+    /// Files whose source shows that their tests share state.
+    sharing: FxHashSet<FilePath>,
+}
+
+#[derive(Default)]
+pub struct FilePlan {
+    /// The list of its tests can be trusted.
+    pub is_listed: bool,
+    pub error: Option<Arc<Failure>>,
+    /// The selected tests.
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone)]
+pub struct Row {
+    pub test: Arc<ListedTest>,
+    /// The last result, which is the verdict unless the source is `Pending`.
+    pub result: Option<Arc<TestResult>>,
+    pub source: Source,
+    pub reason: Option<String>,
+}
+
+impl Row {
+    pub fn verdict(&self) -> Option<&Arc<TestResult>> {
+        self.result.as_ref().filter(|_| self.source != Source::Pending)
+    }
+}
+
+impl FilePlan {
+    pub fn has_work(&self) -> bool {
+        !self.is_listed || self.rows.iter().any(|row| row.source == Source::Pending)
+    }
+
+    fn has_failed(&self) -> bool {
+        self.error.is_some()
+            || self
+                .rows
+                .iter()
+                .any(|row| row.result.as_ref().is_some_and(|result| result.outcome.status == Status::Failed))
+    }
+}
+
+pub fn plain_slot(unit: &dyn Unit, file: &FilePath) -> Slot {
+    Slot { unit: unit.id().clone(), file: file.clone(), invocation: Arc::default() }
+}
+
+pub fn named_slot(unit: &dyn Unit, file: &FilePath) -> Slot {
+    Slot { invocation: [NAMED.to_owned()].into(), ..plain_slot(unit, file) }
+}
+
+impl Plan {
+    /// `earlier` is this request's plan from before it waited for another run, whose results it then takes as joined.
+    pub fn new(
+        state: &mut State,
+        binding: &Binding,
+        selection: &Selection,
+        request: &RunRequest,
+        earlier: Option<&Plan>,
+    ) -> Plan {
+        state.bind(binding);
+        let unit = &*binding.unit;
+        let filters = Filters { keyword: request.keyword.clone(), marker: request.marker.clone() };
+        let narrowing = unit.narrow(&filters, &binding.context, &state.sources.files(&state.db));
+        let named = matches!(selection, Selection::Named(_)).then(|| NAMED.to_owned());
+        let invocation: Arc<[String]> = named.into_iter().chain(narrowing.arguments.iter().cloned()).collect();
+        let (files, is_discovered) = match selection {
+            Selection::Everything => state.test_files(unit, &invocation),
+            Selection::Files(files) | Selection::Named(files) => (Arc::new(files.keys().cloned().collect()), true),
+        };
+        let (binding, selection) = (binding.clone(), selection.clone());
+        let (listings, excluded, sharing) = Default::default();
+        let mut plan = Plan {
+            binding,
+            invocation,
+            narrowing,
+            selection,
+            is_discovered,
+            files: BTreeMap::new(),
+            listings,
+            excluded,
+            sharing,
+        };
+
+        let mut reasons = Reasons::new(state.saved);
+        for file in files.iter() {
+            let verdict = state.verdict(state.saved, unit, plan.slot(file));
+            let earlier = earlier.and_then(|plan| plan.files.get(file));
+            let file_plan = plan.plan_file(state, &mut reasons, &verdict, request, earlier);
+            plan.listings.extend(verdict.record.filter(|_| verdict.is_listed).map(|record| record.seal.footprint));
+            plan.files.insert(file.clone(), file_plan);
+        }
+        plan
+    }
+
+    fn plan_file(
+        &self,
+        state: &mut State,
+        reasons: &mut Reasons,
+        verdict: &FileVerdict,
+        request: &RunRequest,
+        earlier: Option<&FilePlan>,
+    ) -> FilePlan {
+        let file = &verdict.slot.file;
+        // Until the file has been listed, nothing is known of what a filter would match.
+        let is_selected = |test: &&TestVerdict| {
+            self.wants(file, &test.test)
+                && ((self.narrowing.keeps)(&test.test) || (!verdict.is_listed && test.result.is_none()))
+        };
+        let tests: Vec<&TestVerdict> = verdict.tests.iter().filter(is_selected).collect();
+        let together = verdict.record.as_ref().is_some_and(|record| record.together);
+        let company = together.then(|| Plan::company(tests.iter().map(|test| &*test.test)));
+        let earlier_rows: Option<FxHashMap<&str, &Row>> =
+            earlier.map(|plan| plan.rows.iter().map(|row| (&*row.test.name, row)).collect());
+
+        let mut rows = Vec::with_capacity(tests.len());
+        for test in tests {
+            let usable = test
+                .current()
+                .filter(|result| !request.no_cache && result.company.is_none_or(|own| Some(own) == company));
+            let before = earlier_rows.as_ref().map(|rows| rows.get(&*test.test.name));
+            let is_new = |result: &Arc<TestResult>| {
+                before.is_some_and(|row| row.is_none_or(|row| row.result.as_ref() != Some(result)))
+            };
+            let source = match usable {
+                Some(result) if is_new(result) && !matches!(result.reuse, Reuse::Unsettled(_)) => Source::Joined,
+                Some(result)
+                    if result.reuse == Reuse::Allowed
+                        && (request.no_rerun_failed || result.outcome.status != Status::Failed) =>
+                {
+                    Source::Cache
+                }
+                _ => Source::Pending,
+            };
+            let reason = match source {
+                Source::Cache => None,
+                Source::Joined => before.flatten().and_then(|row| row.reason.clone()),
+                _ if request.no_cache => Some("--no-cache".into()),
+                _ if self.binding.runner.is_none() => Some("the root is not trusted".into()),
+                _ => reasons
+                    .why_not_served(state, verdict, test)
+                    .or_else(|| Some("it last ran with other tests beside it".into())),
+            };
+            rows.push(Row { test: test.test.clone(), result: test.result.clone(), source, reason });
+        }
+
+        let error = verdict.error().cloned();
+        let is_listed = verdict.is_listed && !request.no_cache && (error.is_none() || request.no_rerun_failed);
+        let mut plan = FilePlan { is_listed, error, rows };
+        if together && plan.has_work() {
+            plan.rerun_all("it shares state with a test that must run");
+        }
+        plan
+    }
+
+    pub fn slot(&self, file: &FilePath) -> Slot {
+        Slot { unit: self.binding.unit.id().clone(), file: file.clone(), invocation: self.invocation.clone() }
+    }
+
+    pub fn company<'a>(tests: impl Iterator<Item = &'a ListedTest>) -> Digest {
+        Digest::of_value(&tests.map(|test| &test.name).collect::<BTreeSet<_>>())
+    }
+
+    pub fn has_work(&self) -> bool {
+        !self.is_discovered || self.files.values().any(FilePlan::has_work)
+    }
+
+    pub fn is_listed(&self) -> bool {
+        self.is_discovered && self.files.values().all(|plan| plan.is_listed)
+    }
+
+    pub fn failed_files(&self) -> Vec<FilePath> {
+        self.files
+            .iter()
+            .filter(|(_, plan)| plan.has_work() && plan.has_failed())
+            .map(|(file, _)| file.clone())
+            .collect()
+    }
+
+    /// The files for the next job. Also notes what `choose` will need to know of them.
+    pub fn job_files(&mut self, state: &State) -> JobFiles {
+        let (unit, files) = (&*self.binding.unit, state.sources.files(&state.db));
+        let below = || state.disk.files().range(unit.id().folder.descendants());
+        let shares_state =
+            |file: &&FilePath| state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.shares_state);
+        self.sharing = below().filter(shares_state).cloned().collect();
+        self.excluded = below().filter(|file| unit.owns(file) && !state.is_included(unit, file)).cloned().collect();
+
+        let mut stale: BTreeSet<FilePath> =
+            self.files.iter().filter(|(_, plan)| plan.has_work()).map(|(file, _)| file.clone()).collect();
+        if matches!(self.selection, Selection::Everything) {
+            let companions: Vec<FilePath> = stale.iter().flat_map(|file| unit.companions(file, &files)).collect();
+            stale.extend(companions.into_iter().filter(|file| self.files.contains_key(file)));
+        }
+        match self.selection {
+            Selection::Named(_) => JobFiles::Named(stale.into_iter().collect()),
+            _ if self.is_discovered => JobFiles::Among(stale.into_iter().collect()),
+            _ => {
+                let served = self.files.keys().filter(|file| !stale.contains(*file)).chain(&self.excluded);
+                JobFiles::AllBut(served.cloned().collect::<BTreeSet<_>>().into_iter().collect())
+            }
+        }
+    }
+
+    fn wants(&self, file: &FilePath, test: &ListedTest) -> bool {
+        self.selection.wanted(file).is_some_and(|wanted| wanted.includes(&test.name))
+    }
+
+    pub fn is_together(&self, file: &FilePath, listing: &Listing) -> bool {
+        listing.together || self.sharing.contains(file)
+    }
+
+    /// The tests of a fresh listing that the request means.
+    pub fn selected(&self, file: &FilePath, listing: &Listing) -> Vec<usize> {
+        let is_own = self.binding.unit.owns(file) && self.excluded.binary_search(file).is_err();
+        let is_selected = |&index: &usize| {
+            is_own && self.wants(file, &listing.tests[index]) && (self.narrowing.keeps)(&listing.tests[index])
+        };
+        (0..listing.tests.len()).filter(is_selected).collect()
+    }
+
+    /// Those of them that must be executed.
+    pub fn choose(&self, file: &FilePath, listing: &Listing) -> Vec<usize> {
+        let rows = self.files.get(file).into_iter().flat_map(|plan| &plan.rows);
+        let decided: FxHashSet<&str> =
+            rows.filter(|row| row.source != Source::Pending).map(|row| &*row.test.name).collect();
+        let mut chosen = self.selected(file, listing);
+        chosen.retain(|&index| !decided.contains(&*listing.tests[index].name));
+        chosen
+    }
+
+    /// After a job, the runner's word on where it looks is as good as it will get.
+    pub fn mark_discovered(&mut self) {
+        self.is_discovered = true;
+    }
+}
+
+impl FilePlan {
+    pub fn rerun_all(&mut self, reason: &str) {
+        for row in self.rows.iter_mut().filter(|row| row.source != Source::Pending) {
+            row.source = Source::Pending;
+            row.reason.get_or_insert_with(|| reason.into());
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Whether an input was touched during a run. A result belongs to what was on disk for the whole of it.
+
+use rustc_hash::FxHashMap;
+
+use crate::model::{FilePath, InputKey};
+use crate::workspace::disk::{Journal, Kind};
+use crate::workspace::state::State;
+
+pub struct Touches<'a> {
+    pub journal: &'a Journal,
+    /// What the tests wrote themselves, with whether it existed before.
+    pub written: &'a FxHashMap<FilePath, bool>,
+}
+
+impl Touches<'_> {
+    /// A path whose change puts this input in doubt, even if it has been put back.
+    pub fn of(&self, state: &mut State, key: &InputKey) -> Option<FilePath> {
+        if let InputKey::Files(set) = key {
+            let mut listed = self.journal.touches.iter().filter(|(_, touch)| touch.listed).map(|(path, _)| path);
+            let touched = listed.find(|path| !self.is_scratch(path) && state.is_in_set(set, path)).cloned();
+            return touched.or_else(|| {
+                let mut files = self.journal.has_gaps.then(|| state.disk.files().clone())?.into_iter();
+                files.find(|path| {
+                    state.is_in_set(set, path) && state.disk.node(path).changed_after(self.journal.started)
+                })
+            });
+        }
+        let path = key.path()?;
+        let was_replaced = |path: &FilePath| self.journal.touches.get(path).is_some_and(|touch| touch.structural);
+        let node = state.disk.node(path);
+        let (kind, is_newer) = (node.kind, node.changed_after(self.journal.started));
+        // The tests looked, found nothing, made it and removed it again: the next run will find what this one did.
+        if kind == Kind::Absent && self.is_scratch(path) {
+            return None;
+        }
+        if let Some(folder) = path.ancestors().find(was_replaced) {
+            return Some(folder);
+        }
+        let is_touched = match key {
+            InputKey::Listing(_) | InputKey::Stem { .. } if !was_replaced(path) => {
+                if self.journal.has_gaps || !state.disk.is_watched(path) {
+                    // Only the folder's own time can tell, and the tests' scratch files move that too.
+                    return (is_newer && !self.written.keys().any(|own| own.parent().as_ref() == Some(path)))
+                        .then(|| path.clone());
+                }
+                let entries = self.journal.touches.range(path.descendants()).filter(|(_, touch)| touch.structural);
+                let mut entries = entries.map(|(entry, _)| entry).filter(|entry| entry.parent().as_ref() == Some(path));
+                let matters = |entry: &&FilePath| {
+                    let is_named =
+                        if let InputKey::Stem { stem, .. } = key { state.has_stem(entry.name(), stem) } else { true };
+                    is_named && !(self.is_scratch(entry) && state.host.root.absolute(entry).symlink_metadata().is_err())
+                };
+                return entries.find(matters).cloned();
+            }
+            // What the tests replace or rewrite is there before and after.
+            InputKey::Presence(_) if self.written.get(path) == Some(&true) => kind == Kind::Absent,
+            // A folder's time moves with its entries.
+            _ if kind == Kind::Folder => was_replaced(path) || self.is_scratch(path),
+            InputKey::Presence(_)
+                if state.disk.is_watched(&path.parent().unwrap_or_default()) && !self.journal.has_gaps =>
+            {
+                was_replaced(path)
+            }
+            _ => is_newer || self.journal.touches.contains_key(path) || self.written.contains_key(path),
+        };
+        is_touched.then(|| path.clone())
+    }
+
+    fn is_scratch(&self, path: &FilePath) -> bool {
+        std::iter::once(path.clone()).chain(path.ancestors()).any(|path| self.written.get(&path) == Some(&false))
+    }
+}
