@@ -38,7 +38,7 @@ impl Session {
             Err(cause) => error = Some(cause),
         }
         if let Some(error) = error.as_ref().filter(|error| error.code == ErrorCode::InvalidConfig) {
-            let frame = Frame { file: CONFIG_FILE.into(), line: error.line.unwrap_or(1), col: None };
+            let frame = Frame::new(CONFIG_FILE.into(), error.line.unwrap_or(1));
             let range = frame_range(&self.text(&frame.file), &frame);
             all.entry(frame.file).or_default().push(diagnostic(
                 range,
@@ -96,8 +96,11 @@ impl Session {
         };
         let name = id.strip_prefix(at.file.as_str()).and_then(|rest| rest.strip_prefix("::")).unwrap_or(id);
         // Not every editor shows related places.
-        let origin =
-            failure.frames.last().filter(|last| *last != at).map(|last| format!(" at {}:{}", last.file, last.line));
+        let origin = failure
+            .frames
+            .last()
+            .filter(|last| *last != at)
+            .map(|last| format!(" at {}:{}", last.file, range_of(last).start.line + 1));
         let message = format!("{name} failed{}: {}", origin.unwrap_or_default(), failure.message);
         let related = failure.frames.iter().filter(|frame| *frame != at).filter_map(|frame| {
             let location = Location::new(self.uri(&frame.file)?, range_of(frame));
@@ -132,7 +135,7 @@ pub fn lint_range(text: &Rope, start: Position, end: Position) -> Range {
 
 /// From the frame's column, or the first word of its line, to the end of the line.
 fn frame_range(text: &Rope, frame: &Frame) -> Range {
-    let number = frame.line.saturating_sub(1);
+    let number = frame.line_in(&text.to_string()).saturating_sub(1);
     let (line, _) = line(text, number);
     let indent = line.len() - line.trim_start().len();
     let column = frame

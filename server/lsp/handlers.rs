@@ -66,7 +66,7 @@ impl LanguageServer for Backend {
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
         let TextDocumentItem { uri, version, text, .. } = params.text_document;
         if let Some(path) = self.0.path(&uri) {
-            let document = Document::open(uri, version, &text, self.0.read(&path));
+            let document = Document::open(uri, version, &text, self.0.server.workspace.root().read(&path));
             self.0.documents.lock().insert(path, document);
             self.0.edited.notify_one();
         }

@@ -107,14 +107,9 @@ impl Session {
         open.or_else(|| Url::from_file_path(self.server.workspace.root().absolute(path)).ok())
     }
 
-    pub fn read(&self, path: &FilePath) -> Option<Vec<u8>> {
-        let path = self.server.workspace.root().absolute(path);
-        path.is_file().then(|| std::fs::read(path).ok())?
-    }
-
     pub fn text(&self, path: &FilePath) -> ropey::Rope {
         let open = self.documents.lock().get(path).map(|document| document.text.clone());
-        open.unwrap_or_else(|| String::from_utf8_lossy(&self.read(path).unwrap_or_default()).into())
+        open.unwrap_or_else(|| self.server.workspace.root().text(path).into())
     }
 
     pub fn buffers(&self) -> FxHashMap<FilePath, Buffer> {

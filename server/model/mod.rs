@@ -16,7 +16,7 @@ pub use digest::Digest;
 pub use error::{Error, ErrorCode, Result};
 pub use event::{Observation, RunEvent, Scope, TestId};
 pub use footprint::{Aspect, FileSet, Folder, InputKey, Part, Seal};
-pub use path::{FilePath, Root, name_from_text, text_from_name};
+pub use path::{FilePath, Root, name_from_text, read_file, text_from_name};
 pub use record::{
     BlindSpot, Discovery, Effect, Entry, Failure, Frame, ListedTest, Listing, Outcome, Record, Reuse, Slot, Status,
     TestResult, UnitId,

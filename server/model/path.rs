@@ -134,6 +134,15 @@ impl Root {
         if path.is_empty() { self.0.to_path_buf() } else { self.0.join(name_from_text(path)) }
     }
 
+    pub fn read(&self, path: &FilePath) -> Option<Vec<u8>> {
+        read_file(&self.absolute(path))
+    }
+
+    /// For showing, never for hashing. Empty if the file cannot be read.
+    pub fn text(&self, path: &FilePath) -> String {
+        String::from_utf8_lossy(&self.read(path).unwrap_or_default()).into_owned()
+    }
+
     /// The key of a path that is absolute or relative to the root. `..` is resolved without looking at the disk.
     pub fn key(&self, path: impl AsRef<Path>) -> FilePath {
         let mut normal = PathBuf::new();
@@ -145,6 +154,11 @@ impl Root {
         }
         text_from_name(normal.strip_prefix(&self.0).unwrap_or(&normal).as_os_str()).into()
     }
+}
+
+/// `None` unless it is a regular file: opening a FIFO would block.
+pub fn read_file(path: &Path) -> Option<Vec<u8>> {
+    path.is_file().then(|| std::fs::read(path).ok())?
 }
 
 /// A byte of a name that is not UTF-8 is kept as a character this far up, in the last private-use plane.

@@ -135,6 +135,29 @@ pub struct Frame {
     pub line: u32,
     /// In bytes, from 1, where the runner knows it.
     pub col: Option<u32>,
+    /// The hash of the line's text, and how many lines before it had the same. A comment can move a line and leave the
+    /// failure valid.
+    pub anchor: Option<(Digest, u32)>,
+}
+
+impl Frame {
+    pub fn new(file: FilePath, line: u32) -> Frame {
+        Frame { file, line, col: None, anchor: None }
+    }
+
+    pub fn anchored_in(self, text: &str) -> Frame {
+        let before = self.line.saturating_sub(1) as usize;
+        let alike = |own: &str| text.lines().take(before).filter(|line| line.trim() == own).count() as u32;
+        Frame { anchor: text.lines().nth(before).map(str::trim).map(|own| (Digest::of(own), alike(own))), ..self }
+    }
+
+    /// Where the line is in the file's present text.
+    pub fn line_in(&self, text: &str) -> u32 {
+        let found = self.anchor.and_then(|(hash, alike)| {
+            (1..).zip(text.lines()).filter(|(_, line)| Digest::of(line.trim()) == hash).nth(alike as usize)
+        });
+        found.map_or(self.line, |(number, _)| number)
+    }
 }
 
 /// A place where tctx could not see what a test depends on.

@@ -16,6 +16,9 @@ use crate::model::{Error, Result};
 
 /// The end of a runner's output is where it explains itself.
 const KEPT_OUTPUT: usize = 32 * 1024;
+/// Output that comes in reads smaller than this, such as a dot for each test, is left to gather between them.
+const TRICKLE: usize = 1024;
+const TRICKLE_PAUSE: Duration = Duration::from_millis(20);
 /// Time to tear down fixtures after an interrupt.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -89,6 +92,9 @@ async fn keep_end(mut reader: pipe::Receiver, exited: CancellationToken) -> Stri
         let Ok(count @ 1..) = read else { break };
         kept.extend(&buffer[..count]);
         kept.drain(..kept.len().saturating_sub(KEPT_OUTPUT));
+        if count < TRICKLE {
+            exited.run_until_cancelled(tokio::time::sleep(TRICKLE_PAUSE)).await;
+        }
     }
     String::from_utf8_lossy(kept.make_contiguous()).trim().to_owned()
 }

@@ -118,7 +118,7 @@ impl Editor {
                         .iter()
                         .rfind(|frame| frame.file == *file)
                         .or(failure.frames.last().filter(|_| line == 0));
-                    let at = own.cloned().unwrap_or(Frame { file: file.clone(), line: line.max(1), col: None });
+                    let at = own.cloned().unwrap_or(Frame::new(file.clone(), line.max(1)));
                     problems.push(Problem { id, at, failure: failure.clone() });
                 };
                 for (at, failure) in state.activity.breakage.get(unit.id()).into_iter().flatten() {

@@ -75,9 +75,9 @@ fn pytest_s_own_usage_error_is_passed_on() {
     survives(shop!(), |project| {
         let original = project.read("pyproject.toml");
         shop::configure_pytest(project, r#"addopts = "--no-such-option""#);
-        assert_contains(&project.error(&["run"], "runner_failed"), "--no-such-option");
+        assert_contains(&project.tctx(&["run"]).exits(1).stdout, "--no-such-option");
         project.write("pyproject.toml", "[tool.pytest.ini_options\n");
-        assert_contains(&project.error(&["run"], "runner_failed"), "pyproject.toml");
+        assert_contains(&project.tctx(&["run"]).exits(1).stdout, "pyproject.toml");
         project.write("pyproject.toml", original);
     });
 }

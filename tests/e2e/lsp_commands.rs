@@ -163,13 +163,16 @@ fn cancel(send_cancellation: impl FnOnce(&mut Editor, u64)) {
 }
 
 #[test]
-fn the_run_of_an_editor_that_vanishes_does_not_block_the_next() {
+fn the_run_of_an_editor_that_vanishes_goes_on_for_the_next_request() {
     let project = shop!();
     let gate = Gate::install(&project, "test_z_gated.py");
     let mut editor = Editor::connect(&project);
     start_run_with_progress(&mut editor);
-    gate.arrival();
+    let held = gate.arrival();
     drop(editor);
-    gate.open();
-    assert_eq!(project.run(&[]).passes().test("test_gated")["source"], "run");
+    gate.refuse();
+    held.release();
+    let report = project.json(&["run"]);
+    assert_eq!(report["ok"], true);
+    assert!(report["tests"].as_array().unwrap().iter().all(|test| test["source"] != "run"), "{report}");
 }

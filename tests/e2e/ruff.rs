@@ -20,7 +20,10 @@ fn findings(project: &Project, arguments: &[&str]) -> Value {
 #[test]
 fn findings_have_a_place_and_a_code() {
     let project = shop!(Tool::Ruff).ready_to_lint();
-    assert_eq!(project.json(&["lint"]), json!({"version": 1, "ok": true, "lint": [], "fixed": []}));
+    assert_eq!(
+        project.json(&["lint"]),
+        json!({"version": 1, "ok": true, "linters": ["ruff"], "lint": [], "fixed": []})
+    );
 
     add_unused_import(&project, PRICE);
     project.commit();

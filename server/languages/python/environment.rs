@@ -9,9 +9,8 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::interpreter::missing;
-use super::read_file;
 use crate::languages::Host;
-use crate::model::{Context, Digest, FilePath, Result, Stamped, text_from_name};
+use crate::model::{Context, Digest, FilePath, Result, Signature, Stamped, read_file, text_from_name};
 use crate::process::Command;
 
 const SCRIPTS: &[(&str, &str)] =
@@ -54,6 +53,8 @@ pub struct Description {
 struct Packages {
     fingerprint: Digest,
     versions: BTreeMap<String, String>,
+    /// Of each entry that an installer writes.
+    signatures: BTreeMap<PathBuf, Option<Signature>>,
 }
 
 #[derive(Default)]
@@ -107,7 +108,12 @@ impl Environment {
     }
 
     pub fn is_untouched(&self) -> bool {
-        self.interpreter.is_untouched() && self.packages.is_untouched()
+        // A site folder's own time also moves when Python first caches bytecode in it.
+        let same_entries = || {
+            Packages::read(&self.description.sites, &mut |_| {}, &str::to_owned).signatures
+                == self.packages.value.signatures
+        };
+        self.interpreter.is_untouched() && (self.packages.is_untouched() || same_entries())
     }
 
     pub fn packages(&self) -> Digest {
@@ -165,7 +171,7 @@ impl Description {
 impl Packages {
     fn read(sites: &[PathBuf], watch: &mut dyn FnMut(&Path), abstracted: &dyn Fn(&str) -> String) -> Packages {
         let mut entries = Vec::new();
-        let mut versions = BTreeMap::new();
+        let (mut versions, mut signatures) = (BTreeMap::new(), BTreeMap::new());
         for site in sites {
             watch(site);
             for entry in site.read_dir().into_iter().flatten().flatten() {
@@ -184,11 +190,12 @@ impl Packages {
                 } else {
                     Digest::ABSENT
                 };
+                signatures.insert(path.clone(), (content != Digest::ABSENT).then(|| Signature::of(&path)).flatten());
                 entries.push((name, content));
             }
         }
         entries.sort();
-        Packages { fingerprint: Digest::of_value(&entries), versions }
+        Packages { fingerprint: Digest::of_value(&entries), versions, signatures }
     }
 }
 

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::read_file;
-use crate::model::{Context, Digest, Error, ErrorCode, PythonConfig, Result, Root, Stamped};
+use crate::model::{Context, Digest, Error, ErrorCode, PythonConfig, Result, Root, Stamped, read_file};
 use crate::process::{Command, find_program};
 
 #[derive(Clone, Debug)]

@@ -92,7 +92,7 @@ impl Language for Python {
     }
 
     fn survey(&self, files: &BTreeSet<FilePath>, config: &Arc<Config>) -> Vec<Arc<dyn Unit>> {
-        let projects = Arc::new(Projects::discover(files, &|path| read_file(&self.0.host.root.absolute(path))));
+        let projects = Arc::new(Projects::discover(files, &|path| self.0.host.root.read(path)));
         let mut resolution = self.0.resolution.lock();
         resolution.projects = projects.clone();
         resolution.update();
@@ -107,9 +107,4 @@ impl Language for Python {
 
 pub fn manifests() -> impl Iterator<Item = &'static str> {
     pytest::settings::CONFIG_FILES.iter().copied().chain(["setup.py"])
-}
-
-/// Opening a FIFO would block.
-fn read_file(path: &std::path::Path) -> Option<Vec<u8>> {
-    path.is_file().then(|| std::fs::read(path).ok())?
 }

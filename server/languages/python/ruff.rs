@@ -6,9 +6,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::Deserialize;
 
-use super::read_file;
 use crate::languages::{Edit, Finding, Fix, Linter, Position};
-use crate::model::{Context, Digest, Error, ErrorCode, FilePath, Result, Root, Signature};
+use crate::model::{Context, Digest, Error, ErrorCode, FilePath, Result, Root, Signature, read_file};
 use crate::process::{Command, find_program};
 
 const CONFIG_FILES: [&str; 3] = [".ruff.toml", "ruff.toml", "pyproject.toml"];

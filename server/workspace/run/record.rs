@@ -11,8 +11,8 @@ use super::plan::Plan;
 use super::touches::Touches;
 use crate::languages::{JobFiles, Runner};
 use crate::model::{
-    Aspect, Digest, Discovery, Entry, Failure, FilePath, InputKey, Listing, Outcome, Record, Result, Reuse, Scope,
-    Slot, Status, TestId, TestResult,
+    Aspect, Digest, Discovery, Entry, FilePath, InputKey, Listing, Outcome, Record, Result, Reuse, Scope, Slot, Status,
+    TestId, TestResult,
 };
 use crate::store::Shelf;
 use crate::workspace::cache::{DISCOVERY_TOOL, TestVerdict, discovery_slot};
@@ -33,12 +33,11 @@ impl Evidence {
         self.listings.retain(|file, _| state.is_included(unit, file));
         let Some(patterns) = &self.patterns else { return };
         let asked: Vec<FilePath> = match files {
-            JobFiles::AllBut(left_out) => state
-                .candidates(unit, Some(patterns))
-                .iter()
-                .filter(|file| left_out.binary_search(file).is_err())
-                .cloned()
-                .collect(),
+            JobFiles::AllBut(left_out) => {
+                let candidates = state.candidates(unit, Some(patterns));
+                let asked = candidates.iter().chain(plan.files.keys());
+                asked.filter(|file| left_out.binary_search(file).is_err()).cloned().collect()
+            }
             JobFiles::Among(files) | JobFiles::Named(files) => files.clone(),
         };
         for file in asked {
@@ -145,8 +144,7 @@ fn record_file(
         let old = before.get(test.name.as_str());
         let mut result = old.and_then(|old| old.result.clone());
         if let Some(outcome) = evidence.outcomes.get(&id) {
-            let Sealed { seal, reuse, blind_spots } =
-                builder.seal(Scope::Test(id.clone()), file, lines_of(&outcome.failure))?;
+            let Sealed { seal, reuse, blind_spots } = builder.seal(Scope::Test(id.clone()), file, Vec::new())?;
             let mut new = TestResult { outcome: outcome.clone(), seal, reuse, company, blind_spots };
             let rival = old.and_then(|old| old.current()).filter(|old| contradicts(old, &new));
             if rival.is_some_and(|old| old.reuse == Reuse::Allowed && is_failure(&old.outcome))
@@ -164,17 +162,11 @@ fn record_file(
         let defined = builder.state.scope_of(unit, file, &test.name).is_some_and(|(_, defined)| defined);
         entries.push(Entry { test: test.clone(), defined, result });
     }
-    let sealed = builder.seal(Scope::Listing(file.clone()), file, lines_of(&listing.error))?;
+    let sealed = builder.seal(Scope::Listing(file.clone()), file, Vec::new())?;
     // What a service or a moving input said at collection may have decided which tests there are.
     let settled =
         sealed.reuse == Reuse::Allowed || (matches!(sealed.reuse, Reuse::Volatile(_)) && !listing.tests.is_empty());
     Some(Record { seal: sealed.seal, settled, together, error: listing.error.clone(), entries })
-}
-
-/// A failure names lines, so it holds only while they stay where they are.
-fn lines_of(failure: &Option<Arc<Failure>>) -> Vec<InputKey> {
-    let frames = failure.iter().flat_map(|failure| &failure.frames);
-    frames.map(|frame| InputKey::Source(frame.file.clone(), Aspect::Lines)).collect()
 }
 
 fn is_failure(outcome: &Outcome) -> bool {

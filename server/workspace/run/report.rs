@@ -126,7 +126,11 @@ pub fn milliseconds(microseconds: u64) -> f64 {
 impl State {
     /// An empty name stands for the file, whose tests could not be listed.
     pub fn failure_report(&mut self, slot: &Slot, name: &str, failure: &Failure) -> FailureReport {
-        describe(TestId::format(&slot.file, name), failure, self.culprits(slot, name))
+        let mut report = describe(TestId::format(&slot.file, name), failure, self.culprits(slot, name));
+        for (shown, frame) in report.frames.iter_mut().zip(&failure.frames) {
+            shown.line = frame.line_in(&self.host.root.text(&frame.file));
+        }
+        report
     }
 }
 

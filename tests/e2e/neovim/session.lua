@@ -69,6 +69,14 @@ vim.ui.select = function(choices, options, choose)
   choose(choices[1], 1)
 end
 
+local runs_ended = 0
+vim.api.nvim_create_autocmd('LspProgress', {
+  pattern = 'end',
+  callback = function(event)
+    runs_ended = runs_ended + (event.data.params.value.title == 'Testing' and 1 or 0)
+  end,
+})
+
 local tests = open('tests/test_price.py')
 await('the offer to trust', { 'Trust' }, function()
   return first_choices
@@ -79,6 +87,11 @@ run_lens(tests, 4)
 await_marks('after running one lens', tests, { '4 ✓', '8 ○' })
 run_lens(tests, 8)
 await_marks('after running the other', tests, { '4 ✓', '8 ✓' })
+
+-- A mark turns as its test ends, and a save before the whole run has ended would discard the result.
+await('the end of both runs', 2, function()
+  return runs_ended
+end)
 
 -- From this edit on, Neovim ignores refreshes in this buffer unless the plugin steps in.
 set_lines(tests, 3, 2, { '# A comment.' })

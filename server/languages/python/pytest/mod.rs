@@ -12,9 +12,8 @@ use std::sync::Arc;
 pub use runner::Pytest;
 
 use self::filter::Expression;
-use super::read_file;
 use crate::languages::{Check, Filters, Narrowing};
-use crate::model::{Digest, ListedTest, Stamped};
+use crate::model::{Digest, ListedTest, Stamped, read_file};
 use crate::syntax::{Facts, Role};
 
 /// The hooks that pytest calls only for what is below their `conftest.py`, and those that only print.

@@ -80,6 +80,8 @@ const STEERING_VARIABLES: &[&str] = &[
 /// Once pytest has gone, only a forked child that escaped its group can still hold a connection open.
 const LAST_MESSAGES: Duration = Duration::from_secs(1);
 
+const BATCH: Duration = Duration::from_millis(4);
+
 pub struct Pytest {
     pub host: Host,
     pub folder: PathBuf,
@@ -207,6 +209,10 @@ async fn serve(stream: UnixStream, greeting: &[u8], session: &Mutex<Session<'_>>
             && stream.write_all(&reply).await.is_err()
         {
             break;
+        }
+        // Waking for every quick test would cost the runner more than the test does.
+        if connection.is_testing() && stream.buffer().is_empty() {
+            tokio::time::sleep(BATCH).await;
         }
         line.clear();
         // A line without its end was cut short by the process's death.

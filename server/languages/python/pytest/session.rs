@@ -42,6 +42,12 @@ pub struct Connection {
     running: Option<usize>,
 }
 
+impl Connection {
+    pub fn is_testing(&self) -> bool {
+        self.running.is_some()
+    }
+}
+
 impl<'a> Session<'a> {
     pub fn new(pytest: &'a Pytest, job: &'a Job<'a>, events: Events<'a>) -> Session<'a> {
         let (crashed, compiled) = (Vec::new(), Vec::new());
@@ -270,8 +276,13 @@ impl<'a> Session<'a> {
     }
 
     fn failure(&self, failure: wire::Failure) -> Arc<Failure> {
-        let frames = failure.frames.into_iter().map(|(file, line, col)| Frame { file: self.key(&file), line, col });
-        let frames = frames.filter(|frame| !frame.file.is_outside()).collect();
+        let frames =
+            failure.frames.into_iter().map(|(file, line, col)| Frame { col, ..Frame::new(self.key(&file), line) });
+        let anchored = |frame: Frame| {
+            let text = self.pytest.host.root.text(&frame.file);
+            frame.anchored_in(&text)
+        };
+        let frames = frames.filter(|frame| !frame.file.is_outside()).map(anchored).collect();
         Arc::new(Failure { message: failure.message, output: failure.output, frames })
     }
 

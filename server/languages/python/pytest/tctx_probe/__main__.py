@@ -1,5 +1,6 @@
 """Does what `python -m pytest` does, with the probe in place before any of the project's code loads."""
 
+import gc
 import os
 import runpy
 import sys
@@ -13,10 +14,14 @@ def main() -> None:
     sys.path.append(os.path.dirname(package))
 
     # pytest loads faster unobserved. The probe then takes stock of what is loaded.
+    gc.disable()
     import pytest  # noqa: F401
 
     import tctx_probe.plugin  # noqa: F401
 
+    # Nothing so far is the project's or will ever be garbage, so no collection need look at it again.
+    gc.freeze()
+    gc.enable()
     runpy.run_module("pytest", run_name="__main__", alter_sys=True)
 
 

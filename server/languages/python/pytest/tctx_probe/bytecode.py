@@ -1,6 +1,7 @@
 """Keeps the project's compiled code by content, outside the work tree.
 
 Python and pytest take a `.pyc` file for current if the source has the same size and second, which an edit can keep.
+One is used here only if it was written well after the source last changed in any way.
 """
 
 from __future__ import annotations
@@ -10,9 +11,10 @@ import sys
 from _io import FileIO
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
-from importlib.util import source_hash
-from os import fsencode, getpid, replace
+from importlib.util import MAGIC_NUMBER, cache_from_source, source_hash
+from os import fsencode, getpid, lstat, replace
 from pathlib import Path
+from stat import S_ISREG
 from types import CodeType
 from typing import Any
 
@@ -23,9 +25,25 @@ from .places import absolute
 
 __tracebackhide__ = True
 
+# Longer than it takes to compile a file, so the source cannot have changed between being read and being cached.
+_MARGIN_SECONDS = 1.0
+
+
+def _is_provably_current(source: Any, pyc: Any) -> bool:
+    """Looks at the change time, which no tool can put back. The loader still makes its own checks."""
+    try:
+        written, changed = lstat(pyc), lstat(source)
+        with FileIO(pyc) as file:
+            header = file.read(8)
+    except OSError:
+        return False
+    # A file of this kind tells the loader to make no check.
+    is_unchecked = header == MAGIC_NUMBER + b"\1\0\0\0"
+    return S_ISREG(changed.st_mode) and written.st_mtime > changed.st_ctime + _MARGIN_SECONDS and not is_unchecked
+
 
 def install(files: Files, folder: str, salt: str) -> None:
-    """`salt` stands for the interpreter, the packages and the settings, any of which can change what source compiles to."""
+    """`salt` stands for the interpreter, packages and settings, any of which can change what source compiles to."""
 
     def cached(path: str, variant: str, source: bytes, compile_: Callable[[], CodeType]) -> CodeType:
         entry = f"{folder}/{source_hash(fsencode(f'{sys.implementation.cache_tag}{variant}{path}')).hex()}"
@@ -56,6 +74,8 @@ def install(files: Files, folder: str, salt: str) -> None:
         path = loader.get_filename(name)
         if not is_project(path):
             return get_code(loader, name)
+        if _is_provably_current(path, cache_from_source(path)):
+            return get_code(loader, name)
         with FileIO(path) as file:
             source = file.readall()
         if type(loader) is not SourceFileLoader:
@@ -83,7 +103,10 @@ def install(files: Files, folder: str, salt: str) -> None:
         # The first value only serves to write a `.pyc` file.
         return None, cached(str(path), "asserts", source, compile_)
 
-    pytest_internals._read_pyc = lambda path, *rest: None if is_project(path) else read_pyc(path, *rest)
+    def read_current_pyc(path: Path, pyc: Path, *rest: Any) -> CodeType | None:
+        return read_pyc(path, pyc, *rest) if not is_project(path) or _is_provably_current(path, pyc) else None
+
+    pytest_internals._read_pyc = read_current_pyc
     pytest_internals._rewrite_test = rewrite_by_content
     pytest_internals._write_pyc = _unless_none(rewrite._write_pyc)
     pytest_internals.try_makedirs = lambda cache: not is_project(cache.parent) and make_folders(cache)

@@ -45,7 +45,7 @@ class Children:
             ledger.observe(self._fork)
             return fork_exec(*arguments)
 
-        _posixsubprocess.fork_exec = watched_fork_exec  # type: ignore[assignment]
+        _posixsubprocess.fork_exec = watched_fork_exec
 
     def _fork(self, frame: FrameType | None) -> None:
         if module_name(frame) != "subprocess" and (site := self._ledger.site(frame)):

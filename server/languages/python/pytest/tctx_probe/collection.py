@@ -1,4 +1,4 @@
-"""The hooks that narrow pytest's collection to the files asked for, list what it finds and apply the daemon's choice."""
+"""The hooks that narrow collection to the files asked for, list what pytest finds and apply the daemon's choice."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class Collection:
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
         path = str(collector.path)
         # In pytest 7 a package is a file too.
-        file = collector.getparent(pytest.File)
+        file = collector.getparent(pytest.File)  # type: ignore[type-abstract]
         in_file = file is not None and not isinstance(file, pytest.Package)
         if type(collector).__name__ != "DoctestModule" and isinstance(collector, pytest.Module) and in_file:
             self._places.mark_as_tests(path)

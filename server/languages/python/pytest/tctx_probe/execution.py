@@ -50,8 +50,8 @@ class Execution:
         self._torn_down.clear()
         outcome = yield
         # pytest blames whichever test ran last. Run alone, that one may not even use the fixture.
-        if outcome.excinfo is not None:
-            self._ledger.add_all(self._torn_down, ("spoiled", "a shared fixture failed to tear down"))
+        if outcome.excinfo is not None and self._torn_down and scope is not None:
+            self._ledger.add_all([scope, *self._torn_down], ("spoiled", "a shared fixture failed to tear down"))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:

@@ -58,17 +58,15 @@ class Files:
         self._wrap_linecache()
 
     def is_input(self, path: str) -> bool:
-        if not self._places.is_tracked(path):
+        above = path
+        while above:
+            if above in self.scratch:
+                return False
+            above = above.rpartition("/")[0]
+        writer = self._overwritten.get(path)
+        if writer is not None and (writer[0] != "test" or writer in self._ledger.scopes):
             return False
-        if self._overwritten:
-            writer = self._overwritten.get(path)
-            if writer is not None and (writer[0] != "test" or writer in self._ledger.scopes):
-                return False
-        while path:
-            if path in self.scratch:
-                return False
-            path = path.rpartition("/")[0]
-        return True
+        return self._places.is_tracked(path)
 
     def note(self, frame: FrameType | None, kind: str, path: str) -> None:
         if self.is_input(path):
@@ -106,7 +104,7 @@ class Files:
         if isinstance(name, int) or frame is None:
             return
         path = absolute(name)
-        if self._places.root.startswith(path.rstrip("/") + "/") or not self.is_input(path):
+        if not self.is_input(path) or self._places.root.startswith(path.rstrip("/") + "/"):
             return
         caller = frame.f_back
         if not presence:
@@ -216,7 +214,7 @@ class Files:
             observe(read_lines, filename)
             return getlines(filename, *args, **kwargs)
 
-        linecache.getlines = watched  # type: ignore[assignment]
+        linecache.getlines = watched
 
     def _is_report(self, frame: FrameType | None) -> bool:
         """asyncio's debug mode, unittest and plugins format stacks that no test ever sees."""

@@ -18,7 +18,7 @@ __tracebackhide__ = True
 
 def install(observe: Callable[..., None], on_statement: Callable[..., None], on_call: Callable[..., None]) -> None:
     """Reports each import once it has succeeded or failed, also that of a module which was already loaded."""
-    bootstrap: Any = importlib._bootstrap  # type: ignore[attr-defined]
+    bootstrap: Any = importlib._bootstrap
     import_, import_by_name, find_spec = builtins.__import__, bootstrap._gcd_import, importlib.util.find_spec
 
     @wraps(import_)

@@ -19,7 +19,7 @@ READ = 1
 # This makes a footprint much wider, so it spreads only to code that is seen to keep state.
 WIDE = 2
 
-# Libraries that read a file once and keep it, although they are not the test's own code.
+# Libraries that read a file once and keep it, so that it counts for all who import them.
 _KEEPING_LIBRARIES = {("shared", name) for name in ("gettext", "mimetypes", "zoneinfo")}
 
 
@@ -42,7 +42,8 @@ class Ledger:
 
     def add_all(self, scopes: Iterable[Scope], observation: Observation) -> None:
         for scope in scopes:
-            self.add(scope, observation)
+            if (scope, observation) not in self._seen:
+                self.add(scope, observation)
 
     def take(self) -> dict[str, Any]:
         """The message that holds what has not been sent yet."""
@@ -89,10 +90,11 @@ class Ledger:
     def holders(self, frame: FrameType | None, weight: int) -> list[Scope]:
         """The scopes that depend on what this frame is doing. There are none if pytest does it for itself.
 
-        Code that runs while a module loads counts for that module. Anything else counts for the current scope, and for
-        the module that may keep the result: later tests reach that module, though they never repeat the work.
+        A module or package that reads or imports something may keep the result, so that counts for all its users: later
+        tests reach the module, though they never repeat the work. Whatever else happens while a module loads counts for
+        that module. The rest counts for the current scope, and for any code on the stack that is seen to keep state.
         """
-        known, classify, keeps_state = self.places.code, self.places.classify, self._memos.keeps_state
+        known, classify = self.places.code, self.places.classify
         found: list[Scope] = []
         owner: Scope | None = None
         acting = False
@@ -106,20 +108,22 @@ class Ledger:
             if scope is not None and code.co_name == "<module>":
                 return [*found, scope]
             if kind >= PACKAGE:
-                if owner is None and kind != SNIPPET:
-                    assert scope is not None
+                if scope is not None and owner is None:
                     owner = scope
                     if kind != TESTS and weight != WIDE:
-                        found.append(scope)
-                if owner is not None and (weight == WIDE or not found) and keeps_state(frame, code, weight != WIDE):
+                        if self.scopes[-1] is not PROCESS:
+                            self.add(self.scopes[-1], ("uses", owner))
+                        return [owner]
+                if owner is not None and self._memos.keeps_state(
+                    frame, code, any_object=weight != WIDE and kind == TESTS
+                ):
                     found += (owner, scope) if kind in (MODULE, TESTS) and scope else (owner,)
                 acting = True
             elif not acting:
                 if kind == LOADER or (kind == IMPORTER and weight != IMPORT and code.co_name != "get_data"):
                     return found
-                if weight == READ and scope in _KEEPING_LIBRARIES:
-                    assert scope is not None
-                    found.append(scope)
+                if weight == READ and scope and scope in _KEEPING_LIBRARIES:
+                    return [scope]
             frame = frame.f_back
         found.append(self.scopes[-1])
         return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from os import fsdecode, getcwd
 from os.path import normpath, realpath
@@ -26,13 +27,15 @@ _DISPATCHERS = {"pluggy", "xdist", "execnet", "coverage", "pytest_cov"}
 _CARRIERS = {"mock", "pytest_mock", "six", "typing_extensions"}
 _DEVICES = ("/dev/", "/proc/", "/sys/")
 # What tools keep for themselves. It can change how fast a test runs, but it is no input.
-_CACHES = ("/__pycache__/", "/.pytest_cache/", "/.hypothesis/", "/.mypy_cache/", "/.ruff_cache/", "/.benchmarks/")
+_find_cache = re.compile(r"/(__pycache__|\.pytest_cache|\.hypothesis|\.mypy_cache|\.ruff_cache|\.benchmarks)/").search
 
 
 def absolute(path: Any) -> str:
     text: str = path if type(path) is str else fsdecode(path)
     if not text.startswith("/"):
         text = f"{getcwd()}/{text}"
+    if "/." not in text and "//" not in text and text[-1] != "/":
+        return text
     head, parent, tail = text.rpartition("/../")
     # After a symbolic link, `..` does not lead back.
     return normpath(f"{realpath(head + parent)}/{tail}" if parent else text)
@@ -59,10 +62,10 @@ class Places:
         """Installed files are not: they count by their package's version."""
         path += "/"
         if path.startswith(self.root):
-            return not self.is_installed(path) and not any(cache in path[len(self.root) - 1 :] for cache in _CACHES)
+            return not self.is_installed(path) and not _find_cache(path, len(self.root) - 1)
         if path.startswith(self._untracked):
             return path.startswith(self._checkouts)
-        return not any(cache in path for cache in _CACHES)
+        return not _find_cache(path)
 
     def mark_as_tests(self, filename: str) -> None:
         kind, scope = self.classify(filename)

@@ -50,7 +50,7 @@ def frames_of(error: BaseException, places: Places) -> list[Frame]:
             code = entry.tb_frame.f_code
             kind, scope = places.classify(code.co_filename)
             if kind in (MODULE, TESTS) and scope:
-                positions = getattr(code, "co_positions", tuple)()
+                positions: Any = getattr(code, "co_positions", tuple)()
                 column = next(itertools.islice(positions, max(entry.tb_lasti, 0) // 2, None), (None,) * 4)[2]
                 frames.append((scope[1], entry.tb_lineno or 1, None if column is None else column + 1))
             entry = entry.tb_next

@@ -8,10 +8,10 @@ from os import fsdecode
 from types import FrameType
 from typing import Any
 
-from .ledger import READ, WIDE, Ledger, module_name
+from .ledger import READ, WIDE, Ledger
 
-# These copy the environment only to put it back.
-_RESTORERS = ("unittest.mock", "mock.mock", "_pytest.monkeypatch")
+# These read a variable only to put it back or to remove it.
+_UNINTERESTED = {"unittest.mock", "mock.mock", "_pytest.monkeypatch", "_pytest.runner"}
 _CARRIERS = ("os", "_collections_abc", "collections.abc")
 
 
@@ -20,20 +20,28 @@ def install(ledger: Ledger) -> None:
     get, iterate, observe = environ.__getitem__, environ.__iter__, ledger.observe
 
     def caller(frame: FrameType | None) -> FrameType | None:
-        while frame is not None and module_name(frame) in _CARRIERS:
+        while frame is not None and frame.f_globals.get("__name__") in _CARRIERS:
             frame = frame.f_back
         return frame
 
+    # Where the variables were last listed. `dict(os.environ)` goes on to read each of them from there.
+    listed_at: list[object] = []
+
     def read_one(frame: FrameType | None, name: Any) -> None:
+        direct, frame = frame, caller(frame)
+        if frame is None or frame.f_globals.get("__name__") in _UNINTERESTED:
+            return
+        if direct is frame and listed_at == [ledger.scopes[-1], frame.f_lasti, frame.f_code]:
+            return
         # A walk over all the variables has been noted as such.
-        if frame is not None and frame.f_code.co_name != "__iter__":
-            frame = caller(frame)
-            if module_name(frame) not in _RESTORERS:
-                ledger.add_all(ledger.holders(frame, READ), ("variable", fsdecode(name)))
+        if direct is not frame and direct is not None and direct.f_code.co_name == "__iter__":
+            return
+        ledger.add_all(ledger.holders(frame, READ), ("variable", name if type(name) is str else fsdecode(name)))
 
     def read_all(frame: FrameType | None) -> None:
         frame = caller(frame)
-        if module_name(frame) not in _RESTORERS:
+        if frame is not None and frame.f_globals.get("__name__") not in _UNINTERESTED:
+            listed_at[:] = [ledger.scopes[-1], frame.f_lasti, frame.f_code]
             ledger.add_all(ledger.holders(frame, WIDE), ("environment", None))
 
     @wraps(get)
