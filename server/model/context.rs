@@ -44,6 +44,7 @@ const INCIDENTAL: &[&str] = &[
     "JOURNAL_STREAM",
     "SECURITYSESSIONID",
     "STARSHIP_SESSION_KEY",
+    "HYPERFINE_*",
     "VSCODE_*",
     "NVIM*",
     "VIM",

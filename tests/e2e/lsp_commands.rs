@@ -170,7 +170,7 @@ fn the_run_of_an_editor_that_vanishes_goes_on_for_the_next_request() {
     start_run_with_progress(&mut editor);
     let held = gate.arrival();
     drop(editor);
-    gate.refuse();
+    gate.open();
     held.release();
     let report = project.json(&["run"]);
     assert_eq!(report["ok"], true);

@@ -32,6 +32,7 @@ scenarios! {
     docstring
     doctest
     environment_copy
+    environment_copy_in_library
     environment_variable
     executable_bit
     file_metadata

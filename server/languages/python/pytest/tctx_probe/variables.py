@@ -31,7 +31,7 @@ def install(ledger: Ledger) -> None:
         direct, frame = frame, caller(frame)
         if frame is None or frame.f_globals.get("__name__") in _UNINTERESTED:
             return
-        if direct is frame and listed_at == [ledger.scopes[-1], frame.f_lasti, frame.f_code]:
+        if listed_at[:2] == [ledger.scopes[-1], frame.f_lasti] and listed_at[2] is frame.f_code:
             return
         # A walk over all the variables has been noted as such.
         if direct is not frame and direct is not None and direct.f_code.co_name == "__iter__":
