@@ -24,10 +24,16 @@ macro_rules! scenarios {
 
 scenarios! {
     autouse_fixture
+    certificate_file
     collect_ignore
     computed_data_path
     computed_import
+    conftest_cached_property
+    conftest_config_stash
     conftest_fixture
+    conftest_generated_file
+    conftest_session_loader
+    conftest_side_effect
     deleted_module
     docstring
     doctest
@@ -39,30 +45,40 @@ scenarios! {
     fixture_data
     globbed_directory
     ignored_data_file
+    ignored_module_in_child
+    ignored_test_folder
     import_forms
+    import_traceback
     indentation
     inherited_tests
     installed_package
     installed_tool
+    lazy_pool
     leaf_edit
     line_numbers
     lru_cache_data
     memo_data
+    mocked_builtins_with_child
     namespace_package
     new_conftest
     new_test_file
+    output_folder
     parametrize_ids
     patch_by_string
+    plain_argv
     pytest_config
     pytest_plugins
     reexported_sibling
     same_basename
     same_size_same_mtime
+    scandir_size
     scratch_files
+    session_finish_read
     session_fixture_data
     session_teardown
     shadowing_module
     shared_global
+    shared_store
     sibling_conftest_hook
     source_as_text
     source_encodings
@@ -75,6 +91,7 @@ scenarios! {
     two_projects
     type_checking_import
     version_bump
+    wsgiref_import
 }
 
 #[test]
