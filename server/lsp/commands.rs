@@ -58,7 +58,7 @@ impl Session {
         let running = self.server.runs.spawn(async move {
             let report = session.run_with_progress(&request, token, &cancel).await;
             if !waits {
-                let errors = report.as_ref().map_or_else(|error| std::slice::from_ref(error), |report| &report.errors);
+                let errors = report.as_ref().map_or_else(std::slice::from_ref, |report| &report.errors);
                 for error in errors {
                     session.show_error(&error.message).await;
                 }

@@ -37,6 +37,8 @@ pub enum RunEvent {
         hides: FilePath,
         failure: Arc<Failure>,
     },
+    /// Something that the user should know, and that changes no verdict.
+    Notice(String),
     Finished(TestId, Outcome),
     Observed(Scope, Observation),
     /// The tests themselves made, changed or removed this path.
@@ -74,6 +76,8 @@ pub enum Observation {
         spot: BlindSpot,
         address: String,
     },
+    /// It used a service only for what the run itself creates there, such as a test database.
+    ScratchService,
     /// What it did cannot be relied on, for the reason given.
     Spoiled(String),
 }

@@ -20,7 +20,7 @@ pub enum InputKey {
         folder: FilePath,
         stem: String,
     },
-    /// The names and bytes of many files that are not ignored.
+    /// The names and bytes of many files: those that are not ignored, and ignored sources and `.env` files beside them.
     Files(FileSet),
     Variable(String),
     /// Every variable but those that only describe the terminal or the session.

@@ -88,6 +88,8 @@ pub struct TestResult {
     /// Set where tests share state and only some of them ran: the hash of their names.
     pub company: Option<Digest>,
     pub blind_spots: Vec<BlindSpot>,
+    /// Any service, also one that leaves the result reusable. Two runs at once could collide there.
+    pub uses_service: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

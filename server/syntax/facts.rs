@@ -40,6 +40,8 @@ pub struct Facts {
     pub shares_state: bool,
     /// The code looks at the name or marker filter that the runner was given.
     pub reads_filters: bool,
+    /// Loading it changes something that the whole process shares, such as a variable or the search path.
+    pub alters_process: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

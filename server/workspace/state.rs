@@ -90,6 +90,7 @@ impl State {
             return changes.paths;
         }
         self.revision += 1;
+        tracing::debug!(paths = changes.paths.len(), first = ?changes.paths.first(), "the disk has changed");
 
         let is_known = |path: &&FilePath| self.disk.files().contains(*path) || self.inputs.names_source(path);
         let (known, gone): (Vec<&FilePath>, Vec<&FilePath>) = changes.paths.iter().partition(is_known);

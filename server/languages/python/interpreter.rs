@@ -15,10 +15,13 @@ pub struct Interpreter {
     pub origin: &'static str,
 }
 
+/// What the answer rests on, and the interpreter if there is one.
+type PoetryAnswer = (Stamped<()>, Option<PathBuf>);
+
 #[derive(Default)]
 pub struct Locator {
     /// Poetry takes about a second to answer.
-    poetry: Mutex<FxHashMap<Digest, (Stamped<()>, Option<PathBuf>)>>,
+    poetry: Mutex<FxHashMap<Digest, PoetryAnswer>>,
 }
 
 impl Locator {

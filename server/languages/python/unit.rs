@@ -129,7 +129,7 @@ impl Unit for PythonUnit {
 
     fn shared_sources(&self, files: &dyn Files) -> Vec<FilePath> {
         let mut conftests = self.discovery_sources(files);
-        conftests.retain(|path| files.facts(path).is_some_and(|facts| pytest::has_session_hook(&facts)));
+        conftests.retain(|path| files.facts(path).is_some_and(|facts| pytest::acts_on_session(&facts)));
         conftests
     }
 

@@ -191,6 +191,7 @@ impl State {
             }
             InputKey::Files(set) => {
                 let mut files: Vec<FilePath> = self.disk.files().iter().cloned().collect();
+                files.extend(self.local_files());
                 files.retain(|path| self.is_in_set(set, path));
                 self.disk.hash_all(&files);
                 Digest::of_value(&files.iter().map(|path| (path, self.bytes(path))).collect::<Vec<_>>())
@@ -202,6 +203,21 @@ impl State {
             // `bind` has set those that a runner still vouches for.
             InputKey::Tool(..) => Digest::ABSENT,
         }
+    }
+
+    /// Ignored sources and settings that lie among files which are not, such as `local_settings.py` and `.env`.
+    fn local_files(&mut self) -> Vec<FilePath> {
+        let mut local = Vec::new();
+        for folder in self.disk.folders().clone() {
+            let entries = self.disk.entries(&folder).unwrap_or_default();
+            let files = entries.iter().filter(|(_, kind)| *kind == Kind::File).map(|(name, _)| folder.join(name));
+            local.extend(files.filter(|path| !self.disk.files().contains(path) && self.may_be_local(path)));
+        }
+        local
+    }
+
+    pub fn may_be_local(&self, path: &FilePath) -> bool {
+        self.language_of(path).is_some() || path.name().starts_with(".env")
     }
 
     fn bytes(&mut self, path: &FilePath) -> Digest {

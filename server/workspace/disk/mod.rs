@@ -78,6 +78,10 @@ impl Disk {
         &self.files
     }
 
+    pub fn folders(&self) -> &BTreeSet<FilePath> {
+        &self.folders
+    }
+
     pub fn last_watcher_error(&self) -> Option<String> {
         self.watcher.last_error()
     }

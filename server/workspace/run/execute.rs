@@ -117,6 +117,7 @@ impl Workspace {
             first: &first,
             fail_fast: request.flags.fail_fast,
         };
+        tracing::debug!(unit = %unit.id(), files = ?job.files, "starting a job");
         let mut lines = FxHashMap::default();
         let mut on_event = |event: RunEvent| {
             self.relay(&event, plan, &live, &mut lines, request.observer);
@@ -148,6 +149,7 @@ impl Workspace {
         });
 
         run.warnings.extend(recorded.stored.as_ref().err().map(|error| format!("results were not saved: {error}")));
+        run.warnings.extend(std::mem::take(&mut evidence.notices));
         let goes_on = !recorded.unconfirmed.is_empty() || (ending.crashed && !request.flags.fail_fast);
         run.plan.absorb(&evidence, &recorded);
         run.breakage.append(&mut evidence.breakage);
@@ -243,6 +245,7 @@ impl Plan {
                         reuse,
                         company: None,
                         blind_spots: Vec::new(),
+                        uses_service: false,
                     })
                 };
                 match recorded.results.get(&id).cloned().or_else(|| evidence.outcomes.get(&id).map(unstored)) {

@@ -31,6 +31,7 @@ struct Traits {
     /// With the inputs that stand in for each.
     unobserved: BTreeSet<(BlindSpot, Vec<InputKey>)>,
     services: BTreeSet<(BlindSpot, String)>,
+    has_scratch_service: bool,
     /// Why the result belongs to no one state of its inputs.
     unsettled: Option<String>,
     reads_positions: bool,
@@ -48,6 +49,7 @@ pub struct Sealed {
     pub seal: Seal,
     pub reuse: Reuse,
     pub blind_spots: Vec<BlindSpot>,
+    pub uses_service: bool,
 }
 
 pub struct Builder<'a> {
@@ -152,6 +154,7 @@ impl<'a> Builder<'a> {
                 Observation::Uses(scope) => uses.push(Node::Observed(scope)),
                 Observation::Unobserved { spot, instead } => drop(traits.unobserved.insert((spot, instead))),
                 Observation::Service { spot, address } => drop(traits.services.insert((spot, address))),
+                Observation::ScratchService => traits.has_scratch_service = true,
                 Observation::Spoiled(reason) => traits.unsettled = Some(reason),
             }
         }
@@ -255,7 +258,8 @@ impl<'a> Builder<'a> {
         let footprint = self.intern(Part::new(inputs, parts))?;
         let seal = Seal { footprint, dep_hash: self.state.dep_hash(self.state.saved, &footprint)? };
         let reuse = unsettled.map(Reuse::Unsettled).or(volatile.map(Reuse::Volatile)).unwrap_or(Reuse::Allowed);
-        Some(Sealed { seal, reuse, blind_spots })
+        let uses_service = traits.has_scratch_service || !traits.services.is_empty();
+        Some(Sealed { seal, reuse, blind_spots, uses_service })
     }
 }
 
@@ -267,6 +271,7 @@ fn merge(traits: &mut Arc<Traits>, other: &Arc<Traits>) {
         traits.unobserved.extend(other.unobserved.iter().cloned());
         traits.services.extend(other.services.iter().cloned());
         traits.unsettled = traits.unsettled.take().or_else(|| other.unsettled.clone());
+        traits.has_scratch_service |= other.has_scratch_service;
         traits.reads_positions |= other.reads_positions;
     }
 }

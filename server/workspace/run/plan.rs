@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::selection::Selection;
+use crate::graph::Via;
 use crate::languages::{Filters, JobFiles, Narrowing, Unit};
 use crate::model::{Digest, Failure, FilePath, ListedTest, Listing, Reuse, Slot, Status, TestResult};
 use crate::protocol::{RunRequest, Source};
@@ -209,9 +210,20 @@ impl Plan {
     pub fn job_files(&mut self, state: &State) -> JobFiles {
         let (unit, files) = (&*self.binding.unit, state.sources.files(&state.db));
         let below = || state.disk.files().range(unit.id().folder.descendants());
-        let shares_state =
-            |file: &&FilePath| state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.shares_state);
-        self.sharing = below().filter(shares_state).cloned().collect();
+        let keeps_state =
+            |file: &FilePath| state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.shares_state);
+        // One test may put into a module's store what the next takes out.
+        let imports_state = |file: &FilePath| {
+            state
+                .sources
+                .links(&state.db, file)
+                .iter()
+                .any(|link| link.via == Via::Import && link.to_scope == 0 && keeps_state(&link.to))
+        };
+        self.sharing = below()
+            .filter(|file| keeps_state(file) || (unit.is_named_like_tests(file) && imports_state(file)))
+            .cloned()
+            .collect();
         self.excluded = below().filter(|file| unit.owns(file) && !state.is_included(unit, file)).cloned().collect();
 
         let mut stale: BTreeSet<FilePath> =

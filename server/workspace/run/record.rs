@@ -85,14 +85,18 @@ pub fn record(
                 .discovery_sources(&state.sources.files(&state.db))
                 .into_iter()
                 .map(|path| InputKey::Source(path, Aspect::Whole));
-            let inputs = sources.chain([InputKey::Tool(unit.id().clone(), DISCOVERY_TOOL.into())]).collect();
-            let sealed = builder
-                .seal(Scope::Process, &FilePath::root(), inputs)
-                .filter(|sealed| !matches!(sealed.reuse, Reuse::Unsettled(_)))?;
             let with_tests =
                 listings.iter().filter(|(_, listing)| **listing != &Listing::default()).map(|(&file, _)| file);
             let mut files: Vec<FilePath> = with_tests.chain(left_out).cloned().collect();
             files.sort();
+            // No scan would find a new test file beside one that is ignored.
+            let ignored = files.iter().filter(|file| !state.disk.files().contains(*file));
+            let folders = ignored.filter_map(FilePath::parent).map(InputKey::Listing);
+            let inputs =
+                sources.chain(folders).chain([InputKey::Tool(unit.id().clone(), DISCOVERY_TOOL.into())]).collect();
+            let sealed = builder
+                .seal(Scope::Process, &FilePath::root(), inputs)
+                .filter(|sealed| !matches!(sealed.reuse, Reuse::Unsettled(_)))?;
             Some((
                 discovery_slot(unit.id(), &plan.invocation),
                 Discovery { seal: sealed.seal, patterns: patterns.clone(), files },
@@ -144,8 +148,9 @@ fn record_file(
         let old = before.get(test.name.as_str());
         let mut result = old.and_then(|old| old.result.clone());
         if let Some(outcome) = evidence.outcomes.get(&id) {
-            let Sealed { seal, reuse, blind_spots } = builder.seal(Scope::Test(id.clone()), file, Vec::new())?;
-            let mut new = TestResult { outcome: outcome.clone(), seal, reuse, company, blind_spots };
+            let Sealed { seal, reuse, blind_spots, uses_service } =
+                builder.seal(Scope::Test(id.clone()), file, Vec::new())?;
+            let mut new = TestResult { outcome: outcome.clone(), seal, reuse, company, blind_spots, uses_service };
             let rival = old.and_then(|old| old.current()).filter(|old| contradicts(old, &new));
             if rival.is_some_and(|old| old.reuse == Reuse::Allowed && is_failure(&old.outcome))
                 && chosen.len() < selected.len()

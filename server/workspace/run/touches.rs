@@ -16,8 +16,9 @@ impl Touches<'_> {
     /// A path whose change puts this input in doubt, even if it has been put back.
     pub fn of(&self, state: &mut State, key: &InputKey) -> Option<FilePath> {
         if let InputKey::Files(set) = key {
-            let mut listed = self.journal.touches.iter().filter(|(_, touch)| touch.listed).map(|(path, _)| path);
-            let touched = listed.find(|path| !self.is_scratch(path) && state.is_in_set(set, path)).cloned();
+            let listed = self.journal.touches.iter().filter(|(path, touch)| touch.listed || state.may_be_local(path));
+            let listed: Vec<&FilePath> = listed.map(|(path, _)| path).collect();
+            let touched = listed.into_iter().find(|path| !self.is_scratch(path) && state.is_in_set(set, path)).cloned();
             return touched.or_else(|| {
                 let mut files = self.journal.has_gaps.then(|| state.disk.files().clone())?.into_iter();
                 files.find(|path| {

@@ -25,17 +25,25 @@ const COMMON_METHODS: &[&str] = &["add", "update", "insert", "remove", "discard"
 /// These set a class up afresh before any of its tests, however few are selected.
 const CLASS_SETUP: &[&str] = &["setUpClass", "setup_class", "setUpTestData", "tearDownClass", "teardown_class"];
 
+const PROCESS_STATE: &[&str] = &["os.environ", "sys.path", "sys.modules", "sys.meta_path"];
+
+/// By their last part, since each library has its own.
+const PROCESS_SETTERS: &[&str] =
+    &["chdir", "putenv", "load_dotenv", "configure", "setup", "setlocale", "addsitedir", "monkey_patch", "patch_all"];
+
 #[derive(Default)]
 pub struct Habits {
     pub reads_positions: bool,
     pub shares_state: bool,
     pub reads_filters: bool,
+    pub alters_process: bool,
 }
 
 pub fn of<'a>(module: &Module<'a>, matches: &[Match<'a>]) -> Habits {
     let mut habits = Habits::default();
     let state = State::new(module, matches);
     let (mut has_lineno, mut has_position_source) = (false, false);
+    let is_at_load = |node: Node| module.function_at(node.start_byte()).is_none();
     for &Match { capture, node, .. } in matches {
         match capture {
             Capture::Reference => {
@@ -61,17 +69,29 @@ pub fn of<'a>(module: &Module<'a>, matches: &[Match<'a>]) -> Habits {
                 if let Some(call) = module.call(node) {
                     habits.reads_filters |= asks_for_filter(module, &call);
                     habits.shares_state |= state.is_changed_by(&call);
+                    habits.alters_process |= is_at_load(node) && alters_process(module, &call);
                 }
             }
             Capture::Global => habits.shares_state |= module.function_at(node.start_byte()).is_some(),
             Capture::Binding | Capture::Mutation => {
                 habits.shares_state |= elements(node).into_iter().any(|it| state.is_changed_by_assigning(it));
+                // Such as `os.environ["MODE"] = …`, or `shop.tax.RATE = …`.
+                let is_imported = |target: Node<'a>| {
+                    container(target).is_some_and(|it| module.import_of(module.chain(it).0).is_some())
+                };
+                habits.alters_process |= is_at_load(node) && elements(node).into_iter().any(is_imported);
             }
             _ => {}
         }
     }
     habits.reads_positions |= has_lineno && has_position_source;
     habits
+}
+
+fn alters_process<'a>(module: &Module<'a>, call: &Call<'a>) -> bool {
+    let changes = CONTAINER_METHODS.contains(&call.method()) || COMMON_METHODS.contains(&call.method());
+    PROCESS_SETTERS.contains(&last_part(&call.callee))
+        || (changes && call.receiver.is_some_and(|it| PROCESS_STATE.contains(&&*module.qualified(it))))
 }
 
 fn asks_for_filter<'a>(module: &Module<'a>, call: &Call<'a>) -> bool {

@@ -91,6 +91,7 @@ impl Grammar for PythonGrammar {
             reads_positions: habits.reads_positions,
             shares_state: habits.shares_state,
             reads_filters: habits.reads_filters,
+            alters_process: habits.alters_process,
         };
         (facts, places)
     }

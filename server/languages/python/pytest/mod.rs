@@ -43,9 +43,9 @@ const LOCAL_HOOKS: &[&str] = &[
 ];
 
 /// Whether a `conftest.py` acts on tests in other folders too, as `pytest_collection_modifyitems` does.
-pub fn has_session_hook(facts: &Facts) -> bool {
+pub fn acts_on_session(facts: &Facts) -> bool {
     let is_local = |name: &str| name.strip_prefix("pytest_").is_some_and(|hook| LOCAL_HOOKS.contains(&hook));
-    facts.scopes.iter().any(|scope| scope.role == Role::Hook && !is_local(&scope.name))
+    facts.alters_process || facts.scopes.iter().any(|scope| scope.role == Role::Hook && !is_local(&scope.name))
 }
 
 /// The file that pytest takes its settings from. It may be ignored by git, or above the root.

@@ -78,6 +78,7 @@ impl<'a> Session<'a> {
                 let (at, hides, failure) = (self.key(&at), self.key(&hides), self.failure(failure));
                 (self.events)(RunEvent::Broken { at, hides, failure });
             }
+            Ok(wire::Message::Notice(text)) => (self.events)(RunEvent::Notice(text)),
             Ok(wire::Message::Started(test)) => connection.running = Some(test),
             Ok(wire::Message::Finished { test, status, seconds, failure, reason }) => {
                 connection.running = None;
@@ -260,6 +261,7 @@ impl<'a> Session<'a> {
                 );
                 Observation::Service { spot: spot(&file, line, "service", Effect::Volatile, hint), address }
             }
+            wire::Observation::ScratchService => Observation::ScratchService,
             wire::Observation::Spoiled(reason) => Observation::Spoiled(reason),
         };
         (self.events)(RunEvent::Observed(scope, observation));

@@ -34,6 +34,7 @@ pub enum Message {
         hides: String,
         failure: Failure,
     },
+    Notice(String),
     Started(usize),
     Finished {
         test: usize,
@@ -75,6 +76,7 @@ pub enum Observation {
     Git(String, u32),
     Native(String, u32, String),
     Service(String, u32, String),
+    ScratchService,
     Spoiled(String),
     /// The probe itself failed, with this kind of exception.
     Lost(String),

@@ -5,14 +5,18 @@ from __future__ import annotations
 import _posixsubprocess
 import os
 import re
+import sys
+from _io import FileIO
 from functools import wraps
 from os import environ, fsdecode
+from os.path import join
 from stat import S_ISREG
 from types import FrameType
 from typing import Any
 
 from .files import Files, mode_of
 from .ledger import WIDE, Ledger, module_name
+from .patches import attribute
 from .places import absolute
 
 # Wherever one of these starts, it may run the project's code, which an editable install makes importable everywhere.
@@ -47,6 +51,12 @@ class Children:
 
         _posixsubprocess.fork_exec = watched_fork_exec
 
+    def before_test(self) -> None:
+        """A pool that an earlier test started may work for this one."""
+        workers = attribute(sys.modules.get("multiprocessing.process"), "_children")
+        if workers and any(getattr(worker._popen, "returncode", 0) is None for worker in list(workers)):
+            self._ledger.add(self._ledger.scopes[-1], ("child", ("", 0)))
+
     def _fork(self, frame: FrameType | None) -> None:
         if module_name(frame) != "subprocess" and (site := self._ledger.site(frame)):
             self._ledger.add_all(self._ledger.holders(frame, WIDE), ("child", site))
@@ -76,7 +86,7 @@ class Children:
         # A file that is named outright counts even if it is ignored, or outside the root.
         for word in words[1:]:
             if len(word) < 1024 and "\0" not in word:
-                named = absolute(os.path.join(folder, word.rpartition("=")[2]))
+                named = absolute(join(folder, word.rpartition("=")[2]))
                 if S_ISREG(mode_of(named) or 0) and self._files.is_input(named):
                     self._ledger.add_all(holders, ("read", named))
 
@@ -95,7 +105,7 @@ class Children:
         if _LAUNCHERS.fullmatch(program.rpartition("/")[2]):
             return True
         try:
-            with open(program, "rb") as file:
+            with FileIO(program) as file:
                 return file.read(2) == b"#!"
         except OSError:
             return True
@@ -103,7 +113,7 @@ class Children:
     @staticmethod
     def _candidates(program: str, folder: str, search_path: str) -> list[str]:
         entries = [""] if "/" in program else search_path.split(":")
-        return [absolute(os.path.join(folder, entry, program)) for entry in entries]
+        return [absolute(join(folder, entry, program)) for entry in entries]
 
     @staticmethod
     def _asks_the_system(frame: FrameType | None) -> bool:

@@ -9,13 +9,20 @@ import pytest
 
 from . import reports
 from .channel import Channel
+from .children import Children
 from .ledger import Ledger
 from .places import Scope
 from .services import Services
 
+# A fixture that names one of these has somewhere to keep its work for the next test, whatever its scope.
+_LASTING_PLACES = {"config", "pytestconfig", "session", "stash", "tmp_path_factory", "tmpdir_factory", "cache"}
+
 
 class Execution:
-    def __init__(self, channel: Channel, ledger: Ledger, services: Services, scopes: dict[pytest.Item, Scope]) -> None:
+    def __init__(
+        self, channel: Channel, ledger: Ledger, services: Services, children: Children, scopes: dict[pytest.Item, Scope]
+    ) -> None:
+        self._children = children
         self._channel = channel
         self._ledger = ledger
         self._services = services
@@ -33,8 +40,12 @@ class Execution:
         verdict = self._verdict = {"test": scope[1], **_undecided()}
         self._channel.send({"started": scope[1]})
         self._ledger.scopes.append(scope)
+        self._ledger.test_file = str(item.path)
+        self._ledger.lasting_fixtures = reports.lasting_fixtures(item, self._ledger.places)
+        self._children.before_test()
         outcome = yield
         del self._ledger.scopes[1:]
+        self._ledger.test_file, self._ledger.lasting_fixtures = None, []
         self._services.after_test()
         self._verdict = self._error = None
         # A test that was interrupted, or never got as far as a verdict, has not passed.
@@ -55,10 +66,10 @@ class Execution:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:
-        if fixturedef.scope == "function":
+        if not self._outlives_test(fixturedef):
             yield
             return
-        scope, scopes = _scope_of_fixture(fixturedef), self._ledger.scopes
+        scope, scopes = reports.scope_of_fixture(fixturedef), self._ledger.scopes
 
         def leave() -> None:
             if scopes[-1] == scope:
@@ -66,7 +77,8 @@ class Execution:
 
         def begin_teardown() -> None:
             scopes.append(scope)
-            self._torn_down.append(scope)
+            if fixturedef.scope != "function":
+                self._torn_down.append(scope)
 
         # Finalizers run last to first, so these two enclose the fixture's own.
         fixturedef.addfinalizer(leave)
@@ -80,8 +92,14 @@ class Execution:
 
     def _use_fixtures(self, scope: Scope, request: Any) -> None:
         for fixture in list(getattr(request, "_fixture_defs", {}).values()):
-            if getattr(fixture, "scope", "function") != "function":
-                self._ledger.add(scope, ("uses", _scope_of_fixture(fixture)))
+            if self._outlives_test(fixture):
+                self._ledger.add(scope, ("uses", reports.scope_of_fixture(fixture)))
+
+    def _outlives_test(self, fixture: Any) -> bool:
+        if getattr(fixture, "scope", "function") != "function":
+            return True
+        code = reports.own_code(fixture, self._ledger.places)
+        return code is not None and not _LASTING_PLACES.isdisjoint((*code.co_names, *fixture.argnames))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
@@ -114,7 +132,3 @@ class Execution:
 
 def _undecided() -> dict[str, Any]:
     return {"status": "unknown", "seconds": 0.0, "failure": None, "reason": None}
-
-
-def _scope_of_fixture(fixture: Any) -> Scope:
-    return "shared", f"fixture {fixture.baseid}::{fixture.argname}"

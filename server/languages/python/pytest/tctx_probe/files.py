@@ -7,7 +7,7 @@ import linecache
 import os
 import sys
 from collections.abc import Callable
-from os import O_ACCMODE, O_CREAT, O_EXCL, O_RDONLY, O_TRUNC, O_WRONLY, fsdecode, stat
+from os import O_ACCMODE, O_CREAT, O_EXCL, O_RDONLY, O_TRUNC, O_WRONLY, fsdecode, listdir, stat
 from stat import S_ISDIR
 from types import FrameType
 from typing import Any
@@ -24,7 +24,7 @@ _ASK_PRESENCE = {
 # These look through every folder on `sys.path` for installed packages, and then open what they need.
 _SCANNERS = ("importlib.metadata", "importlib_metadata")
 # These read source for line numbers, messages and hints, which decide no verdict.
-_SOURCE_VIEWERS = ("_pytest", "doctest", "warnings", "_py_warnings", "hypothesis")
+_SOURCE_VIEWERS = ("_pytest", "doctest", "warnings", "_py_warnings", "hypothesis", "fastapi")
 _SOURCE_HELPERS = ("linecache", "inspect", "tokenize", "pathlib", "pathlib._local", "pathlib._abc")
 
 
@@ -33,6 +33,14 @@ def mode_of(path: str) -> int | None:
         return stat(path).st_mode
     except OSError:
         return None
+
+
+def _removal_around(frame: FrameType | None) -> FrameType | None:
+    while frame is not None and module_name(frame) == "shutil":
+        if frame.f_code.co_name == "rmtree":
+            return frame
+        frame = frame.f_back
+    return None
 
 
 class Files:
@@ -70,7 +78,19 @@ class Files:
 
     def note(self, frame: FrameType | None, kind: str, path: str) -> None:
         if self.is_input(path):
-            self._ledger.add_all(self._ledger.holders(frame, READ), (kind, path))
+            self._ledger.add_all(self._holders(frame, path), (kind, path))
+
+    def note_tree(self, frame: FrameType | None, path: str) -> None:
+        self.note(frame, "tree" if S_ISDIR(mode_of(path) or 0) else "read", path)
+
+    def _holders(self, frame: FrameType | None, path: str) -> list[Scope]:
+        """A snapshot that is named after a test file is that file's, although a plugin reads it."""
+        test_file = self._ledger.test_file
+        if test_file and "/__snapshots__/" in path:
+            folder, _, name = test_file.removesuffix(".py").rpartition("/")
+            if path.startswith(f"{folder}/__snapshots__/{name}"):
+                return [("listing", test_file)]
+        return self._ledger.holders(frame, READ)
 
     def _open(self, frame: FrameType | None, name: Any, mode: str | None, flags: int) -> None:
         if isinstance(name, int):
@@ -98,7 +118,12 @@ class Files:
 
     def _list(self, frame: FrameType | None, name: Any) -> None:
         if not isinstance(name, int) and not module_name(frame).startswith(_SCANNERS):
-            self.note(frame, "listed", absolute("." if name is None else name))
+            folder = absolute("." if name is None else name)
+            self.note(frame, "listed", folder)
+            # An entry's own `stat` cannot be watched, and tells its size.
+            if frame is not None and "st_size" in frame.f_code.co_names and self.is_input(folder):
+                for entry in listdir(folder):
+                    self.note(frame, "read", f"{folder}/{entry}")
 
     def _stat(self, frame: FrameType | None, name: Any, presence: bool) -> None:
         if isinstance(name, int) or frame is None:
@@ -107,11 +132,15 @@ class Files:
         if not self.is_input(path) or self._places.root.startswith(path.rstrip("/") + "/"):
             return
         caller = frame.f_back
+        if module_name(frame) == "shutil" and (removal := _removal_around(frame)):
+            if removal.f_locals.get("ignore_errors"):
+                return
+            presence = True
         if not presence:
             presence = frame.f_code.co_name in _ASK_PRESENCE or bool(caller and caller.f_code.co_name in _ASK_PRESENCE)
         if module_name(frame) == "linecache" or self._views_source(frame, path):
             return
-        self._ledger.add_all(self._ledger.holders(frame, READ), ("looked" if presence else "read", path))
+        self._ledger.add_all(self._holders(frame, path), ("looked" if presence else "read", path))
 
     def _write(self, name: Any, folder: int | None, whole: bool = False, only_if_new: bool = False) -> None:
         if folder not in (None, -1):
@@ -135,8 +164,7 @@ class Files:
 
     def _link(self, frame: FrameType | None, source: Any, target: Any, folder: int | None) -> None:
         """What is read through the new name will look like scratch, so all of it counts now."""
-        path = absolute(source)
-        self.note(frame, "tree" if S_ISDIR(mode_of(path) or 0) else "read", path)
+        self.note_tree(frame, absolute(source))
         self._write(target, folder, whole=True)
 
     def _symlink(self, frame: FrameType | None, source: Any, target: Any, folder: int | None) -> None:

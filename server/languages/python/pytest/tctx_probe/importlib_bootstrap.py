@@ -9,11 +9,33 @@ from __future__ import annotations
 import builtins
 import importlib
 import importlib.util
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 __tracebackhide__ = True
+
+
+if sys.version_info >= (3, 11):
+
+    def _drop_own_frame(error: BaseException) -> None:
+        """Programs tell a missing module from a broken one by the length of the traceback, as Flask does."""
+        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+
+else:
+    from ctypes import py_object, pythonapi
+
+    def _drop_own_frame(error: BaseException) -> None:
+        """Here a bare `raise` takes its traceback from the interpreter, and not from the exception."""
+        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+        if error.__traceback__ is None:
+            state = [py_object(type(error)), py_object(error), py_object()]
+        else:
+            state = [py_object(part) for part in (type(error), error, error.__traceback__)]
+        for part in filter(None, state):
+            pythonapi.Py_IncRef(part)
+        pythonapi.PyErr_SetExcInfo(*state)
 
 
 def install(observe: Callable[..., None], on_statement: Callable[..., None], on_call: Callable[..., None]) -> None:
@@ -25,6 +47,9 @@ def install(observe: Callable[..., None], on_statement: Callable[..., None], on_
     def watched_import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         try:
             return import_(name, globals, locals, fromlist, level)
+        except BaseException as error:
+            _drop_own_frame(error)
+            raise
         finally:
             package = globals.get("__package__") if level and globals else None
             # A statement passes its globals, and a tuple or None. C code and people pass a list.

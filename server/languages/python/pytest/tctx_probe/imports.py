@@ -10,6 +10,7 @@ from typing import Any
 from . import importlib_bootstrap
 from .files import Files, mode_of
 from .ledger import IMPORT, Ledger
+from .patches import Patches, attribute
 from .places import MODULE, PACKAGE, PROCESS, TESTS, Scope, absolute
 
 # Compiled code can open files unseen. These packages are known to leave that to Python, or not to do it at all.
@@ -26,18 +27,11 @@ _TRANSPARENT_EXTENSIONS = {
 }
 
 
-def _attribute(module: object, name: str) -> Any:
-    """Never wakes a lazy module."""
-    try:
-        return object.__getattribute__(module, "__dict__").get(name)
-    except AttributeError:
-        return None
-
-
 class Imports:
     """Each dotted name of the project, and each top-level name of anything else, is a shared scope."""
 
-    def __init__(self, ledger: Ledger, files: Files) -> None:
+    def __init__(self, ledger: Ledger, files: Files, patches: Patches) -> None:
+        self._patches = patches
         self._ledger = ledger
         self._places = ledger.places
         self._files = files
@@ -48,6 +42,7 @@ class Imports:
 
         for name in list(sys.modules):
             ledger.add(PROCESS, ("uses", self._scope_of(name)))
+        patches.apply()
         ledger.on("exec", self._execute)
         ledger.on("import", self._load_extension)
         importlib_bootstrap.install(ledger.observe, self._statement, self._call)
@@ -71,6 +66,7 @@ class Imports:
         self._use(self._ledger.holders(frame, IMPORT), name, package, level, members)
 
     def _use(self, users: list[Scope], name: str, package: str | None, level: int, members: Any) -> None:
+        self._patches.apply()
         if not users:
             return
         if level:
@@ -81,18 +77,18 @@ class Imports:
         names = [name]
         module = sys.modules.get(name)
         if members and self._package_folders(module):
-            members = _attribute(module, "__all__") or () if "*" in members else members
+            members = attribute(module, "__all__") or () if "*" in members else members
             for member in members:
                 # A member that the package defines wins over a module of that name.
-                if f"{name}.{member}" in sys.modules or _attribute(module, member) is None:
+                if f"{name}.{member}" in sys.modules or attribute(module, member) is None:
                     names.append(f"{name}.{member}")
         for each in names:
             self._ledger.add_all(users, ("uses", self._scope_of(each)))
 
     def _package_folders(self, module: object) -> list[str]:
-        if _attribute(module, "__path__") is None:
+        if attribute(module, "__path__") is None:
             return []
-        folders = (absolute(folder) for folder in _attribute(module, "__path__") if isinstance(folder, str))
+        folders = (absolute(folder) for folder in attribute(module, "__path__") if isinstance(folder, str))
         return [folder for folder in folders if self._files.is_input(folder)]
 
     def _top_folders(self) -> list[str]:
@@ -125,7 +121,7 @@ class Imports:
             if S_ISDIR(mode_of(f"{folder}/{stem}") or 0):
                 add(scope, ("candidate", (f"{folder}/{stem}", "__init__")))
 
-        file = _attribute(module, "__file__")
+        file = attribute(module, "__file__")
         if isinstance(file, str) and not file.startswith("<") and self._files.is_input(file := absolute(file)):
             add(scope, self._loading(file))
         self._names[name] = (id(module), front, scope)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from _thread import get_ident
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from inspect import CO_NESTED
 from sys import _getframe
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from .memos import Memos
-from .places import DISPATCH, IMPORTER, LOADER, MODULE, PACKAGE, PROCESS, SNIPPET, TESTS, Places, Scope
+from .places import DISPATCH, IMPORTER, LOADER, MODULE, PACKAGE, PROCESS, TESTS, Places, Scope
 
 Observation = tuple[str, Any]
 
@@ -21,6 +23,8 @@ WIDE = 2
 
 # Libraries that read a file once and keep it, so that it counts for all who import them.
 _KEEPING_LIBRARIES = {("shared", name) for name in ("gettext", "mimetypes", "zoneinfo")}
+# What installed plugins read for their closing reports decides no verdict.
+CLOSING: Scope = ("shared", "closing reports")
 
 
 class Ledger:
@@ -28,6 +32,10 @@ class Ledger:
         self.places = places
         # What pytest is working on: the last is a test, a shared fixture, a file's listing or the process.
         self.scopes: list[Scope] = [PROCESS]
+        # The running test's file, and its fixtures that outlive it, by the file that defines each.
+        self.test_file: str | None = None
+        self.lasting_fixtures: list[tuple[str, Scope]] = []
+        self._redirects: dict[tuple[int, Scope, int], Scope] = {}
         self._memos = Memos()
         self._seen: set[tuple[Scope, Observation]] = set()
         self._unsent: list[tuple[Scope, Observation]] = []
@@ -87,6 +95,29 @@ class Ledger:
         finally:
             self._busy.discard(thread)
 
+    @contextmanager
+    def redirect(self, package: Scope, scope: Scope, weights: tuple[int, ...]) -> Iterator[None]:
+        """Meanwhile, what would count for all who use the package counts for the scope."""
+        keys = [(get_ident(), package, weight) for weight in weights]
+        outer = {key: self._redirects[key] for key in keys if key in self._redirects}
+        self._redirects.update(dict.fromkeys(keys, scope))
+        try:
+            yield
+        finally:
+            for key in keys:
+                del self._redirects[key]
+            self._redirects.update(outer)
+
+    def holders_beyond(self, frame: FrameType | None, package: Scope) -> list[Scope]:
+        """The current scope, and whoever called into the package, who may keep what it returns."""
+        found = [self.scopes[-1]]
+        while frame is not None:
+            kind, scope = self.places.classify(frame.f_code.co_filename)
+            if kind == DISPATCH or (kind >= PACKAGE and scope != package):
+                break
+            frame = frame.f_back
+        return found + (self.holders(frame, WIDE) if frame else [])
+
     def holders(self, frame: FrameType | None, weight: int) -> list[Scope]:
         """The scopes that depend on what this frame is doing. There are none if pytest does it for itself.
 
@@ -110,7 +141,11 @@ class Ledger:
             if kind >= PACKAGE:
                 if scope is not None and owner is None:
                     owner = scope
-                    if kind != TESTS and weight != WIDE:
+                    if kind == TESTS:
+                        found += self._keepers_of(code)
+                    elif weight != WIDE:
+                        if self._redirects:
+                            owner = self._redirects.get((get_ident(), owner, weight), owner)
                         if self.scopes[-1] is not PROCESS:
                             self.add(self.scopes[-1], ("uses", owner))
                         return [owner]
@@ -125,8 +160,16 @@ class Ledger:
                 if weight == READ and scope and scope in _KEEPING_LIBRARIES:
                     return [scope]
             frame = frame.f_back
-        found.append(self.scopes[-1])
+        is_own_hook = self.scopes[-1] is CLOSING and owner is not None and owner[0] == "module"
+        found.append(PROCESS if is_own_hook else self.scopes[-1])
         return found
+
+    def _keepers_of(self, code: CodeType) -> list[Scope]:
+        """A method or a closure may be part of what a fixture beside it has handed out, and remember its answer."""
+        is_method = code.co_argcount and code.co_varnames[0] == "self"
+        if not (is_method or code.co_flags & CO_NESTED) or code.co_name.startswith(("test", "<")):
+            return []
+        return [scope for file, scope in self.lasting_fixtures if file == code.co_filename]
 
     def site(self, frame: FrameType | None) -> tuple[str, int] | None:
         """The project's line that is nearest to this frame. There is none if an installed package acts on its own."""

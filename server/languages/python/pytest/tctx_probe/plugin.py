@@ -12,14 +12,15 @@ from typing import Any
 
 import pytest
 
-from . import bytecode, reports, variables
+from . import bytecode, django_support, native, reports, variables
 from .channel import Channel
 from .children import Children
 from .collection import Collection
 from .execution import Execution
 from .files import Files
 from .imports import Imports
-from .ledger import Ledger
+from .ledger import CLOSING, Ledger
+from .patches import Patches
 from .places import Places, absolute
 from .services import Services
 
@@ -29,8 +30,11 @@ _files = Files(_ledger)
 _services = Services(_ledger, _files)
 # A child process is not probed, so it would leave bytecode in the work tree, and trust it after a quick edit.
 os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
-Children(_ledger, _files)
-Imports(_ledger, _files)
+_children = Children(_ledger, _files)
+_patches = Patches()
+native.install(_patches, _ledger, _files, _services)
+django_support.install(_patches, _ledger)
+Imports(_ledger, _files, _patches)
 variables.install(_ledger)
 bytecode.install(_files, _channel.job["bytecode"], _channel.job["salt"])
 sys.addaudithook(_ledger.audit_hook())
@@ -38,7 +42,12 @@ sys.addaudithook(_ledger.audit_hook())
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generator[None, Any, None]:
+    # A module that parses the command line as it loads must find what it would under plain pytest.
+    if sys.argv[1:3] == ["-p", __name__]:
+        del sys.argv[1:3]
     # Coverage of some of the tests means nothing, and would trip a threshold.
+    if getattr(early_config.known_args_namespace, "cov_fail_under", None):
+        _channel.send({"notice": "coverage is off under tctx, so only pytest itself checks --cov-fail-under"})
     if hasattr(early_config.known_args_namespace, "no_cov"):
         early_config.known_args_namespace.no_cov = True
         args.append("--no-cov")
@@ -48,7 +57,8 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
 
     collection = Collection(_channel, _ledger)
     early_config.pluginmanager.register(collection, "tctx-collection")
-    early_config.pluginmanager.register(Execution(_channel, _ledger, _services, collection.scopes), "tctx-execution")
+    execution = Execution(_channel, _ledger, _services, _children, collection.scopes)
+    early_config.pluginmanager.register(execution, "tctx-execution")
     outcome = yield
     error = outcome.excinfo[1] if outcome.excinfo else None
     if type(error).__name__ == "ConftestImportFailure" and error is not None:
@@ -73,7 +83,6 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_sessionfinish() -> Generator[None, Any, None]:
-    # What plugins read for their closing reports decides no verdict.
-    _ledger.scopes.append(("shared", "closing reports"))
+    _ledger.scopes.append(CLOSING)
     yield
     _channel.send(_ledger.take())

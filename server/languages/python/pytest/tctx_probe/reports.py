@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import itertools
 import traceback
+from types import CodeType
 from typing import Any
 
 import pytest
 from _pytest.mark import KeywordMatcher
 
-from .places import MODULE, TESTS, Places
+from .places import MODULE, TESTS, Places, Scope
 
 # Characters kept of one failure, half from each end.
 KEPT_OUTPUT = 64_000
@@ -31,14 +32,29 @@ def describe_item(item: pytest.Item) -> dict[str, Any]:
     }
 
 
+def own_code(fixture: Any, places: Places) -> CodeType | None:
+    """The fixture's code, if it is the project's."""
+    code: CodeType | None = getattr(getattr(fixture, "func", None), "__code__", None)
+    return code if code and places.classify(code.co_filename)[0] in (MODULE, TESTS) else None
+
+
+def scope_of_fixture(fixture: Any) -> Scope:
+    return "shared", f"fixture {fixture.baseid}::{fixture.argname}"
+
+
+def _fixtures(item: pytest.Item) -> list[Any]:
+    return [fixture for *_, fixture in getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {}).values()]
+
+
 def shares_fixture(item: pytest.Item, places: Places) -> bool:
     """Whether the test gets a value that the project keeps for a whole class or file, and that it could change."""
-    definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
-    for *_, fixture in definitions.values():
-        code = getattr(fixture.func, "__code__", None)
-        if fixture.scope in ("class", "module") and code and places.classify(code.co_filename)[0] in (MODULE, TESTS):
-            return True
-    return False
+    return any(fixture.scope in ("class", "module") and own_code(fixture, places) for fixture in _fixtures(item))
+
+
+def lasting_fixtures(item: pytest.Item, places: Places) -> list[tuple[str, Scope]]:
+    """The project's fixtures whose values outlive the test, each with its file."""
+    lasting = ((own_code(it, places), it) for it in _fixtures(item) if it.scope != "function")
+    return [(code.co_filename, scope_of_fixture(fixture)) for code, fixture in lasting if code]
 
 
 def frames_of(error: BaseException, places: Places) -> list[Frame]:

@@ -12,6 +12,8 @@ from .ledger import READ, WIDE, Ledger
 
 # These read a variable only to put it back or to remove it.
 _UNINTERESTED = {"unittest.mock", "mock.mock", "_pytest.monkeypatch", "_pytest.runner"}
+# It copies them all as it loads, for the sake of CGI, and every web framework loads it.
+_UNINTERESTED.add("wsgiref.handlers")
 _CARRIERS = ("os", "_collections_abc", "collections.abc")
 
 
