@@ -63,6 +63,11 @@ impl Gate {
         *self.standing_answer.lock().unwrap() = Some(PASS);
     }
 
+    /// Holds later arrivals again.
+    pub fn close(&self) {
+        *self.standing_answer.lock().unwrap() = None;
+    }
+
     /// Makes later arrivals fail.
     pub fn refuse(&self) {
         *self.standing_answer.lock().unwrap() = Some(FAIL);
@@ -70,6 +75,10 @@ impl Gate {
 }
 
 impl Held {
+    pub fn pid(&self) -> Pid {
+        self.0
+    }
+
     #[track_caller]
     pub fn release(self) {
         kill_process(self.0, PASS).expect("the held test is gone");

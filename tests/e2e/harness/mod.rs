@@ -5,6 +5,8 @@ mod tools;
 
 mod editor;
 mod gate;
+mod live;
+mod postgres;
 mod process;
 mod project;
 mod report;
@@ -16,6 +18,8 @@ use serde_json::Value;
 
 pub use editor::{Editor, Lens, range};
 pub use gate::{Gate, make_fifo};
+pub use live::{await_exit, await_that};
+pub use postgres::Postgres;
 pub use process::{Outcome, Running, execute};
 pub use project::Project;
 pub use report::Report;

@@ -49,6 +49,11 @@ impl Running {
         kill_process_group(self.group, Signal::INT).unwrap();
     }
 
+    /// Ends the child without giving it a say.
+    pub fn kill(&self) {
+        kill_process_group(self.group, Signal::KILL).unwrap();
+    }
+
     /// Waits for the child to exit and for its pipes to close, so a daemon that keeps one open fails the test.
     #[track_caller]
     pub fn finish(mut self) -> Outcome {

@@ -31,6 +31,13 @@ pub struct Journal {
     pub tests: Vec<String>,
 }
 
+impl Journal {
+    /// The tests without their files, in the order of execution.
+    pub fn names(&self) -> Vec<String> {
+        self.tests.iter().map(|id| id.split_once("::").map_or(id.as_str(), |(_, name)| name).to_owned()).collect()
+    }
+}
+
 impl Project {
     /// A committed copy of a folder of `tests/projects`, with the journal's `conftest.py` and no interpreter.
     pub fn new(name: &str) -> Project {
@@ -98,6 +105,10 @@ impl Project {
 
     pub fn set_variable(&mut self, name: &str, value: impl AsRef<OsStr>) {
         self.variables.insert(name.to_owned(), value.as_ref().to_owned());
+    }
+
+    pub fn unset_variable(&mut self, name: &str) {
+        self.variables.remove(name);
     }
 
     pub fn prepend_to_path(&mut self, folder: &Path) {

@@ -35,6 +35,7 @@ pub enum Tool {
     /// pytest 8 with xdist, pytest-cov and Jinja.
     Plugins,
     Poetry,
+    Postgres,
     /// On the oldest Python that tctx supports.
     Pytest7,
     Pytest8,
@@ -43,6 +44,8 @@ pub enum Tool {
     /// Ruff with pytest 8.
     Ruff,
     Uv,
+    /// pytest 8 with Django, FastAPI, SQLAlchemy and both PostgreSQL drivers.
+    Web,
     /// Packages to install without the network.
     Wheels,
 }
@@ -77,11 +80,13 @@ impl Tool {
             Tool::Neovim => "nvim",
             Tool::Plugins => "plugins",
             Tool::Poetry => "poetry",
+            Tool::Postgres => "postgresql",
             Tool::Pytest7 => "pytest7",
             Tool::Pytest8 => "pytest8",
             Tool::Pytest9 => "pytest9",
             Tool::Ruff => "ruff",
             Tool::Uv => "uv",
+            Tool::Web => "web",
             Tool::Wheels => "wheels",
         })
     }

@@ -1,0 +1,2 @@
+def tidy(title):
+    return title.strip()
