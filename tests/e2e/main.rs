@@ -6,6 +6,8 @@
 mod harness;
 
 mod affected;
+mod background;
+mod background_limits;
 mod bad_input;
 mod caching;
 mod commands;
@@ -24,9 +26,12 @@ mod plugins;
 mod races;
 mod ruff;
 mod scenarios;
+mod scheduling;
 mod selection;
 mod services;
 mod settings;
 mod terminal;
 mod trust;
+mod warm;
+mod watch;
 mod watcher;

@@ -8,10 +8,6 @@ use crate::harness::{Editor, Gate, NONE, Project, Report, Running, Tool, execute
 
 const HELD: &str = "tests/test_held.py";
 
-fn executions(project: &Project, name: &str) -> usize {
-    project.take_journal().names().iter().filter(|executed| *executed == name).count()
-}
-
 #[test]
 fn a_write_is_seen_by_the_request_that_follows_it() {
     let project = shop!().warm().speculating();
@@ -136,7 +132,7 @@ fn the_run_of_a_killed_client_goes_on_for_the_next() {
     let report = Report::unchecked(again.finish().exits(0).json());
     // It comes from the cache if the run ended before the request arrived.
     assert_ne!(report.test("test_held")["source"], "run");
-    assert_eq!(executions(&project, "test_held"), 1);
+    assert_eq!(project.take_journal().executions("test_held"), 1);
 }
 
 #[test]

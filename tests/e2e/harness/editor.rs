@@ -238,7 +238,7 @@ impl Editor<'_> {
         lenses
     }
 
-    /// Waits until the lenses below the file's own start with these marks, and returns them.
+    /// Waits until the lenses below the file's own start with these marks, and returns them. `?` is any mark.
     /// Like a real editor, it asks again only when the server says that they have changed.
     #[track_caller]
     pub fn await_marks(&mut self, file: &str, marks: &str) -> Vec<Lens> {
@@ -246,7 +246,8 @@ impl Editor<'_> {
             self.inbox.retain(|message| message["method"] != REFRESH);
             let mut lenses = self.lenses(file);
             lenses.retain(|lens| lens.line > 0);
-            if lenses.iter().filter_map(|lens| lens.title.chars().next()).eq(marks.chars()) {
+            let fits = |(lens, mark): (&Lens, char)| mark == '?' || lens.title.starts_with(mark);
+            if lenses.len() == marks.chars().count() && lenses.iter().zip(marks.chars()).all(fits) {
                 return lenses;
             }
             self.await_refresh(&format!("the marks {marks} in {file}, which has {lenses:?}"));

@@ -33,6 +33,11 @@ impl Gate {
     pub fn install(project: &Project, test_file: &str) -> Gate {
         project.add("support/gate.py", "tests/gate.py");
         project.add_test(test_file);
+        Gate::new(project)
+    }
+
+    /// The gate alone. The caller adds `gate.py` and the tests.
+    pub fn new(project: &Project) -> Gate {
         let path = project.outside("side/gate");
         make_fifo(&path);
         // Holding the writing end too keeps the reader from seeing an end between two tests.
@@ -63,6 +68,12 @@ impl Gate {
         *self.standing_answer.lock().unwrap() = Some(PASS);
     }
 
+    /// Lets later arrivals through, and also those that no call of [`Gate::arrival`] has claimed.
+    pub fn open_to_all(&self) {
+        self.open();
+        self.arrivals.try_iter().map(Held).for_each(Held::release_if_alive);
+    }
+
     /// Holds later arrivals again.
     pub fn close(&self) {
         *self.standing_answer.lock().unwrap() = None;
@@ -82,6 +93,11 @@ impl Held {
     #[track_caller]
     pub fn release(self) {
         kill_process(self.0, PASS).expect("the held test is gone");
+    }
+
+    /// For a test that tctx is free to have cancelled.
+    pub fn release_if_alive(self) {
+        let _ = kill_process(self.0, PASS);
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use super::{DEADLINE, Gate, Project, Report, execute};
+use super::{DEADLINE, Gate, Journal, Project, Report, execute};
 
 impl Project {
     /// Turns background runs on, from the next client.
@@ -36,10 +36,16 @@ impl Project {
     /// Waits for the background work to end, and returns the sorted names of the tests in the journal.
     #[track_caller]
     pub fn settle(&self) -> Vec<String> {
-        self.tctx(&["sync", "--settle"]).exits(0);
-        let mut names = self.take_journal().names();
+        let mut names = self.settled_journal().names();
         names.sort_unstable();
         names
+    }
+
+    /// Waits for the background work to end, and takes the journal.
+    #[track_caller]
+    pub fn settled_journal(&self) -> Journal {
+        self.tctx(&["sync", "--settle"]).exits(0);
+        self.take_journal()
     }
 
     /// `tctx run` without the checks against the journal, to which a background run may be writing.
@@ -51,6 +57,12 @@ impl Project {
     #[track_caller]
     pub fn background(&self) -> Value {
         self.json(&["status"])["background"].take()
+    }
+
+    /// How many background jobs the daemon has started.
+    #[track_caller]
+    pub fn background_runs(&self) -> u64 {
+        self.background()["runs"].as_u64().unwrap()
     }
 
     #[track_caller]

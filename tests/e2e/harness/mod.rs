@@ -6,6 +6,7 @@ mod tools;
 mod editor;
 mod gate;
 mod live;
+mod packages;
 mod postgres;
 mod process;
 mod project;
@@ -19,9 +20,10 @@ use serde_json::Value;
 pub use editor::{Editor, Lens, range};
 pub use gate::{Gate, make_fifo};
 pub use live::{await_exit, await_that};
+pub use packages::Packages;
 pub use postgres::Postgres;
 pub use process::{Outcome, Running, execute};
-pub use project::Project;
+pub use project::{Journal, Project};
 pub use report::Report;
 pub use tools::Tool;
 
@@ -52,6 +54,16 @@ pub mod shop {
     /// Changes the code of `price.py` and no verdict.
     pub fn reword_price(project: &super::Project) {
         project.replace("src/shop/price.py", "net * 2", "net + net");
+    }
+
+    /// Changes the code of `label.py` and no verdict.
+    pub fn reword_label(project: &super::Project) {
+        project.replace("src/shop/label.py", "+ name", "+ str(name)");
+    }
+
+    /// Gives `price.py` other code for each `round`, and changes no verdict.
+    pub fn rewrite_price(project: &super::Project, round: usize) {
+        project.write("src/shop/price.py", format!("def total(net):\n    return net * 2 + 0 * {round}\n"));
     }
 
     /// Adds a line to pytest's settings, which end the file.

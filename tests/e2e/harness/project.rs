@@ -29,12 +29,32 @@ pub struct Journal {
     /// The `sys.prefix` of each pytest session.
     pub sessions: Vec<PathBuf>,
     pub tests: Vec<String>,
+    /// The process of each of `tests`.
+    pub workers: Vec<Worker>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Worker {
+    pub pid: i32,
+    pub parent: i32,
+    pub niceness: i32,
 }
 
 impl Journal {
     /// The tests without their files, in the order of execution.
     pub fn names(&self) -> Vec<String> {
         self.tests.iter().map(|id| id.split_once("::").map_or(id.as_str(), |(_, name)| name).to_owned()).collect()
+    }
+
+    /// The files of the tests, in the order of execution. A file that was returned to is listed again.
+    pub fn files(&self) -> Vec<&str> {
+        let mut files: Vec<_> = self.tests.iter().filter_map(|id| id.split("::").next()).collect();
+        files.dedup();
+        files
+    }
+
+    pub fn executions(&self, name: &str) -> usize {
+        self.names().iter().filter(|executed| *executed == name).count()
     }
 }
 
@@ -88,6 +108,13 @@ impl Project {
         let root = self.outside(name);
         fs::create_dir_all(&root).unwrap();
         Project { root, scratch: Rc::clone(&self.scratch), variables: self.variables.clone() }
+    }
+
+    /// A clone of the last commit, as a [`Project::sibling`] with no interpreter.
+    pub fn clone_as(&self, name: &str) -> Project {
+        let clone = self.sibling(name);
+        clone.git(&["clone", "--quiet", self.root.to_str().unwrap(), "."]);
+        clone
     }
 
     pub fn path(&self, file: &str) -> PathBuf {
@@ -183,7 +210,12 @@ impl Project {
         for line in fs::read_to_string(&path).unwrap_or_default().lines() {
             match line.split_once(' ') {
                 Some(("session", prefix)) => journal.sessions.push(Path::new(prefix).canonicalize().unwrap()),
-                Some(("test", id)) => journal.tests.push(id.to_owned()),
+                Some(("test", fields)) => {
+                    let mut fields = fields.splitn(4, ' ');
+                    let [pid, parent, niceness] = [(); 3].map(|()| fields.next().unwrap().parse().unwrap());
+                    journal.workers.push(Worker { pid, parent, niceness });
+                    journal.tests.push(fields.next().unwrap().to_owned());
+                }
                 _ => panic!("a strange line in the journal: {line}"),
             }
         }

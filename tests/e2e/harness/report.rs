@@ -1,6 +1,6 @@
 //! The report of `tctx run --json`, with the checks that hold for every run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use serde_json::Value;
@@ -88,6 +88,17 @@ impl Report {
 
     pub fn names(&self) -> Vec<&str> {
         super::column(&self["tests"], "name")
+    }
+
+    /// The status of each test, by id.
+    pub fn verdicts(&self) -> BTreeMap<&str, &str> {
+        self.tests().iter().map(|test| (text(&test["id"]), text(&test["status"]))).collect()
+    }
+
+    /// The message of the failure with this id.
+    #[track_caller]
+    pub fn message(&self, id: &str) -> &str {
+        text(&super::row(&self["structured_failures"], "id", id)["message"])
     }
 
     pub fn failed(&self) -> Vec<&str> {

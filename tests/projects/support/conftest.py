@@ -16,4 +16,4 @@ def pytest_sessionstart():
 
 
 def pytest_runtest_logstart(nodeid):
-    note(f"test {nodeid}")
+    note(f"test {os.getpid()} {os.getppid()} {os.nice(0)} {nodeid}")
