@@ -57,7 +57,11 @@ pub enum Command {
     /// Name the tools that were found, and say what to do about those that were not
     Doctor,
     /// Look at every file again, whatever the watcher saw
-    Sync,
+    Sync {
+        /// Then wait until background work is done
+        #[arg(long)]
+        settle: bool,
+    },
     /// Forget results, so that the tests run again
     Invalidate {
         /// Only those of the tests that this file reaches
@@ -121,11 +125,14 @@ pub struct Run {
     /// First apply the linters' safe fixes to the changed files
     #[arg(long, visible_alias = "ruff-fix")]
     fix: bool,
+    /// Give the verdicts again after each save, until Ctrl-C
+    #[arg(long, conflicts_with = "no_cache")]
+    pub watch: bool,
 }
 
 impl Run {
     pub fn into_request(self, brief: bool) -> RunRequest {
-        let Run { targets, all, since, dry_run, keyword, marker, fail_fast, no_cache, no_rerun_failed, fix } = self;
+        let Run { targets, all, since, dry_run, keyword, marker, fail_fast, no_cache, no_rerun_failed, fix, .. } = self;
         RunRequest {
             targets,
             all,

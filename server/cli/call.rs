@@ -1,8 +1,9 @@
-//! Sends one command to the daemon, shows its progress, and turns Ctrl-C into a cancellation.
+//! Sends commands to the daemon, shows its progress, and turns Ctrl-C into a cancellation.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::os::fd::{AsRawFd, RawFd};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
 use console::style;
@@ -31,39 +32,63 @@ struct Message {
     error: Option<Value>,
 }
 
-/// Returns the document, which may be an error's.
-pub fn call(root: &Root, home: &Home, in_process: bool, name: &str, request: &impl Serialize) -> Result<Box<RawValue>> {
-    let is_run = name == command::RUN;
-    let is_watched = is_run && std::io::stderr().is_terminal();
-    let initialize = json!({ "capabilities": {}, "initializationOptions": { "testResults": is_watched } });
-    let execute = json!({ "command": name, "arguments": [request], "workDoneToken": is_run.then_some(TOKEN) });
-    let messages = [
-        encode(&json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": initialize })),
-        encode(&json!({ "jsonrpc": "2.0", "id": COMMAND_ID, "method": "workspace/executeCommand", "params": execute })),
-    ];
-    let mut connection = Connection::open(root, home, in_process, &messages.concat())?;
-    if is_run {
-        cancel_on_signals(connection.stream.as_raw_fd(), in_process);
+pub struct Caller {
+    root: Root,
+    home: Home,
+    in_process: bool,
+    /// Opened by the first call, whose command goes out with the greeting.
+    connection: Option<Connection>,
+}
+
+impl Caller {
+    pub fn new(root: Root, home: Home, in_process: bool) -> Caller {
+        Caller { root, home, in_process, connection: None }
     }
 
-    let mut live = Live(None);
-    while let Some(body) = connection.receive() {
-        let message: Message = serde_json::from_slice(&body).map_err(Error::cannot("read the daemon's answer"))?;
-        match (message.method.as_deref(), message.result, message.error) {
-            (Some(method), ..) if is_watched => live.show(method, &message.params),
-            (None, Some(result), _) if message.id == Some(COMMAND_ID.into()) => return Ok(result),
-            (None, _, Some(error)) => {
-                let (said, log) =
-                    (error["message"].as_str().unwrap_or_default(), home.daemon_folder(root)?.join("log"));
-                return Err(Error::new(
-                    ErrorCode::Internal,
-                    format!("the daemon failed: {said}. See {}", log.display()),
-                ));
+    /// Returns the document, which may be an error's.
+    pub fn call(&mut self, name: &str, request: &impl Serialize) -> Result<Box<RawValue>> {
+        let is_run = name == command::RUN;
+        let is_watched = (is_run || name == command::WAIT) && std::io::stderr().is_terminal();
+        let execute = json!({ "command": name, "arguments": [request], "workDoneToken": is_run.then_some(TOKEN) });
+        let execute = encode(
+            &json!({ "jsonrpc": "2.0", "id": COMMAND_ID, "method": "workspace/executeCommand", "params": execute }),
+        );
+        let connection = match &mut self.connection {
+            Some(connection) => {
+                // If the daemon has gone, reading will tell.
+                let _ = connection.stream.write_all(&execute);
+                connection
             }
-            _ => {}
+            none => {
+                let initialize = json!({ "capabilities": {}, "initializationOptions": { "testResults": is_watched } });
+                let initialize =
+                    encode(&json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": initialize }));
+                none.insert(Connection::open(&self.root, &self.home, self.in_process, &[initialize, execute].concat())?)
+            }
+        };
+        if is_run || name == command::WAIT {
+            cancel_on_signals(is_run.then(|| connection.stream.as_raw_fd()), self.in_process);
         }
+
+        let mut live = Live(None);
+        while let Some(body) = connection.receive() {
+            let message: Message = serde_json::from_slice(&body).map_err(Error::cannot("read the daemon's answer"))?;
+            match (message.method.as_deref(), message.result, message.error) {
+                (Some(method), ..) if is_watched => live.show(method, &message.params),
+                (None, Some(result), _) if message.id == Some(COMMAND_ID.into()) => return Ok(result),
+                (None, _, Some(error)) => {
+                    let said = error["message"].as_str().unwrap_or_default();
+                    let log = self.home.daemon_folder(&self.root)?.join("log");
+                    return Err(Error::new(
+                        ErrorCode::Internal,
+                        format!("the daemon failed: {said}. See {}", log.display()),
+                    ));
+                }
+                _ => {}
+            }
+        }
+        Err(Error::new(ErrorCode::Internal, "the daemon stopped before it answered. Try again"))
     }
-    Err(Error::new(ErrorCode::Internal, "the daemon stopped before it answered. Try again"))
 }
 
 /// A bar on stderr that appears with the first report, so that a cache hit draws nothing.
@@ -98,22 +123,28 @@ impl Drop for Live {
     }
 }
 
-/// The first Ctrl-C asks for the run to end and waits for its report; a second ends only this process.
+/// The first Ctrl-C asks for the run to end and waits for its report; a second ends only this process, as
+/// does one that comes while there is no run.
 ///
 /// Any other signal leaves the daemon's run going, so that its results are there for the next request.
-fn cancel_on_signals(connection: RawFd, in_process: bool) {
-    static CANCEL: OnceLock<(RawFd, Vec<u8>)> = OnceLock::new();
+fn cancel_on_signals(run: Option<RawFd>, in_process: bool) {
+    static CANCEL: OnceLock<Vec<u8>> = OnceLock::new();
+    static CONNECTION: AtomicI32 = AtomicI32::new(-1);
     extern "C" fn handle(signal: libc::c_int) {
-        if let Some((connection, message)) = CANCEL.get() {
-            // SAFETY: both are allowed in a signal handler, and nothing else writes to the connection by now.
-            unsafe {
-                libc::signal(signal, libc::SIG_DFL);
-                libc::write(*connection, message.as_ptr().cast(), message.len());
+        // SAFETY: all three are allowed in a signal handler, and nothing else writes to the connection by now.
+        unsafe {
+            match (CONNECTION.load(Ordering::Relaxed), CANCEL.get()) {
+                (connection @ 0.., Some(message)) => {
+                    libc::signal(signal, libc::SIG_DFL);
+                    libc::write(connection, message.as_ptr().cast(), message.len());
+                }
+                _ => libc::_exit(super::INTERRUPTED.into()),
             }
         }
     }
     let message = json!({ "jsonrpc": "2.0", "method": "window/workDoneProgress/cancel", "params": { "token": TOKEN } });
-    CANCEL.get_or_init(|| (connection, encode(&message)));
+    CANCEL.get_or_init(|| encode(&message));
+    CONNECTION.store(run.unwrap_or(-1), Ordering::Relaxed);
     for &signal in if in_process { &[libc::SIGINT, libc::SIGTERM, libc::SIGHUP][..] } else { &[libc::SIGINT] } {
         // SAFETY: the handler has the right type, and reads only what has been set above.
         unsafe { libc::signal(signal, handle as extern "C" fn(libc::c_int) as libc::sighandler_t) };

@@ -11,8 +11,10 @@ use clap::Parser;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
+use serde_json::value::RawValue;
 
 use self::arguments::{Arguments, Command, DaemonAction, Lint};
+use self::call::Caller;
 use crate::model::{Error, ErrorCode, Result, Root};
 use crate::protocol::*;
 use crate::reports::{self, Page};
@@ -37,11 +39,7 @@ pub fn main() -> ExitCode {
         Err(usage) => usage.exit(),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        if json {
-            print_json(ErrorReport { error })
-        } else {
-            drop(std::io::stderr().write_all(reports::error(&error).as_bytes()))
-        }
+        print_error(error, json);
         ERROR
     }))
 }
@@ -59,6 +57,7 @@ impl Cli {
             self.ask(command::LINT, request, reports::lint).map(|report| code_for(report.ok))
         };
         match command {
+            Command::Run(run) if run.watch => self.watch(run.into_request(!self.json)),
             Command::Run(run) => {
                 self.ask(command::RUN, run.into_request(!self.json), reports::run).map(|report| match () {
                     () if report.cancelled => INTERRUPTED,
@@ -77,7 +76,7 @@ impl Cli {
             Command::Ruff(arguments) => lint(arguments, Some("ruff")),
             Command::Status => self.show(command::STATUS, (), reports::status),
             Command::Doctor => self.ask(command::DOCTOR, (), reports::doctor).map(|report| code_for(report.ok)),
-            Command::Sync => self.show(command::SYNC, (), reports::sync),
+            Command::Sync { settle } => self.show(command::SYNC, SyncRequest { settle }, reports::sync),
             Command::Invalidate { files } => {
                 self.show(command::INVALIDATE, json!({ "files": files }), reports::invalidate)
             }
@@ -116,12 +115,41 @@ impl Cli {
 
     /// Prints the daemon's answer, and returns it.
     fn ask<T: DeserializeOwned>(&self, name: &str, request: impl Serialize, draw: impl Fn(&T) -> Page) -> Result<T> {
-        let document = call::call(&self.root()?, &Home::locate()?, self.no_daemon, name, &request)?;
-        let report =
-            serde_json::from_str(document.get()).map_err(|cause| match serde_json::from_str(document.get()) {
-                Ok(ErrorReport { error }) => error,
-                Err(_) => Error::cannot("read the daemon's answer")(cause),
-            })?;
+        self.ask_through(&mut self.caller()?, name, request, draw)
+    }
+
+    fn caller(&self) -> Result<Caller> {
+        Ok(Caller::new(self.root()?, Home::locate()?, self.no_daemon))
+    }
+
+    fn watch(&self, mut request: RunRequest) -> Result<u8> {
+        let (mut caller, mut after) = (self.caller()?, None);
+        loop {
+            let WaitReport { batch } = parse(&caller.call(command::WAIT, &WaitRequest { after })?)?;
+            let is_first = after.replace(batch).is_none();
+            match self.ask_through(&mut caller, command::RUN, &request, reports::run) {
+                Ok(report) if report.cancelled => return Ok(INTERRUPTED),
+                Ok(_) => {}
+                Err(error) if is_first || error.code == ErrorCode::Internal => return Err(error),
+                // The next save may mend it.
+                Err(error) => print_error(error, self.json),
+            }
+            if !self.json {
+                print(&String::from(reports::watching()));
+            }
+            request.no_rerun_failed = true;
+        }
+    }
+
+    fn ask_through<T: DeserializeOwned>(
+        &self,
+        caller: &mut Caller,
+        name: &str,
+        request: impl Serialize,
+        draw: impl Fn(&T) -> Page,
+    ) -> Result<T> {
+        let document = caller.call(name, &request)?;
+        let report = parse(&document)?;
         print(&if self.json { format!("{document}\n") } else { draw(&report).into() });
         Ok(report)
     }
@@ -133,6 +161,21 @@ impl Cli {
             print(&text)
         }
         Ok(SUCCESS)
+    }
+}
+
+fn parse<T: DeserializeOwned>(document: &RawValue) -> Result<T> {
+    serde_json::from_str(document.get()).map_err(|cause| match serde_json::from_str(document.get()) {
+        Ok(ErrorReport { error }) => error,
+        Err(_) => Error::cannot("read the daemon's answer")(cause),
+    })
+}
+
+fn print_error(error: Error, json: bool) {
+    if json {
+        print_json(ErrorReport { error })
+    } else {
+        drop(std::io::stderr().write_all(reports::error(&error).as_bytes()))
     }
 }
 

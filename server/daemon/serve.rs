@@ -34,7 +34,7 @@ pub fn serve(root: Root, home: Home) -> Result<bool> {
     }
     let (socket, runtime) = (home.socket(&root)?, runtime()?);
     let served = runtime.block_on(async {
-        let server = Server::new(Workspace::open(root, home)?, super::build());
+        let server = Server::new(Workspace::open(root, home, true)?, super::build());
         // Holding the lock, we know that any socket there is a dead daemon's.
         let _ = std::fs::remove_file(&socket);
         let listener = UnixListener::bind(&socket).map_err(Error::cannot(format!("listen at {}", socket.display())))?;
@@ -97,7 +97,7 @@ impl InProcess {
         start_logging();
         let runtime = runtime()?;
         let _inside = runtime.enter();
-        let server = Server::new(Workspace::open(root.clone(), home.clone())?, super::build());
+        let server = Server::new(Workspace::open(root.clone(), home.clone(), false)?, super::build());
         let pair = || {
             let (ours, theirs) = UnixStream::pair()?;
             ours.set_nonblocking(true)?;

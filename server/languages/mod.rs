@@ -30,6 +30,8 @@ pub fn manifests() -> impl Iterator<Item = &'static str> {
 pub struct Host {
     pub root: Root,
     pub home: Home,
+    /// This process serves more than one request, so helpers that are kept running pay off.
+    pub is_daemon: bool,
 }
 
 pub trait Language: Send + Sync {
@@ -79,6 +81,14 @@ pub trait Unit: Send + Sync {
     async fn runner(&self, context: &Arc<Context>) -> Result<Arc<dyn Runner>>;
     async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>>;
     async fn doctor(&self, context: &Arc<Context>, trusted: bool) -> Vec<Check>;
+
+    /// The process that is kept warm for this unit's runs.
+    fn warm_process(&self) -> Option<u32> {
+        None
+    }
+
+    /// Returns when no such process is still starting.
+    async fn settle(&self) {}
 }
 
 /// `-k` and `-m`, in the runner's own language.

@@ -27,6 +27,7 @@ pub trait Runner: Send + Sync {
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending>;
 }
 
+#[derive(Clone)]
 pub struct Job<'a> {
     pub files: JobFiles,
     /// To load whichever files are run.
@@ -34,9 +35,11 @@ pub struct Job<'a> {
     pub arguments: &'a [String],
     /// Picks the tests to execute from a fresh listing, by index.
     pub choose: &'a (dyn Fn(&FilePath, &Listing) -> Vec<usize> + Send + Sync),
-    /// Files to run before the others.
-    pub first: &'a [FilePath],
+    /// A file with a lower rank should run sooner. Among equals, and within a file, the runner's own order holds.
+    pub rank: &'a (dyn Fn(&FilePath) -> u32 + Send + Sync),
     pub fail_fast: bool,
+    /// Nobody has asked for it, so it should yield the processor.
+    pub is_background: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -55,4 +58,6 @@ pub struct Ending {
     pub crashed: bool,
     /// The sources that the compiler accepted on the way, which need no build gate.
     pub compiled: Vec<FilePath>,
+    /// The last that the runner printed. After an interrupt, it may tell where a test was stuck.
+    pub output: String,
 }

@@ -12,7 +12,9 @@ use tokio_util::sync::CancellationToken;
 use super::progress::Task;
 use super::session::Session;
 use crate::model::{Error, ErrorCode, Result, Status};
-use crate::protocol::{Document, ErrorReport, RunReport, RunRequest, TrustReport, command, count};
+use crate::protocol::{
+    Document, ErrorReport, RunReport, RunRequest, SyncRequest, TrustReport, WaitReport, WaitRequest, command, count,
+};
 use crate::workspace::Progress;
 
 impl Session {
@@ -32,7 +34,18 @@ impl Session {
             command::LINT => document(workspace.lint(context, &request(arguments)?).await?),
             command::STATUS => document(workspace.status(context).await?),
             command::DOCTOR => document(workspace.doctor(context).await),
-            command::SYNC => document(workspace.sync()?),
+            command::SYNC => {
+                let (SyncRequest { settle }, report) = (request(arguments)?, workspace.sync()?);
+                if settle {
+                    self.server.stopping.run_until_cancelled(workspace.settle()).await;
+                }
+                document(report)
+            }
+            command::WAIT => {
+                let WaitRequest { after } = request(arguments)?;
+                let batch = self.closed.run_until_cancelled(workspace.next_batch(after)).await;
+                document(WaitReport { batch: batch.or(after).unwrap_or_default() })
+            }
             command::INVALIDATE => document(workspace.invalidate(context, &request(arguments)?).await?),
             command::WORKSPACES => document(workspace.workspaces()),
             name @ (command::REGISTER | command::UNREGISTER) => {

@@ -16,6 +16,8 @@ pub struct Document {
     pub version: i32,
     pub text: Rope,
     pub linted: Linted,
+    /// Keeps the file's tests at the front of each run.
+    pub open_mark: Option<Arc<FilePath>>,
     /// The text as it was when it last stood for the file on disk, whose bytes may be in another encoding.
     saved: Option<Digest>,
     /// Edited along with the text, so that the next parse reuses most of it.
@@ -33,7 +35,16 @@ impl Document {
         let is_saved =
             on_disk.is_some_and(|bytes| str::from_utf8(&bytes).map_or(true, |saved| plain(saved) == plain(text)));
         let saved = is_saved.then(|| Digest::of(text));
-        Document { uri, version, text: Rope::from_str(text), linted: Linted::new(), saved, tree: None, buffer: None }
+        Document {
+            uri,
+            version,
+            text: Rope::from_str(text),
+            linted: Linted::new(),
+            open_mark: None,
+            saved,
+            tree: None,
+            buffer: None,
+        }
     }
 
     pub fn change(&mut self, change: TextDocumentContentChangeEvent) {

@@ -55,6 +55,7 @@ impl LanguageServer for Backend {
 
     /// The command line never sends this, and so costs no upkeep.
     async fn initialized(&self, _: InitializedParams) {
+        self.0.server.workspace.welcome(&self.0.context, true);
         self.0.spawn(self.0.clone().keep_editor_current());
     }
 
@@ -66,7 +67,9 @@ impl LanguageServer for Backend {
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
         let TextDocumentItem { uri, version, text, .. } = params.text_document;
         if let Some(path) = self.0.path(&uri) {
-            let document = Document::open(uri, version, &text, self.0.server.workspace.root().read(&path));
+            let workspace = &self.0.server.workspace;
+            let mut document = Document::open(uri, version, &text, workspace.root().read(&path));
+            document.open_mark = Some(workspace.mark_open(path.clone()));
             self.0.documents.lock().insert(path, document);
             self.0.edited.notify_one();
         }

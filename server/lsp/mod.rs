@@ -29,11 +29,15 @@ pub struct Server {
     /// Runs outlive the connection that asked for them.
     pub runs: TaskTracker,
     pub stopping: CancellationToken,
+    background: TaskTracker,
 }
 
 impl Server {
     pub fn new(workspace: Arc<Workspace>, build: String) -> Server {
-        Server { workspace, build, runs: TaskTracker::new(), stopping: CancellationToken::new() }
+        let (stopping, background) = (CancellationToken::new(), TaskTracker::new());
+        background.spawn(workspace.clone().speculate(stopping.clone()));
+        background.close();
+        Server { workspace, build, runs: TaskTracker::new(), stopping, background }
     }
 
     /// Ends every runner, and returns when what had finished is stored.
@@ -41,5 +45,6 @@ impl Server {
         self.stopping.cancel();
         self.runs.close();
         self.runs.wait().await;
+        self.background.wait().await;
     }
 }

@@ -74,6 +74,7 @@ impl Notification for TestResultNotification {
 
 impl Session {
     pub fn new(server: Server, client: Client, context: Arc<Context>) -> Arc<Session> {
+        server.workspace.welcome(&context, false);
         let (abilities, documents, edited, cancellations, closed, lenses, editor) = Default::default();
         Arc::new(Session {
             server,

@@ -1,5 +1,8 @@
 //! `tctx.toml`.
 
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
 use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 
@@ -17,7 +20,45 @@ pub struct Config {
     /// Addresses of services that hold nothing which outlives a run.
     pub disposable_services: Vec<String>,
     pub inputs: Vec<DeclaredInputs>,
+    /// For one test, in a requested run.
+    pub timeout: Seconds<600>,
+    /// The processes that one unit's test files are split over.
+    pub workers: Option<NonZeroUsize>,
+    pub background: BackgroundConfig,
     pub python: PythonConfig,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BackgroundConfig {
+    pub enabled: Option<bool>,
+    pub exclude: Patterns,
+    /// Test files that may use services in the background.
+    pub services: Patterns,
+    /// A test that last took longer is left out.
+    pub slow: Seconds<5>,
+    pub timeout: Seconds<30>,
+}
+
+/// A limit, which 0 lifts.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Seconds<const DEFAULT: u64>(pub Option<Duration>);
+
+impl<const DEFAULT: u64> Default for Seconds<DEFAULT> {
+    fn default() -> Self {
+        Seconds(Some(Duration::from_secs(DEFAULT)))
+    }
+}
+
+impl<const DEFAULT: u64> TryFrom<f64> for Seconds<DEFAULT> {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        let is_valid = (0.0..=1e9).contains(&seconds);
+        let limit = || Seconds((seconds > 0.0).then(|| Duration::from_secs_f64(seconds)));
+        is_valid.then(limit).ok_or("expected a number of seconds from 0, for no limit, to 1e9")
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -39,6 +80,7 @@ pub struct PythonConfig {
     pub interpreter: Option<String>,
     pub pytest_args: Vec<String>,
     pub ruff: Option<bool>,
+    pub warm: Option<bool>,
 }
 
 /// Globs relative to the root. One that matches a folder matches all that is in it.
@@ -119,7 +161,9 @@ mod tests {
 
     #[test]
     fn a_mistake_is_named_with_its_line() {
-        let cases: [(&[u8], &str); 5] = [
+        let cases: [(&[u8], &str); 7] = [
+            (b"timeout = -1\n", "tctx.toml:1: expected a number of seconds"),
+            (b"timeout = 2\nworkers = 0\n", "tctx.toml:2: invalid value"),
             (b"\n\nexclud = []\n", "tctx.toml:3: unknown field `exclud`"),
             (b"# one\r\nvolatile = 3\r\n", "tctx.toml:2: invalid type"),
             (b"[[inputs]]\ntests = [\"a[\"]\n", "tctx.toml:2: error parsing glob"),

@@ -37,8 +37,12 @@ pub enum RunEvent {
         hides: FilePath,
         failure: Arc<Failure>,
     },
+    /// A test of this file has left something behind that its neighbours can see.
+    SharesState(FilePath),
     /// Something that the user should know, and that changes no verdict.
     Notice(String),
+    /// Starts the clock for the test's timeout.
+    Started(TestId),
     Finished(TestId, Outcome),
     Observed(Scope, Observation),
     /// The tests themselves made, changed or removed this path.

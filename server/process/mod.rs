@@ -1,17 +1,23 @@
 //! The one place that starts, limits and ends child processes. Arguments are never passed through a shell.
 
 mod child;
+mod memory;
+mod output;
 mod tree;
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+pub use child::{BACKGROUND_NICENESS, Child};
+pub use memory::is_memory_short;
+pub use output::Tail;
 use tokio::io::AsyncWriteExt;
 
-use crate::model::{Context, Error, ErrorCode, Result, name_from_text};
+use crate::model::{Context, Error, ErrorCode, Result, name_from_text, text_from_name};
 
 /// For tools that answer a question, as opposed to running tests.
 const TOOL_TIMEOUT: Duration = Duration::from_secs(120);
@@ -54,12 +60,17 @@ impl Command {
         self
     }
 
+    /// All that the process would start with.
+    pub fn variables(&self) -> BTreeMap<String, String> {
+        self.0.get_envs().filter_map(|(name, value)| Some((text_from_name(name), text_from_name(value?)))).collect()
+    }
+
     /// Feeds a tool its input and waits for all that it prints.
     pub async fn output(mut self, input: &[u8]) -> Result<Output> {
         let program = self.0.get_program().to_owned();
         self.0.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = tokio::process::Command::from(self.0).spawn().map_err(cannot_run(&program))?;
-        let _group = tree::Group::led_by(&child);
+        let _group = tree::Group::led_by(child.id());
         let stdin = child.stdin.take();
         let feed = async move {
             if let Some(mut stdin) = stdin {

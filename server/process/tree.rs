@@ -9,8 +9,8 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 pub(super) struct Group(Option<Pid>);
 
 impl Group {
-    pub fn led_by(child: &tokio::process::Child) -> Group {
-        Group(child.id().and_then(pid))
+    pub fn led_by(leader: Option<u32>) -> Group {
+        Group(leader.and_then(pid))
     }
 
     pub fn interrupt(&self) {
@@ -28,8 +28,37 @@ impl Drop for Group {
     }
 }
 
+/// Our end of a pipe. When it closes, the kernel kills the group of the child that holds the other end.
+pub(super) struct Lifeline {
+    _end: std::io::PipeWriter,
+}
+
+impl Lifeline {
+    pub fn attach(command: &mut std::process::Command) -> std::io::Result<Lifeline> {
+        let (_theirs, ours) = std::io::pipe()?;
+        #[cfg(target_os = "linux")]
+        {
+            use std::os::fd::AsRawFd;
+            use std::os::unix::process::CommandExt;
+            const F_SETSIG: libc::c_int = 10;
+            // SAFETY: these only make system calls, on a descriptor that the closure owns.
+            unsafe {
+                command.pre_exec(move || {
+                    let descriptor = _theirs.as_raw_fd();
+                    libc::fcntl(descriptor, libc::F_SETOWN, -libc::getpid());
+                    libc::fcntl(descriptor, F_SETSIG, libc::SIGKILL);
+                    libc::fcntl(descriptor, libc::F_SETFL, libc::O_ASYNC);
+                    libc::fcntl(descriptor, libc::F_SETFD, 0);
+                    Ok(())
+                })
+            };
+        }
+        Ok(Lifeline { _end: ours })
+    }
+}
+
 /// A child's descendants. A variable marks those whose parent has gone, and parentage those that dropped the variable.
-pub(super) struct Tree {
+pub struct Tree {
     mark: String,
 }
 
@@ -37,14 +66,14 @@ pub(super) struct Tree {
 pub(super) type Member = (u32, u64);
 
 impl Tree {
-    pub fn mark(command: &mut std::process::Command) -> Tree {
+    pub(super) fn mark(command: &mut std::process::Command) -> Tree {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let value = format!("{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         command.env("TCTX_RUN", &value);
         Tree { mark: format!("TCTX_RUN={value}\0") }
     }
 
-    pub fn members(&self, leader: Option<u32>) -> BTreeSet<Member> {
+    pub(super) fn members(&self, leader: Option<u32>) -> BTreeSet<Member> {
         let ids = std::fs::read_dir("/proc").into_iter().flatten().flatten();
         let ids = ids.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
         let processes: Vec<(u32, (u32, u64))> = ids.filter_map(|id| Some((id, parent_and_start(id)?))).collect();
@@ -62,7 +91,7 @@ impl Tree {
         members
     }
 
-    pub fn kill(&self, leader: Option<u32>, earlier: BTreeSet<Member>) {
+    pub(super) fn kill(&self, leader: Option<u32>, earlier: BTreeSet<Member>) {
         for (id, start) in self.members(leader).into_iter().chain(earlier) {
             if parent_and_start(id).is_some_and(|(_, now)| now == start) {
                 let _ = pid(id).map(|pid| kill_process(pid, Signal::KILL));

@@ -40,13 +40,15 @@ pub mod command {
     pub const STATUS: &str = "tctx.status";
     pub const DOCTOR: &str = "tctx.doctor";
     pub const SYNC: &str = "tctx.sync";
+    pub const WAIT: &str = "tctx.wait";
     pub const INVALIDATE: &str = "tctx.invalidate";
     pub const WORKSPACES: &str = "tctx.workspaces";
     pub const REGISTER: &str = "tctx.register";
     pub const UNREGISTER: &str = "tctx.unregister";
 
-    pub const ALL: &[&str] =
-        &[RUN, AFFECTED, GRAPH, EXPLAIN, LINT, STATUS, DOCTOR, SYNC, INVALIDATE, WORKSPACES, REGISTER, UNREGISTER];
+    pub const ALL: &[&str] = &[
+        RUN, AFFECTED, GRAPH, EXPLAIN, LINT, STATUS, DOCTOR, SYNC, WAIT, INVALIDATE, WORKSPACES, REGISTER, UNREGISTER,
+    ];
 }
 
 /// The notification that reports each test as it ends, to clients that set `testResults` in `initializationOptions`.

@@ -137,6 +137,24 @@ pub struct StatusReport {
     pub tests: TestCounts,
     pub units: Vec<UnitStatus>,
     pub last_watcher_error: Option<String>,
+    pub background: BackgroundStatus,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BackgroundStatus {
+    pub enabled: bool,
+    pub state: BackgroundState,
+    /// The jobs that this daemon has started unasked.
+    pub runs: u64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BackgroundState {
+    Idle,
+    /// For a request to end, or for a slot.
+    Waiting,
+    Running,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -154,6 +172,7 @@ pub struct UnitStatus {
     pub folder: String,
     pub test_files: usize,
     pub on_request: bool,
+    pub warm_pid: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -170,6 +189,25 @@ pub struct CheckReport {
     pub ok: bool,
     pub found: Option<String>,
     pub advice: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SyncRequest {
+    /// Answer only when background work is done.
+    pub settle: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WaitRequest {
+    /// Answer only when there has been a later batch of saves than this.
+    pub after: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WaitReport {
+    pub batch: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

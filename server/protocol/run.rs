@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::LintFinding;
 use crate::model::{BlindSpot, Error, FilePath, Status};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RunRequest {
     pub targets: Vec<String>,

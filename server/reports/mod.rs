@@ -10,7 +10,7 @@ use std::fmt::Write;
 use console::style;
 pub use graph::{GraphFormat, graph};
 pub use queries::*;
-pub use run::run;
+pub use run::{run, watching};
 
 use crate::model::{BlindSpot, Effect, Error};
 use crate::protocol::LintFinding;

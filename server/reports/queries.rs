@@ -104,9 +104,20 @@ pub fn status(report: &StatusReport) -> Page {
         ),
     );
     field("tests", format!("{passed} passed, {failed} failed, {skipped} skipped, {stale} stale or never run"));
+    let state = match report.background.state {
+        BackgroundState::Idle => "idle",
+        BackgroundState::Waiting => "waiting for a request or for another daemon",
+        BackgroundState::Running => "running",
+    };
+    let runs = count(report.background.runs as usize, "run");
+    field("unasked", if report.background.enabled { format!("{state}; {runs} so far") } else { "off".into() });
     for unit in &report.units {
+        let warm = unit.warm_pid.map(|id| format!(", kept warm in process {id}")).unwrap_or_default();
         let only = if unit.on_request { ", run only when named" } else { "" };
-        field("unit", format!("{} in {}: {}{only}", unit.runner, unit.folder, count(unit.test_files, "test file")));
+        field(
+            "unit",
+            format!("{} in {}: {}{only}{warm}", unit.runner, unit.folder, count(unit.test_files, "test file")),
+        );
     }
     report.last_watcher_error.iter().for_each(|error| field("watcher", error.clone()));
     page

@@ -50,6 +50,13 @@ pub fn run(report: &RunReport) -> Page {
     page
 }
 
+pub fn watching() -> Page {
+    let mut page = Page::default();
+    page.labelled(style("Watching").cyan(), style("for the next save; Ctrl-C ends").dim());
+    page.line("");
+    page
+}
+
 impl Page {
     fn file(&mut self, tests: &[&TestReport], dry_run: bool) {
         let with = |status| tests.iter().filter(|test| test.status == status).count();

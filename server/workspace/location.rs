@@ -1,9 +1,10 @@
 //! Finding the root, and the repository that it is in, without running anything.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::languages;
-use crate::model::{CONFIG_FILE, Error, ErrorCode, Result, Root};
+use crate::model::{CONFIG_FILE, Error, ErrorCode, Result, Root, Signature};
 
 /// The named folder; else the enclosing git work tree, the nearest folder with a manifest, or `start` itself.
 pub fn find_root(named: Option<&Path>, start: &Path) -> Result<Root> {
@@ -51,6 +52,16 @@ impl Repository {
         let git_folder = follow(&work_tree, ".git", "gitdir:").unwrap_or_else(|| work_tree.join(".git"));
         let common_folder = follow(&git_folder, "commondir", "").unwrap_or_else(|| git_folder.clone());
         Some(Repository { work_tree, git_folder, common_folder })
+    }
+
+    /// When git last wrote its index or moved `HEAD`, which is how every checkout and pull ends.
+    pub fn last_moved(&self) -> Option<SystemTime> {
+        let changed_at = |name| Some(Signature::of(&self.git_folder.join(name))?.changed_at());
+        ["index", "HEAD", "logs/HEAD"].into_iter().filter_map(changed_at).max()
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.git_folder.join("index.lock").exists()
     }
 
     /// The same for this folder in every work tree of the repository.

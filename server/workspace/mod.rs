@@ -1,6 +1,7 @@
 //! The one owner of state: it watches the disk, plans and runs tests, and answers every request. It names no language.
 
 mod affected;
+mod background;
 mod cache;
 mod disk;
 mod editor;
@@ -13,8 +14,8 @@ mod state;
 mod targets;
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 pub use editor::{Buffer, Editor, Mark, MarkState, Problem};
 pub use lint::Linted;
@@ -25,6 +26,7 @@ pub use run::Progress;
 pub use state::Indexing;
 use tokio::sync::{Notify, broadcast, watch};
 
+use self::background::Background;
 use self::cache::Binding;
 use self::disk::Disk;
 use self::location::Repository;
@@ -36,6 +38,10 @@ use crate::store::{Home, Store};
 
 /// Lets a save by renaming, or a burst of writes, arrive as one batch.
 const SETTLE: Duration = Duration::from_millis(15);
+/// How often every file is looked at, in case an event was lost without a word.
+const RECONCILE: Duration = Duration::from_secs(10 * 60);
+/// The same without a watcher. It is stretched so that looking takes no more than a fiftieth of the time.
+const POLL: Duration = Duration::from_secs(1);
 
 pub struct Workspace {
     host: Host,
@@ -47,17 +53,20 @@ pub struct Workspace {
     changed: watch::Sender<()>,
     tested: broadcast::Sender<Arc<TestReport>>,
     uncommitted: Mutex<Option<git::Snapshot>>,
+    background: Background,
+    /// The files that are open in some editor.
+    open: Mutex<Vec<Weak<FilePath>>>,
 }
 
 impl Workspace {
     /// Returns at once, and indexes in the background.
-    pub fn open(root: Root, home: Home) -> Result<Arc<Workspace>> {
+    pub fn open(root: Root, home: Home, is_daemon: bool) -> Result<Arc<Workspace>> {
         home.remember(&root)?;
         let repository = Repository::around(&root);
         let project =
             repository.as_ref().map_or_else(|| root.path().to_owned(), |repository| repository.project(&root));
         let store = Store::open(&home.store(&project)?)?;
-        let (host, wake) = (Host { root, home }, Arc::new(Notify::new()));
+        let (host, wake) = (Host { root, home, is_daemon }, Arc::new(Notify::new()));
         let disk = Disk::new(&host, repository.is_some(), wake.clone())?;
         let (progress, indexing) = watch::channel(Indexing::default());
         let state = State::new(host.clone(), disk, store, progress);
@@ -71,18 +80,11 @@ impl Workspace {
             // A client that falls this far behind misses some notifications, and still gets the report.
             tested: broadcast::Sender::new(1 << 14),
             uncommitted: Mutex::default(),
+            background: Background::default(),
+            open: Mutex::default(),
         });
 
-        let weak = Arc::downgrade(&workspace);
-        tokio::spawn(async move {
-            while let Some(workspace) = weak.upgrade() {
-                // A panic costs this round only.
-                let _ =
-                    tokio::task::spawn_blocking(move || workspace.sync_state(&mut workspace.state.lock(), false)).await;
-                wake.notified().await;
-                tokio::time::sleep(SETTLE).await;
-            }
-        });
+        tokio::spawn(follow_disk(Arc::downgrade(&workspace), wake));
         Ok(workspace)
     }
 
@@ -121,6 +123,14 @@ impl Workspace {
         self.tested.subscribe()
     }
 
+    /// The file counts as open for as long as the caller holds what is returned.
+    pub fn mark_open(&self, file: FilePath) -> Arc<FilePath> {
+        let (file, mut open) = (Arc::new(file), self.open.lock());
+        open.retain(|other| other.strong_count() > 0);
+        open.push(Arc::downgrade(&file));
+        file
+    }
+
     fn announce(&self) {
         self.changed.send_replace(());
     }
@@ -144,6 +154,9 @@ impl Workspace {
         let changed = state.sync(everything);
         if state.revision != revision {
             self.announce();
+            if !state.activity.edits.is_empty() {
+                self.background.edited.notify_one();
+            }
         }
         changed
     }
@@ -166,5 +179,25 @@ impl Workspace {
         let bindings = futures::future::join_all(units.iter().map(|unit| self.binding(unit, context))).await;
         self.with(State::update_resolvers);
         Ok(bindings.into_iter().map(|(binding, _)| binding).collect())
+    }
+}
+
+async fn follow_disk(workspace: Weak<Workspace>, wake: Arc<Notify>) {
+    let mut reconciled = Instant::now();
+    while let Some(workspace) = workspace.upgrade() {
+        let (began, everything) = (Instant::now(), reconciled.elapsed() >= RECONCILE);
+        // A panic costs this round only.
+        let is_watching = tokio::task::spawn_blocking(move || {
+            let state = &mut workspace.state.lock();
+            workspace.sync_state(state, everything);
+            state.disk.is_watching()
+        });
+        let pause = match is_watching.await {
+            Ok(false) => POLL.max(began.elapsed() * 50),
+            _ => RECONCILE,
+        };
+        reconciled = if everything { began } else { reconciled };
+        let _ = tokio::time::timeout(pause, wake.notified()).await;
+        tokio::time::sleep(SETTLE).await;
     }
 }

@@ -125,6 +125,7 @@ impl Workspace {
                     folder: unit.id().folder.to_string(),
                     test_files: verdicts.iter().filter(|verdict| !verdict.tests.is_empty()).count(),
                     on_request: unit.on_request(),
+                    warm_pid: unit.warm_process(),
                 });
             }
             Ok(StatusReport {
@@ -135,6 +136,7 @@ impl Workspace {
                 sources: state.sources.count(&state.db),
                 parsed: state.parsed,
                 last_watcher_error: state.disk.last_watcher_error(),
+                background: self.background_status(&state.config),
                 tests,
                 units,
             })

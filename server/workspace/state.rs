@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use tokio::sync::watch;
 
 use super::cache::{Inputs, Shelves};
-use super::disk::{Disk, Kind};
+use super::disk::{Changes, Disk, Kind};
 use super::run::Activity;
 use crate::graph::{Database, Footprints, Sources, View};
 use crate::languages::{self, Host, Language, Unit};
@@ -112,8 +112,26 @@ impl State {
         }
         self.refresh_inputs(&changes.paths);
         self.activity.forget_breakage_in(&changes.paths);
+        if !is_first {
+            self.note_edits(&changes);
+        }
         self.indexing.send_if_modified(|indexing| !std::mem::replace(&mut indexing.ready, true));
         changes.paths
+    }
+
+    /// Not folders, and not ignored files that no test is known to read.
+    fn note_edits(&mut self, changes: &Changes) {
+        let mut edits: Vec<FilePath> = changes.paths.difference(&changes.doubted).cloned().collect();
+        edits.retain(|path| {
+            self.disk.files().contains(path)
+                || changes.came_or_went.contains(path)
+                || (!self.inputs.keys_of(path).is_empty() && self.disk.node(path).kind != Kind::Folder)
+        });
+        let sources: Vec<FilePath> = edits.iter().filter(|path| self.language_of(path).is_some()).cloned().collect();
+        if !sources.is_empty() {
+            self.activity.last_edit = sources;
+        }
+        self.activity.note_edits(edits);
     }
 
     pub fn language_of(&self, path: &FilePath) -> Option<usize> {

@@ -33,6 +33,8 @@ struct Shared {
     locator: Locator,
     environments: Environments,
     resolution: Mutex<Resolution>,
+    /// By project. They outlive the units, which are made anew whenever a file comes or goes.
+    keepers: Mutex<BTreeMap<FilePath, Arc<pytest::Keeper>>>,
 }
 
 struct Resolution {
@@ -70,6 +72,7 @@ impl Python {
             locator: Locator::default(),
             environments: Environments::default(),
             resolution,
+            keepers: Mutex::default(),
         }))
     }
 }
@@ -96,6 +99,8 @@ impl Language for Python {
         let mut resolution = self.0.resolution.lock();
         resolution.projects = projects.clone();
         resolution.update();
+        let is_wanted = |folder: &FilePath| projects.all().iter().any(|project| project.folder == *folder);
+        self.0.keepers.lock().retain(|folder, _| config.python.warm != Some(false) && is_wanted(folder));
         let unit = |index| Arc::new(PythonUnit::new(self.0.clone(), projects.clone(), index, config.clone())) as _;
         (0..projects.all().len()).map(unit).collect()
     }

@@ -10,7 +10,7 @@ use super::Shared;
 use super::environment::Environment;
 use super::interpreter::{Interpreter, missing};
 use super::projects::{Project, Projects};
-use super::pytest::{self, Pytest, SettingsFile, settings};
+use super::pytest::{self, Keeper, Pytest, SettingsFile, settings};
 use super::ruff::Ruff;
 use crate::graph::Files;
 use crate::languages::{Check, Filters, Linter, Narrowing, Runner, Unit};
@@ -32,6 +32,11 @@ impl PythonUnit {
         let id = UnitId { runner: "pytest".into(), folder: projects.all()[index].folder.clone() };
         let folder = shared.host.root.absolute(&id.folder);
         PythonUnit { id, shared, projects, index, config, folder, settings_file: Mutex::default() }
+    }
+
+    fn keeper(&self) -> Option<Arc<Keeper>> {
+        let is_wanted = self.shared.host.is_daemon && self.config.python.warm != Some(false);
+        is_wanted.then(|| self.shared.keepers.lock().entry(self.id.folder.clone()).or_default().clone())
     }
 
     fn project(&self) -> &Project {
@@ -194,6 +199,7 @@ impl Unit for PythonUnit {
             arguments: self.config.python.pytest_args.clone(),
             settings_file: settings_file.clone(),
             context: context.clone(),
+            keeper: self.keeper(),
             environment,
         }))
     }
@@ -201,6 +207,16 @@ impl Unit for PythonUnit {
     async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {
         let interpreter = self.interpreter(context, true).await.ok();
         self.ruff(interpreter.as_ref(), context).into_iter().map(|ruff| Arc::new(ruff) as _).collect()
+    }
+
+    fn warm_process(&self) -> Option<u32> {
+        self.keeper()?.process()
+    }
+
+    async fn settle(&self) {
+        if let Some(keeper) = self.keeper() {
+            keeper.settle().await;
+        }
     }
 
     async fn doctor(&self, context: &Arc<Context>, trusted: bool) -> Vec<Check> {

@@ -40,6 +40,8 @@ pub struct Changes {
     pub paths: BTreeSet<FilePath>,
     /// The files that joined or left those that are not ignored.
     pub came_or_went: BTreeSet<FilePath>,
+    /// Those of the paths that look the same, but had changed too lately for that to be proof.
+    pub doubted: BTreeSet<FilePath>,
 }
 
 /// What happened on disk since a moment, even if it has been undone.
@@ -78,6 +80,10 @@ impl Disk {
         &self.files
     }
 
+    pub fn is_watching(&self) -> bool {
+        self.watcher.is_working()
+    }
+
     pub fn folders(&self) -> &BTreeSet<FilePath> {
         &self.folders
     }
@@ -111,7 +117,7 @@ impl Disk {
                 targets.insert(path.clone());
             }
         }
-        let mut changes = Changes { paths: BTreeSet::new(), came_or_went: self.rescan(&targets) };
+        let mut changes = Changes { came_or_went: self.rescan(&targets), ..Changes::default() };
 
         let mut suspects: BTreeSet<FilePath> = self.polled.iter().cloned().collect();
         for folder in targets.iter().chain(events.paths.keys()) {
@@ -123,8 +129,10 @@ impl Disk {
             changes.paths.extend(path.parent().filter(|_| structural));
         }
         for path in suspects.difference(&changes.paths.clone()) {
+            let stamp = self.nodes.get(path).map(Node::stamp);
             if self.refresh(path, false) {
                 changes.paths.insert(path.clone());
+                changes.doubted.extend((self.nodes.get(path).map(Node::stamp) == stamp).then(|| path.clone()));
             }
         }
         for (path, &structural) in &events.paths {

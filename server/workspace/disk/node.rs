@@ -62,9 +62,13 @@ impl Node {
         }
     }
 
+    pub(super) fn stamp(&self) -> impl PartialEq + use<> {
+        (self.signature, self.link)
+    }
+
     /// False in any doubt.
     pub fn is_still(&self, now: &Node) -> bool {
-        !self.racy && self.signature == now.signature && self.link == now.link
+        !self.racy && self.stamp() == now.stamp()
     }
 
     pub fn changed_after(&self, moment: SystemTime) -> bool {

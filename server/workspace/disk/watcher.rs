@@ -9,6 +9,7 @@ use std::time::Duration;
 use notify::event::ModifyKind;
 use notify::{EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::{Condvar, Mutex};
+use rustc_hash::FxHashSet;
 use tokio::sync::Notify;
 
 use crate::model::{FilePath, Root};
@@ -36,6 +37,9 @@ pub struct Watcher {
     backend: Option<RecommendedWatcher>,
     inbox: Arc<(Mutex<Inbox>, Condvar)>,
     markers: PathBuf,
+    watched: FxHashSet<PathBuf>,
+    /// The most folders to watch, for a machine whose watches are needed elsewhere.
+    limit: usize,
 }
 
 impl Watcher {
@@ -75,7 +79,8 @@ impl Watcher {
             Ok(backend)
         });
         let backend = backend.inspect_err(|error| inbox.0.lock().error = Some(error.to_string())).ok();
-        Watcher { backend, inbox, markers }
+        let limit = std::env::var("TCTX_WATCH_LIMIT").ok().and_then(|text| text.parse().ok()).unwrap_or(usize::MAX);
+        Watcher { backend, inbox, markers, watched: FxHashSet::default(), limit }
     }
 
     pub fn is_working(&self) -> bool {
@@ -88,6 +93,15 @@ impl Watcher {
 
     /// Watches one folder, not those below it: a recursive watch would cover what is ignored too.
     pub fn watch(&mut self, folder: &Path) {
+        if !self.is_working() {
+            return;
+        }
+        if self.watched.insert(folder.to_owned()) && self.watched.len() > self.limit {
+            return self.give_up(format!("there are more than {} folders to watch (TCTX_WATCH_LIMIT)", self.limit));
+        }
+        if is_remote(folder) {
+            return self.give_up(format!("{} is on a file system that may not report changes", folder.display()));
+        }
         let Some(Err(error)) = self.backend.as_mut().map(|backend| backend.watch(folder, RecursiveMode::NonRecursive))
         else {
             return;
@@ -99,6 +113,7 @@ impl Watcher {
     }
 
     pub fn unwatch(&mut self, folder: &Path) {
+        self.watched.remove(folder);
         // The watch of a folder that was removed has ended by itself.
         let _ = self.backend.as_mut().map(|backend| backend.unwatch(folder));
     }
@@ -130,4 +145,12 @@ impl Watcher {
         self.backend = None;
         self.inbox.0.lock().error = Some(error);
     }
+}
+
+/// A change that another machine makes there raises no event here.
+fn is_remote(folder: &Path) -> bool {
+    // NFS, three kinds of SMB, 9P (which WSL uses for Windows drives), FUSE, VirtualBox and Ceph.
+    const KINDS: [u32; 8] =
+        [0x6969, 0x517B, 0xFF53_4D42, 0xFE53_4D42, 0x0102_1997, 0x6573_5546, 0x786F_4256, 0x00C3_6400];
+    cfg!(target_os = "linux") && rustix::fs::statfs(folder).is_ok_and(|found| KINDS.contains(&(found.f_type as u32)))
 }

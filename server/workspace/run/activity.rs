@@ -1,15 +1,28 @@
 //! What is known of runs in this daemon alone: those in flight, and failures that belong to no stored result.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tokio_util::sync::CancellationToken;
 
-use crate::model::{Failure, FilePath, Outcome, UnitId};
+use crate::model::{Failure, FilePath, Outcome, TestId, UnitId};
+use crate::workspace::background::Edits;
 
 /// The tests of a run in flight, by file and name: `None` until each ends. A run stores its results only at its own end.
 pub type Live = Arc<Mutex<FxHashMap<FilePath, FxHashMap<String, Option<Outcome>>>>>;
+
+/// Tests that write new names on every run must not make the list grow for ever.
+const MAX_WRITTEN: usize = 10_000;
+
+/// A background run of one unit.
+pub struct Speculation {
+    /// The tests that it means to execute. An empty name stands for those of a file that nobody knows of yet.
+    pub work: FxHashSet<TestId>,
+    pub invocation: Arc<[String]>,
+    pub cancel: CancellationToken,
+}
 
 #[derive(Default)]
 pub struct Activity {
@@ -18,6 +31,17 @@ pub struct Activity {
     live: FxHashMap<UnitId, Live>,
     /// What stopped each unit's last run, by the file or folder to blame.
     pub breakage: FxHashMap<UnitId, BTreeMap<FilePath, Arc<Failure>>>,
+    /// The background runs that have their unit's turn.
+    pub flights: FxHashMap<UnitId, Weak<Speculation>>,
+    /// Tests that ran out of time in the background. They stay out of it until a request has run them.
+    pub overdue: FxHashSet<TestId>,
+    /// Each job holds a clone for as long as its tests may be writing.
+    pub jobs: Arc<()>,
+    written: FxHashSet<FilePath>,
+    /// The changes that no background run has been considered for yet.
+    pub edits: Edits,
+    /// The sources that changed last.
+    pub last_edit: Vec<FilePath>,
 }
 
 impl Activity {
@@ -27,6 +51,29 @@ impl Activity {
 
     pub fn live(&mut self, unit: &UnitId) -> Live {
         self.live.entry(unit.clone()).or_default().clone()
+    }
+
+    pub fn is_testing(&self, unit: &UnitId, file: &FilePath) -> bool {
+        let flight = self.flights.get(unit).and_then(Weak::upgrade);
+        flight.is_some_and(|flight| flight.work.iter().any(|test| test.file == *file))
+    }
+
+    pub fn note_edits(&mut self, paths: Vec<FilePath>) {
+        let during_run = Arc::strong_count(&self.jobs) > 1;
+        paths.into_iter().for_each(|path| *self.edits.entry(path).or_insert(during_run) &= during_run);
+    }
+
+    pub fn note_written<'a>(&mut self, paths: impl Iterator<Item = &'a FilePath>) {
+        if self.written.len() > MAX_WRITTEN {
+            self.written.clear();
+        }
+        self.written.extend(paths.filter(|path| !path.is_outside()).cloned());
+    }
+
+    pub fn drop_own_writes(&self, edits: &mut Edits) {
+        let is_own =
+            |path: &FilePath| self.written.contains(path) || path.ancestors().any(|it| self.written.contains(&it));
+        edits.retain(|path, during_run| !(*during_run && is_own(path)));
     }
 
     pub fn forget_breakage_in(&mut self, changed: &BTreeSet<FilePath>) {

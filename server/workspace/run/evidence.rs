@@ -18,6 +18,7 @@ pub struct Evidence {
     pub written: FxHashMap<FilePath, bool>,
     /// By the file or folder to blame.
     pub breakage: BTreeMap<FilePath, Arc<Failure>>,
+    pub sharing: BTreeSet<FilePath>,
     pub notices: BTreeSet<String>,
     hidden: Vec<FilePath>,
 }
@@ -26,6 +27,8 @@ impl Evidence {
     pub fn add(&mut self, event: RunEvent) {
         match event {
             RunEvent::Discovered { patterns } => self.patterns = Some(patterns),
+            RunEvent::Started(_) => {}
+            RunEvent::SharesState(file) => drop(self.sharing.insert(file)),
             RunEvent::Notice(text) => drop(self.notices.insert(text)),
             RunEvent::Listed(file, listing) => drop(self.listings.insert(file, listing)),
             RunEvent::Broken { at, hides, failure } => {

@@ -1,8 +1,9 @@
 //! Takes one unit from a plan to verdicts: the build gate, the jobs, and their results.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use futures::future::OptionFuture;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokio_util::sync::CancellationToken;
 
@@ -11,7 +12,7 @@ use super::evidence::Evidence;
 use super::plan::{FilePlan, Plan, Row};
 use super::record::{Recorded, record};
 use super::selection::Selection;
-use super::{Observer, Progress, report};
+use super::{Observer, Progress, job, report};
 use crate::languages::{Job, Runner};
 use crate::model::{Failure, FilePath, InputKey, Result, Reuse, RunEvent, Seal, Status, TestId, TestResult};
 use crate::protocol::{RunRequest, Source};
@@ -22,6 +23,7 @@ pub struct Request<'a> {
     pub flags: &'a RunRequest,
     pub observer: &'a Observer,
     pub cancel: &'a CancellationToken,
+    pub is_background: bool,
 }
 
 pub struct UnitRun {
@@ -38,19 +40,34 @@ impl Workspace {
         selection: &Selection,
         request: &Request<'_>,
     ) -> Result<UnitRun> {
-        let plan = self.gated_plan(binding, selection, request.flags, None).await?;
+        let plan = self.gated_plan(binding, selection, request, None).await?;
         let mut run = UnitRun { plan, breakage: BTreeMap::new(), warnings: Vec::new() };
         if request.flags.dry_run || !run.plan.has_work() {
             return Ok(run);
         }
 
-        let turn = self.with(|state| state.activity.turn(binding.unit.id()));
+        let slot = OptionFuture::from(request.is_background.then(|| self.background_slot(&binding.context)));
+        let Some(slot) = request.cancel.run_until_cancelled(slot).await else { return Ok(run) };
+        let _slot = slot.transpose()?;
+        // Known before it has the turn, so that no request can wait behind it unawares.
+        let speculation = request.is_background.then(|| Arc::new(run.plan.speculation(request.cancel)));
+        let turn = self.with(|state| {
+            let (unit, flights) = (binding.unit.id(), &mut state.activity.flights);
+            if let Some(speculation) = &speculation {
+                flights.insert(unit.clone(), Arc::downgrade(speculation));
+            } else if let Some(flight) = flights.get(unit).and_then(Weak::upgrade)
+                && (request.flags.no_cache || !run.plan.would_do(&flight))
+            {
+                flight.cancel.cancel();
+            }
+            state.activity.turn(unit)
+        });
         let Some(_turn) = request.cancel.run_until_cancelled(turn.lock()).await else { return Ok(run) };
         // While we waited, another request may have done our work, and files and tools may have changed.
         let runner = binding.unit.runner(&binding.context).await?;
         let binding = Binding { runner: Some(runner.clone()), ..binding.clone() };
         self.synced(|_| Ok(()))?;
-        run.plan = self.gated_plan(&binding, selection, request.flags, Some(&run.plan)).await?;
+        run.plan = self.gated_plan(&binding, selection, request, Some(&run.plan)).await?;
 
         while run.plan.has_work() && !request.cancel.is_cancelled() && self.run_job(&mut run, &*runner, request).await?
         {
@@ -63,14 +80,18 @@ impl Workspace {
         &self,
         binding: &Binding,
         selection: &Selection,
-        flags: &RunRequest,
+        request: &Request<'_>,
         earlier: Option<&Plan>,
     ) -> Result<Plan> {
+        let flags = request.flags;
         loop {
             let runner = binding.runner.as_deref().filter(|_| !flags.dry_run);
             let (plan, ungated) = self.with(|state| {
                 let rejected = state.inputs.rejections();
-                let plan = Plan::new(state, binding, selection, flags, earlier);
+                let mut plan = Plan::new(state, binding, selection, flags, earlier);
+                if request.is_background {
+                    plan.hold_back(state);
+                }
                 let mut ungated = runner.map(|runner| state.ungated(runner.compiler())).unwrap_or_default();
                 if !ungated.is_empty() {
                     let served = plan.files.values().flat_map(|file| &file.rows).filter_map(Row::verdict);
@@ -98,23 +119,29 @@ impl Workspace {
     /// Returns whether another job could get further.
     async fn run_job(&self, run: &mut UnitRun, runner: &dyn Runner, request: &Request<'_>) -> Result<bool> {
         let unit = run.plan.binding.unit.clone();
-        let (journal, files, shared_sources, live) = self.synced(|state| {
+        let (journal, files, shared_sources, live, ranks, config, _writing) = self.synced(|state| {
             let shared_sources = unit.shared_sources(&state.sources.files(&state.db));
-            Ok((state.disk.start_journal(), run.plan.job_files(state), shared_sources, state.activity.live(unit.id())))
+            let (files, live) = (run.plan.job_files(state), state.activity.live(unit.id()));
+            let (ranks, config) = (self.rank_files(state, &run.plan), state.config.clone()?);
+            Ok((state.disk.start_journal(), files, shared_sources, live, ranks, config, state.activity.jobs.clone()))
         })?;
+        if request.is_background {
+            self.background.count_job();
+        }
         let plan = &run.plan;
         let _shown = ShownAsRunning::new(self, live.clone(), plan);
         (request.observer)(Progress::Collecting);
 
         let mut evidence = Evidence::default();
         let choose = |file: &FilePath, listing: &_| plan.choose(file, listing);
-        let (first, arguments) = (plan.failed_files(), &plan.narrowing.arguments);
+        let rank = |file: &FilePath| ranks.get(file).copied().unwrap_or(u32::MAX);
         let job = Job {
             files,
             shared_sources: &shared_sources,
-            arguments,
+            arguments: &plan.narrowing.arguments,
             choose: &choose,
-            first: &first,
+            rank: &rank,
+            is_background: request.is_background,
             fail_fast: request.flags.fail_fast,
         };
         tracing::debug!(unit = %unit.id(), files = ?job.files, "starting a job");
@@ -123,7 +150,8 @@ impl Workspace {
             self.relay(&event, plan, &live, &mut lines, request.observer);
             evidence.add(event);
         };
-        let ending = runner.run(&job, &mut on_event, request.cancel).await?;
+        let ended = job::supervise(runner, &job, plan, &config, &mut on_event, request.cancel).await?;
+        let (ending, overdue) = (ended.ending, ended.overdue);
 
         // A file that does not compile must count as its bytes before it is sealed, or its failure would be taken for one
         // of the good file that parses alike.
@@ -145,13 +173,20 @@ impl Workspace {
             self.sync_state(state, false);
             state.update_resolvers();
             state.activity.breakage.insert(unit.id().clone(), evidence.breakage.clone());
+            state.activity.note_written(evidence.written.keys());
+            state.activity.overdue.retain(|test| !evidence.outcomes.contains_key(test));
+            state.activity.overdue.extend(overdue.iter().filter(|_| request.is_background).cloned());
             record(state, plan, runner, &job.files, &evidence, &journal.lock())
         });
 
         run.warnings.extend(recorded.stored.as_ref().err().map(|error| format!("results were not saved: {error}")));
         run.warnings.extend(std::mem::take(&mut evidence.notices));
-        let goes_on = !recorded.unconfirmed.is_empty() || (ending.crashed && !request.flags.fail_fast);
+        let goes_on =
+            !recorded.unconfirmed.is_empty() || ((ending.crashed || !overdue.is_empty()) && !request.flags.fail_fast);
         run.plan.absorb(&evidence, &recorded);
+        if request.is_background {
+            self.with(|state| run.plan.hold_back(state));
+        }
         run.breakage.append(&mut evidence.breakage);
         Ok(goes_on && run.breakage.is_empty())
     }
@@ -195,11 +230,7 @@ struct ShownAsRunning<'a>(&'a Workspace, Live);
 impl<'a> ShownAsRunning<'a> {
     fn new(workspace: &'a Workspace, live: Live, plan: &Plan) -> ShownAsRunning<'a> {
         let pending = |plan: &FilePlan| {
-            plan.rows
-                .iter()
-                .filter(|row| row.source == Source::Pending)
-                .map(|row| (row.test.name.clone(), None))
-                .collect()
+            plan.rows.iter().filter(|row| row.is_due()).map(|row| (row.test.name.clone(), None)).collect()
         };
         *live.lock() = plan.files.iter().map(|(file, plan)| (file.clone(), pending(plan))).collect();
         workspace.announce();
@@ -234,8 +265,13 @@ impl Plan {
             let row = |index: usize| {
                 let test = listing.tests[index].clone();
                 let id = TestId { file: file.clone(), name: test.name.clone() };
-                let new =
-                    || Row { test: test.clone(), result: None, source: Source::Pending, reason: Some(reason.clone()) };
+                let new = || Row {
+                    test: test.clone(),
+                    result: None,
+                    source: Source::Pending,
+                    reason: Some(reason.clone()),
+                    is_held: false,
+                };
                 let row = Row { test: test.clone(), ..before.remove(&test.name).unwrap_or_else(new) };
                 let unstored = |outcome: &crate::model::Outcome| {
                     let (seal, reuse) = (Seal::default(), Reuse::Unsettled("the run failed as a whole".into()));
@@ -256,7 +292,7 @@ impl Plan {
                 }
             };
             let rows = self.selected(file, listing).into_iter().map(row).collect();
-            let mut plan = FilePlan { is_listed: true, error: listing.error.clone(), rows };
+            let mut plan = FilePlan { is_listed: true, error: listing.error.clone(), rows, ..FilePlan::default() };
             if recorded.unconfirmed.contains(file) {
                 plan.rerun_all("a test that failed beside it has passed alone");
             }

@@ -4,6 +4,9 @@ mod activity;
 mod evidence;
 mod execute;
 mod footprint;
+mod holds;
+mod job;
+mod order;
 mod plan;
 mod record;
 mod report;
@@ -24,8 +27,8 @@ use self::selection::{Demand, Selection};
 use super::Workspace;
 use super::cache::Binding;
 use super::targets::{names_test, nearest};
-use crate::model::{Context, Error, ErrorCode, Result, Status, TestId};
-use crate::protocol::{RunReport, RunRequest};
+use crate::model::{Context, Error, ErrorCode, FilePath, Result, Status, TestId};
+use crate::protocol::{LintReport, RunReport, RunRequest};
 
 pub enum Progress {
     /// A runner is starting.
@@ -37,6 +40,15 @@ pub enum Progress {
 
 pub type Observer = dyn Fn(Progress) + Send + Sync;
 
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    Request,
+    /// With `changed`, it takes the tests which those files reach.
+    Background {
+        changed: Option<&'a [FilePath]>,
+    },
+}
+
 impl Workspace {
     /// Cancelling ends the runners, stores what had finished and still gives a report.
     pub async fn run(
@@ -46,6 +58,19 @@ impl Workspace {
         observer: &Observer,
         cancel: &CancellationToken,
     ) -> Result<RunReport> {
+        let _first = (!flags.dry_run).then(|| self.background.make_way(flags, context));
+        self.run_for(Origin::Request, context, flags, observer, cancel).await
+    }
+
+    pub(super) async fn run_for(
+        &self,
+        origin: Origin<'_>,
+        context: &Arc<Context>,
+        flags: &RunRequest,
+        observer: &Observer,
+        cancel: &CancellationToken,
+    ) -> Result<RunReport> {
+        let is_background = matches!(origin, Origin::Background { .. });
         let started = Instant::now();
         if flags.all && (!flags.targets.is_empty() || flags.since.is_some()) {
             return Err(Error::new(
@@ -53,15 +78,20 @@ impl Workspace {
                 "--all takes every test. Leave it out, or leave out the targets and --since",
             ));
         }
-        if !flags.dry_run && !self.is_trusted() {
+        if is_background {
+            self.require_trust()?;
+        } else if !flags.dry_run && !self.is_trusted() {
             self.set_trusted(true)?;
         }
         let units = self.synced(|state| Ok(state.units.clone()))?;
         let fixing = flags.fix && !flags.dry_run;
         let fixed = if fixing { Some(self.lint_changed(context, flags.since.as_deref(), true).await) } else { None };
 
-        let changed =
-            if flags.since.is_some() { Some(self.changed_files(context, flags.since.as_deref()).await?) } else { None };
+        let changed = match (origin, flags.since.as_deref()) {
+            (Origin::Background { changed: Some(changed) }, _) => Some(changed.to_vec()),
+            (_, Some(since)) => Some(self.changed_files(context, Some(since)).await?),
+            _ => None,
+        };
         let (bindings, mut missing): (Vec<Binding>, Vec<Option<Error>>) =
             futures::future::join_all(units.iter().map(|unit| self.binding(unit, context))).await.into_iter().unzip();
         let mut selected = self.with(|state| {
@@ -81,8 +111,9 @@ impl Workspace {
             bindings[*index].runner.is_some() || !self.is_trusted()
         });
 
-        let stop = cancel.child_token();
-        let request = Request { flags, observer, cancel: &stop };
+        // Whoever cancels a background run of one unit cancels its whole batch, so that the batch is taken up again.
+        let stop = if is_background { cancel.clone() } else { cancel.child_token() };
+        let request = Request { flags, observer, cancel: &stop, is_background };
         let runs: Vec<_> = selected
             .selections
             .iter()
@@ -93,6 +124,7 @@ impl Workspace {
         let lint = async {
             match fixed {
                 Some(fixed) => fixed,
+                None if is_background => Ok(LintReport::default()),
                 None => self.lint_changed(context, flags.since.as_deref(), false).await,
             }
         };

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::selection::Selection;
-use crate::graph::Via;
 use crate::languages::{Filters, JobFiles, Narrowing, Unit};
 use crate::model::{Digest, Failure, FilePath, ListedTest, Listing, Reuse, Slot, Status, TestResult};
 use crate::protocol::{RunRequest, Source};
@@ -22,7 +21,9 @@ pub struct Plan {
     pub narrowing: Narrowing,
     selection: Selection,
     /// The runner's word on where it looks for tests holds.
-    is_discovered: bool,
+    pub is_discovered: bool,
+    /// In the background: the tests of files that only the runner knows of are left out.
+    pub holds_strangers: bool,
     pub files: BTreeMap<FilePath, FilePlan>,
     /// The footprints of the listings that hold.
     pub listings: Vec<Digest>,
@@ -39,6 +40,9 @@ pub struct FilePlan {
     pub error: Option<Arc<Failure>>,
     /// The selected tests.
     pub rows: Vec<Row>,
+    /// In the background: the file is left out, or the tests in it that are not known yet.
+    pub is_held: bool,
+    pub holds_newcomers: bool,
 }
 
 #[derive(Clone)]
@@ -48,9 +52,15 @@ pub struct Row {
     pub result: Option<Arc<TestResult>>,
     pub source: Source,
     pub reason: Option<String>,
+    /// A background run leaves it pending.
+    pub is_held: bool,
 }
 
 impl Row {
+    pub fn is_due(&self) -> bool {
+        self.source == Source::Pending && !self.is_held
+    }
+
     pub fn verdict(&self) -> Option<&Arc<TestResult>> {
         self.result.as_ref().filter(|_| self.source != Source::Pending)
     }
@@ -58,10 +68,19 @@ impl Row {
 
 impl FilePlan {
     pub fn has_work(&self) -> bool {
-        !self.is_listed || self.rows.iter().any(|row| row.source == Source::Pending)
+        !self.is_held && (!self.is_listed || self.rows.iter().any(Row::is_due))
     }
 
-    fn has_failed(&self) -> bool {
+    /// Going by the last results.
+    pub fn expected_us(&self) -> u64 {
+        self.rows
+            .iter()
+            .filter(|row| row.is_due())
+            .filter_map(|row| Some(row.result.as_ref()?.outcome.duration_us))
+            .sum()
+    }
+
+    pub fn has_failed(&self) -> bool {
         self.error.is_some()
             || self
                 .rows
@@ -105,6 +124,7 @@ impl Plan {
             narrowing,
             selection,
             is_discovered,
+            holds_strangers: false,
             files: BTreeMap::new(),
             listings,
             excluded,
@@ -170,12 +190,12 @@ impl Plan {
                     .why_not_served(state, verdict, test)
                     .or_else(|| Some("it last ran with other tests beside it".into())),
             };
-            rows.push(Row { test: test.test.clone(), result: test.result.clone(), source, reason });
+            rows.push(Row { test: test.test.clone(), result: test.result.clone(), source, reason, is_held: false });
         }
 
         let error = verdict.error().cloned();
         let is_listed = verdict.is_listed && !request.no_cache && (error.is_none() || request.no_rerun_failed);
-        let mut plan = FilePlan { is_listed, error, rows };
+        let mut plan = FilePlan { is_listed, error, rows, ..FilePlan::default() };
         if together && plan.has_work() {
             plan.rerun_all("it shares state with a test that must run");
         }
@@ -198,32 +218,13 @@ impl Plan {
         self.is_discovered && self.files.values().all(|plan| plan.is_listed)
     }
 
-    pub fn failed_files(&self) -> Vec<FilePath> {
-        self.files
-            .iter()
-            .filter(|(_, plan)| plan.has_work() && plan.has_failed())
-            .map(|(file, _)| file.clone())
-            .collect()
-    }
-
     /// The files for the next job. Also notes what `choose` will need to know of them.
     pub fn job_files(&mut self, state: &State) -> JobFiles {
         let (unit, files) = (&*self.binding.unit, state.sources.files(&state.db));
         let below = || state.disk.files().range(unit.id().folder.descendants());
-        let keeps_state =
-            |file: &FilePath| state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.shares_state);
-        // One test may put into a module's store what the next takes out.
-        let imports_state = |file: &FilePath| {
-            state
-                .sources
-                .links(&state.db, file)
-                .iter()
-                .any(|link| link.via == Via::Import && link.to_scope == 0 && keeps_state(&link.to))
-        };
-        self.sharing = below()
-            .filter(|file| keeps_state(file) || (unit.is_named_like_tests(file) && imports_state(file)))
-            .cloned()
-            .collect();
+        let shares_state =
+            |file: &&FilePath| state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.shares_state);
+        self.sharing = below().filter(shares_state).cloned().collect();
         self.excluded = below().filter(|file| unit.owns(file) && !state.is_included(unit, file)).cloned().collect();
 
         let mut stale: BTreeSet<FilePath> =
@@ -261,11 +262,12 @@ impl Plan {
 
     /// Those of them that must be executed.
     pub fn choose(&self, file: &FilePath, listing: &Listing) -> Vec<usize> {
-        let rows = self.files.get(file).into_iter().flat_map(|plan| &plan.rows);
-        let decided: FxHashSet<&str> =
-            rows.filter(|row| row.source != Source::Pending).map(|row| &*row.test.name).collect();
+        let plan = self.files.get(file);
+        let rows = plan.into_iter().flat_map(|plan| &plan.rows);
+        let is_due: FxHashMap<&str, bool> = rows.map(|row| (&*row.test.name, row.is_due())).collect();
+        let takes_newcomers = !plan.map_or(self.holds_strangers, |plan| plan.holds_newcomers);
         let mut chosen = self.selected(file, listing);
-        chosen.retain(|&index| !decided.contains(&*listing.tests[index].name));
+        chosen.retain(|&index| is_due.get(&*listing.tests[index].name).copied().unwrap_or(takes_newcomers));
         chosen
     }
 

@@ -135,10 +135,14 @@ fn record_file(
 ) -> Option<Record> {
     let (unit, file) = (&*plan.binding.unit, &slot.file);
     let before = builder.state.verdict(builder.state.saved, unit, slot.clone());
+    let was_together = before.record.as_ref().is_some_and(|record| record.together);
     let before: FxHashMap<&str, &TestVerdict> =
         before.tests.iter().map(|test| (test.test.name.as_str(), test)).collect();
-    let together = plan.is_together(file, listing);
     let (selected, chosen) = (plan.selected(file, listing), plan.choose(file, listing));
+    // The test that was seen to leave something behind may be among those that did not run.
+    let together = plan.is_together(file, listing)
+        || evidence.sharing.contains(file)
+        || (was_together && chosen.len() < listing.tests.len());
     let company = (together && chosen.len() < listing.tests.len())
         .then(|| Plan::company(chosen.iter().map(|&index| &*listing.tests[index])));
 

@@ -1,6 +1,8 @@
 //! pytest: its settings, its filters, and running it under the probe in `tctx_probe/`.
 
 pub mod filter;
+mod keeper;
+mod parent;
 mod runner;
 mod session;
 pub mod settings;
@@ -9,6 +11,7 @@ mod wire;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use keeper::Keeper;
 pub use runner::Pytest;
 
 use self::filter::Expression;

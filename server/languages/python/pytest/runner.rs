@@ -7,15 +7,19 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::stream::{FuturesUnordered, StreamExt};
 use parking_lot::Mutex;
+use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio_util::sync::CancellationToken;
 
+use super::parent::Parent;
 use super::session::{Connection, Session};
-use super::{SettingsFile, wire};
+use super::wire::line_of;
+use super::{Keeper, SettingsFile, wire};
 use crate::languages::python::environment::Environment;
 use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner};
 use crate::model::{Context, Digest, Error, FilePath, InputKey, Observation, Result, Scope, Stamped, text_from_name};
+use crate::process::Command;
 
 macro_rules! probe_files {
     ($($name:literal),*) => {
@@ -36,6 +40,7 @@ const PROBE: &[(&str, &str)] = probe_files![
     "importlib_bootstrap",
     "imports",
     "ledger",
+    "lessons",
     "memos",
     "native",
     "patches",
@@ -43,7 +48,10 @@ const PROBE: &[(&str, &str)] = probe_files![
     "plugin",
     "reports",
     "services",
-    "variables"
+    "stores",
+    "variables",
+    "parent",
+    "preloading"
 ];
 
 /// Read before the probe starts, by C code, or by pytest for itself. Those that only change a display are left out.
@@ -85,6 +93,7 @@ const LAST_MESSAGES: Duration = Duration::from_secs(1);
 
 const BATCH: Duration = Duration::from_millis(4);
 
+#[derive(Clone)]
 pub struct Pytest {
     pub host: Host,
     pub folder: PathBuf,
@@ -94,6 +103,8 @@ pub struct Pytest {
     pub settings_file: Arc<Stamped<SettingsFile>>,
     pub environment: Arc<Environment>,
     pub context: Arc<Context>,
+    /// Missing where every run is to start cold.
+    pub keeper: Option<Arc<Keeper>>,
 }
 
 #[async_trait]
@@ -145,17 +156,70 @@ impl Runner for Pytest {
     }
 
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {
-        let home = &self.host.home;
-        let scratch = tempfile::tempdir_in(home.socket_folder()?).map_err(Error::cannot("make a scratch folder"))?;
-        let socket = scratch.path().join("probe");
-        let listener = UnixListener::bind(&socket).map_err(Error::cannot("listen for the probe"))?;
-        let greeting = line_of(&self.describe(job, scratch.path())?);
+        // Named files decide where pytest looks for its settings, which a parent has already done.
+        let keeper = self.keeper.as_ref().filter(|_| !matches!(job.files, JobFiles::Named(_)));
+        if let Some(keeper) = keeper
+            && let Some(parent) = keeper.parent(self, cancel).await
+        {
+            if let Some(ending) = self.attempt(job, Some(&parent), events, cancel).await? {
+                return Ok(ending);
+            }
+            keeper.discard();
+        }
+        Ok(self.attempt(job, None, events, cancel).await?.unwrap_or_default())
+    }
+}
 
-        let named = if let JobFiles::Named(files) = &job.files { &files[..] } else { &[] };
+/// Where the probes of one run connect.
+pub(super) struct Rendezvous {
+    pub folder: TempDir,
+    pub listener: UnixListener,
+    /// Starts pytest with the probe and the project's own arguments.
+    pub command: Command,
+}
+
+impl Pytest {
+    pub(super) fn rendezvous(&self) -> Result<Rendezvous> {
+        let home = &self.host.home;
+        let folder = tempfile::tempdir_in(home.socket_folder()?).map_err(Error::cannot("make a scratch folder"))?;
+        let socket = folder.path().join("probe");
+        let listener = UnixListener::bind(&socket).map_err(Error::cannot("listen for the probe"))?;
         let command = self.environment.python(&self.folder, &self.context).env("TCTX_PROBE", &socket);
         let command = command.arg(home.unpack(PROBE)?.join("tctx_probe/__main__.py")).args(["-p", "tctx_probe.plugin"]);
-        let command = command.args(&self.arguments).args(job.arguments).args(job.fail_fast.then_some("-x"));
-        let child = command.args(named.iter().map(|file| self.host.root.absolute(file))).spawn()?;
+        Ok(Rendezvous { folder, listener, command: command.args(&self.arguments) })
+    }
+
+    /// Differs whenever a process would have to start afresh, whatever it has loaded.
+    pub(super) fn identity(&self) -> Digest {
+        let steering: Vec<_> = STEERING_VARIABLES.iter().map(|name| self.context.get(name)).collect();
+        let files =
+            self.inputs().iter().filter_map(InputKey::path).map(|path| self.host.root.read(path)).collect::<Vec<_>>();
+        let description = &self.environment.description;
+        Digest::of_value(&(self.tools(), steering, files, description.executable.as_os_str(), &description.sites))
+    }
+
+    /// `None` if the parent turns out to be no stand-in for a cold start.
+    async fn attempt(
+        &self,
+        job: &Job<'_>,
+        parent: Option<&Parent>,
+        events: Events<'_>,
+        cancel: &CancellationToken,
+    ) -> Result<Option<Ending>> {
+        let Rendezvous { folder, listener, command } = self.rendezvous()?;
+        let greeting = line_of(&self.describe(&job.files, job.shared_sources, folder.path())?);
+        let arguments: Vec<String> = job.arguments.iter().cloned().chain(job.fail_fast.then(|| "-x".into())).collect();
+        let child = match parent {
+            Some(parent) => match parent.fork(command, arguments, folder.path(), job.is_background).await? {
+                Some(child) => child,
+                None => return Ok(None),
+            },
+            None => {
+                let named = if let JobFiles::Named(files) = &job.files { &files[..] } else { &[] };
+                let command = command.args(arguments).args(named.iter().map(|file| self.host.root.absolute(file)));
+                command.in_background(job.is_background).spawn()?
+            }
+        };
 
         let session = Mutex::new(Session::new(self, job, events));
         let mut connections = FuturesUnordered::new();
@@ -169,16 +233,21 @@ impl Runner for Pytest {
             }
         };
         let _ = tokio::time::timeout(LAST_MESSAGES, connections.count()).await;
-        session.into_inner().end(status, output, cancel.is_cancelled())
+        let mut session = session.into_inner();
+        if let Some(keeper) = &self.keeper {
+            keeper.learn(self, std::mem::take(&mut session.lessons), session.is_unfit);
+        }
+        if session.is_unfit {
+            return Ok(None);
+        }
+        session.end(status, output, cancel.is_cancelled()).map(Some)
     }
-}
 
-impl Pytest {
-    fn describe(&self, job: &Job, scratch: &Path) -> Result<wire::Job> {
-        let Host { root, home } = &self.host;
+    pub(super) fn describe(&self, files: &JobFiles, shared: &[FilePath], scratch: &Path) -> Result<wire::Job> {
+        let Host { root, home, .. } = &self.host;
         let text = |path: &Path| text_from_name(path.as_os_str());
         let absolute = |files: &[FilePath]| files.iter().map(|file| text(&root.absolute(file))).collect::<Vec<_>>();
-        let (only, without) = match &job.files {
+        let (only, without) = match files {
             JobFiles::AllBut(files) => (None, absolute(files)),
             JobFiles::Among(files) | JobFiles::Named(files) => (Some(absolute(files)), Vec::new()),
         };
@@ -197,7 +266,8 @@ impl Pytest {
             only,
             without,
             foreign: absolute(&self.nested),
-            shared: absolute(job.shared_sources),
+            shared: absolute(shared),
+            is_parent: false,
         })
     }
 }
@@ -227,10 +297,4 @@ async fn serve(stream: UnixStream, greeting: &[u8], session: &Mutex<Session<'_>>
     if !cancel.is_cancelled() {
         session.lock().disconnect(connection);
     }
-}
-
-fn line_of(message: &impl serde::Serialize) -> Vec<u8> {
-    let mut line = serde_json::to_vec(message).expect("strings and numbers serialise");
-    line.push(b'\n');
-    line
 }

@@ -33,6 +33,8 @@ pub struct Session<'a> {
     /// Their failures wait for the process's last words.
     crashed: Vec<TestId>,
     compiled: Vec<FilePath>,
+    pub lessons: Vec<wire::Lessons>,
+    pub is_unfit: bool,
 }
 
 /// One process's view: tests travel as indices into its own collection.
@@ -61,14 +63,16 @@ impl<'a> Session<'a> {
             garbled: None,
             crashed,
             compiled,
+            lessons: Vec::new(),
+            is_unfit: false,
         }
     }
 
     /// Returns the answer, if the message needs one.
     pub fn receive(&mut self, connection: &mut Connection, line: &[u8]) -> Option<Vec<usize>> {
         match serde_json::from_slice(line).inspect_err(|error| self.garbled = Some(error.to_string())) {
-            Ok(wire::Message::Collected { patterns, files, tests }) => {
-                return Some(self.collect(connection, patterns, files, tests));
+            Ok(wire::Message::Collected { patterns, files, tests, is_ordered }) => {
+                return Some(self.collect(connection, patterns, files, tests, is_ordered));
             }
             Ok(wire::Message::Observed(observations)) => {
                 observations.into_iter().for_each(|(scope, observation)| self.observe(connection, scope, observation));
@@ -78,8 +82,17 @@ impl<'a> Session<'a> {
                 let (at, hides, failure) = (self.key(&at), self.key(&hides), self.failure(failure));
                 (self.events)(RunEvent::Broken { at, hides, failure });
             }
+            Ok(wire::Message::SharesState(file)) => {
+                let file = self.key(&file);
+                (self.events)(RunEvent::SharesState(file));
+            }
             Ok(wire::Message::Notice(text)) => (self.events)(RunEvent::Notice(text)),
-            Ok(wire::Message::Started(test)) => connection.running = Some(test),
+            Ok(wire::Message::Learned(lessons)) => self.lessons.push(lessons),
+            Ok(wire::Message::Unfit(lessons)) => (self.lessons, self.is_unfit) = (vec![lessons], true),
+            Ok(wire::Message::Started(test)) => {
+                connection.running = Some(test);
+                (self.events)(RunEvent::Started(connection.tests.get(test)?.clone()));
+            }
             Ok(wire::Message::Finished { test, status, seconds, failure, reason }) => {
                 connection.running = None;
                 self.failed |= status == Status::Failed;
@@ -129,11 +142,13 @@ impl<'a> Session<'a> {
                 None if self.collected => format!("pytest failed although no test did ({status})"),
                 None => format!("pytest stopped before it had collected the tests ({status})"),
             };
-            let (at, failure) =
-                (self.pytest.host.root.key(&self.pytest.folder), Failure { message, output, frames: Vec::new() });
+            let (at, failure) = (
+                self.pytest.host.root.key(&self.pytest.folder),
+                Failure { message, output: output.clone(), frames: Vec::new() },
+            );
             (self.events)(RunEvent::Broken { at, hides: FilePath::root(), failure: Arc::new(failure) });
         }
-        Ok(Ending { crashed, compiled: self.compiled })
+        Ok(Ending { crashed, compiled: self.compiled, output })
     }
 
     fn collect(
@@ -142,6 +157,7 @@ impl<'a> Session<'a> {
         patterns: Vec<String>,
         files: Vec<wire::File>,
         tests: Vec<wire::Test>,
+        is_ordered: bool,
     ) -> Vec<usize> {
         // For each file, its listing and where its tests are in pytest's order.
         let mut listings: BTreeMap<FilePath, (Listing, Vec<usize>)> = BTreeMap::new();
@@ -178,7 +194,8 @@ impl<'a> Session<'a> {
         for (file, (listing, indices)) in &listings {
             chosen.extend((self.job.choose)(file, listing).into_iter().filter_map(|test| indices.get(test)));
         }
-        chosen.sort_by_key(|&index| (!self.job.first.contains(&connection.tests[index].file), index));
+        let rank = |index: usize| if is_ordered { 0 } else { (self.job.rank)(&connection.tests[index].file) };
+        chosen.sort_by_cached_key(|&index| (rank(index), index));
 
         // Every xdist worker collects the same tests.
         if !std::mem::replace(&mut self.collected, true) {

@@ -1,5 +1,7 @@
 //! The messages that pass between the daemon and the probe, one JSON document a line. Paths are absolute.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::Status;
@@ -17,6 +19,55 @@ pub struct Job {
     /// Folders that other units run.
     pub foreign: Vec<String>,
     pub shared: Vec<String>,
+    /// The process is to wait for orders, and not to run anything itself.
+    pub is_parent: bool,
+}
+
+pub fn line_of(message: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(message).expect("strings and numbers serialise");
+    line.push(b'\n');
+    line
+}
+
+/// To a warm parent.
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    Preload(Lessons),
+    Fork {
+        /// Those that differ from the parent's at its start.
+        variables: BTreeMap<String, Option<String>>,
+        /// One of them is more than the name of a terminal or a session.
+        differs: bool,
+        arguments: Vec<String>,
+        output: String,
+        niceness: i32,
+    },
+}
+
+/// From a warm parent.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    Ready,
+    Forked(u32),
+    /// It will not fork, for the reason given.
+    Refused(String),
+    /// With the status that `wait` gives.
+    Exited(u32, i32),
+}
+
+/// What runs have shown of a project's imports.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lessons {
+    /// Installed modules, in the order of their import, each with whether it was loaded only once tests ran.
+    pub modules: Vec<(String, bool)>,
+    /// What each of the project's modules imports as it loads.
+    pub imports: BTreeMap<String, Vec<String>>,
+    /// A module is not preloaded if it is, or loads, one of these, or if it reads one of these variables.
+    pub avoided_modules: Vec<String>,
+    pub avoided_variables: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -28,12 +79,18 @@ pub enum Message {
         patterns: Vec<String>,
         files: Vec<File>,
         tests: Vec<Test>,
+        /// The order of the files was chosen for a reason, and must stay.
+        is_ordered: bool,
     },
     Broken {
         at: String,
         hides: String,
         failure: Failure,
     },
+    Learned(Lessons),
+    /// A forked run has found that a cold one could differ. It has reported nothing that counts.
+    Unfit(Lessons),
+    SharesState(String),
     Notice(String),
     Started(usize),
     Finished {

@@ -17,12 +17,17 @@ def main() -> None:
     gc.disable()
     import pytest  # noqa: F401
 
-    import tctx_probe.plugin  # noqa: F401
+    from tctx_probe import parent, plugin
 
     # Nothing so far is the project's or will ever be garbage, so no collection need look at it again.
     gc.freeze()
     gc.enable()
-    runpy.run_module("pytest", run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module("pytest", run_name="__main__", alter_sys=True)
+    except SystemExit as end:
+        if plugin.preloader:
+            parent.leave_quickly(end.code)
+        raise
 
 
 main()

@@ -28,13 +28,21 @@ def _parse(text: str) -> Any:
 
 class Channel:
     def __init__(self) -> None:
+        self._connect()
+
+    def _connect(self) -> None:
         connection = _socket.socket(_socket.AF_UNIX)
         connection.connect(os.environ["TCTX_PROBE"])
         self._descriptor = connection.detach()
         self._process = getpid()
+        self._received = bytearray()
         self.job: dict[str, Any] = self.receive()
 
-    def send(self, *messages: dict[str, Any]) -> None:
+    def reconnect(self) -> None:
+        os.close(self._descriptor)
+        self._connect()
+
+    def send(self, *messages: object) -> None:
         if getpid() != self._process:
             return
         text = "".join([_encode(message) + "\n" for message in messages])
@@ -46,11 +54,24 @@ class Channel:
             while data:
                 data = data[write(self._descriptor, data) :]
         except OSError:
-            # Nobody will hear the results.
-            _exit(1)
+            # Nobody will hear the results. A parent finds out when it next listens, and has children to end first.
+            if not self.job["is_parent"]:
+                _exit(1)
 
     def receive(self) -> Any:
-        data = bytearray()
-        while not data.endswith(b"\n"):
-            data += read(self._descriptor, 1 << 16) or _exit(1)
-        return _parse(data.decode())
+        message = self.receive_or_none()
+        return _exit(1) if message is None else message
+
+    def receive_or_none(self) -> Any:
+        """None once the daemon has gone."""
+        while (end := self._received.find(b"\n")) < 0:
+            try:
+                data = read(self._descriptor, 1 << 16)
+            except OSError:
+                return None
+            if not data:
+                return None
+            self._received += data
+        line = self._received[:end]
+        del self._received[: end + 1]
+        return _parse(line.decode())

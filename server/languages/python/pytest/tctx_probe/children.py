@@ -51,6 +51,10 @@ class Children:
 
         _posixsubprocess.fork_exec = watched_fork_exec
 
+    def note_variables(self) -> None:
+        """Takes the present variables for those that the run began with."""
+        self._first_variables = dict(environ)
+
     def before_test(self) -> None:
         """A pool that an earlier test started may work for this one."""
         workers = attribute(sys.modules.get("multiprocessing.process"), "_children")

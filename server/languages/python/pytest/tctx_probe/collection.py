@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator
+import sys
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,11 @@ from .places import PROCESS, Scope
 class Collection:
     """pytest walks the project as it would with no arguments, so its own rules decide what is a test file."""
 
-    def __init__(self, channel: Channel, ledger: Ledger) -> None:
+    def __init__(
+        self, channel: Channel, ledger: Ledger, before_reporting: Callable[[], None], teach: Callable[[], None]
+    ) -> None:
+        self._before_reporting = before_reporting
+        self._teach = teach
         self._channel = channel
         self._ledger = ledger
         self._places = ledger.places
@@ -80,20 +85,32 @@ class Collection:
         elif failure:
             folder = os.path.dirname(path) if path.endswith("/__init__.py") else path
             at = failure["frames"][0][0] if failure["frames"] else path
+            self._before_reporting()
             self._channel.send({"broken": {"at": at, "hides": folder, "failure": failure}})
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[Any]) -> Generator[None, Any, None]:
         """Comes after every other plugin has dropped and ordered what it wants to."""
+        places = {id(item): place for place, item in enumerate(items)}
         outcome = yield
+        self._before_reporting()
         if outcome.excinfo is not None:
             return
+        order = [places.get(id(item), -1) for item in items]
+        # Django's tests that empty the database must come last, also where they did so to begin with.
+        is_ordered = order != sorted(order) or "django.test" in sys.modules
         for item in items:
             listing = self._listing(str(item.path))
             listing["together"] = listing["together"] or reports.shares_fixture(item, self._places)
         tests = [reports.describe_item(item) for item in items]
-        collected = {"patterns": _patterns(config), "files": list(self._files.values()), "tests": tests}
+        collected = {
+            "patterns": _patterns(config),
+            "files": list(self._files.values()),
+            "tests": tests,
+            "is_ordered": is_ordered,
+        }
         self._channel.send(self._ledger.take(), {"collected": collected})
+        self._teach()
         chosen = self._channel.receive()
         self.scopes.update((items[index], ("test", index)) for index in chosen)
         items[:] = [items[index] for index in chosen]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Mapping
 from typing import Any
 
 import pytest
@@ -13,6 +13,7 @@ from .children import Children
 from .ledger import Ledger
 from .places import Scope
 from .services import Services
+from .stores import Stores
 
 # A fixture that names one of these has somewhere to keep its work for the next test, whatever its scope.
 _LASTING_PLACES = {"config", "pytestconfig", "session", "stash", "tmp_path_factory", "tmpdir_factory", "cache"}
@@ -20,9 +21,18 @@ _LASTING_PLACES = {"config", "pytestconfig", "session", "stash", "tmp_path_facto
 
 class Execution:
     def __init__(
-        self, channel: Channel, ledger: Ledger, services: Services, children: Children, scopes: dict[pytest.Item, Scope]
+        self,
+        channel: Channel,
+        ledger: Ledger,
+        services: Services,
+        children: Children,
+        scopes: dict[pytest.Item, Scope],
+        imports: Mapping[str, Iterable[str]],
     ) -> None:
         self._children = children
+        self._imports = imports
+        # Those of the running test's file. There are none once they have been seen to change.
+        self._stores: tuple[str, Stores | None] = ("", None)
         self._channel = channel
         self._ledger = ledger
         self._services = services
@@ -43,15 +53,28 @@ class Execution:
         self._ledger.test_file = str(item.path)
         self._ledger.lasting_fixtures = reports.lasting_fixtures(item, self._ledger.places)
         self._children.before_test()
+        if self._stores[0] != self._ledger.test_file:
+            self._ledger.observe(self._note_stores, item)
         outcome = yield
         del self._ledger.scopes[1:]
         self._ledger.test_file, self._ledger.lasting_fixtures = None, []
         self._services.after_test()
+        self._ledger.observe(self._check_stores)
         self._verdict = self._error = None
         # A test that was interrupted, or never got as far as a verdict, has not passed.
         if outcome.excinfo is not None and verdict["status"] != "failed":
             verdict["status"] = "unknown"
         self._channel.send(self._ledger.take(), {"finished": verdict})
+
+    def _note_stores(self, _: object, item: pytest.Item) -> None:
+        module = getattr(getattr(item, "module", None), "__name__", "")
+        self._stores = (str(item.path), Stores(self._imports.get(module, ()), self._ledger.places))
+
+    def _check_stores(self, _: object) -> None:
+        file, stores = self._stores
+        if stores is not None and stores.have_changed():
+            self._stores = (file, None)
+            self._channel.send({"shares_state": file})
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, Any, None]:

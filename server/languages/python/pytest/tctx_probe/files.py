@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from os import O_ACCMODE, O_CREAT, O_EXCL, O_RDONLY, O_TRUNC, O_WRONLY, fsdecode, listdir, stat
 from stat import S_ISDIR
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -33,6 +33,10 @@ def mode_of(path: str) -> int | None:
         return stat(path).st_mode
     except OSError:
         return None
+
+
+def _names_size(code: CodeType) -> bool:
+    return "st_size" in code.co_names or any(_names_size(it) for it in code.co_consts if isinstance(it, CodeType))
 
 
 def _removal_around(frame: FrameType | None) -> FrameType | None:
@@ -121,7 +125,7 @@ class Files:
             folder = absolute("." if name is None else name)
             self.note(frame, "listed", folder)
             # An entry's own `stat` cannot be watched, and tells its size.
-            if frame is not None and "st_size" in frame.f_code.co_names and self.is_input(folder):
+            if frame is not None and self.is_input(folder) and _names_size(frame.f_code):
                 for entry in listdir(folder):
                     self.note(frame, "read", f"{folder}/{entry}")
 

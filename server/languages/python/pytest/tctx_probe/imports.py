@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from os import listdir
 from stat import S_ISDIR, S_ISREG
 from types import CodeType, FrameType
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from . import importlib_bootstrap
 from .files import Files, mode_of
 from .ledger import IMPORT, Ledger
+from .lessons import Lessons
 from .patches import Patches, attribute
 from .places import MODULE, PACKAGE, PROCESS, TESTS, Scope, absolute
 
@@ -30,7 +32,8 @@ _TRANSPARENT_EXTENSIONS = {
 class Imports:
     """Each dotted name of the project, and each top-level name of anything else, is a shared scope."""
 
-    def __init__(self, ledger: Ledger, files: Files, patches: Patches) -> None:
+    def __init__(self, ledger: Ledger, files: Files, patches: Patches, lessons: Lessons) -> None:
+        self._lessons = lessons
         self._patches = patches
         self._ledger = ledger
         self._places = ledger.places
@@ -47,6 +50,23 @@ class Imports:
         ledger.on("import", self._load_extension)
         importlib_bootstrap.install(ledger.observe, self._statement, self._call)
 
+    def missing_names(self) -> set[str]:
+        return {name for name in self._names if "." not in name and name not in sys.modules}
+
+    def look_again(self, names: set[str]) -> list[str]:
+        """For names that were imported before the project's folders were on the path. Returns those that are there."""
+        found = []
+        for folder in self._top_folders():
+            for name in names:
+                self._ledger.add(("shared", name), ("candidate", (folder, name)))
+            for entry in listdir(folder) if S_ISDIR(mode_of(folder) or 0) else ():
+                stem, _, ending = entry.partition(".")
+                if stem in names and not ending:
+                    self._ledger.add(("shared", stem), ("candidate", (f"{folder}/{stem}", "__init__")))
+                if stem in names and (ending.endswith(("py", "pyc", "so")) or mode_of(f"{folder}/{entry}/__init__.py")):
+                    found.append(stem)
+        return found
+
     def _statement(self, frame: FrameType | None, name: str, package: str | None, level: int, members: Any) -> None:
         if frame is None:
             return
@@ -60,12 +80,14 @@ class Imports:
             self._call(frame, name, package, level, members)
         else:
             self._statements.add(key)
-            self._use([scope], name, package, level, members)
+            self._use(frame, [scope], name, package, level, members)
 
     def _call(self, frame: FrameType | None, name: str, package: str | None, level: int, members: Any) -> None:
-        self._use(self._ledger.holders(frame, IMPORT), name, package, level, members)
+        self._use(frame, self._ledger.holders(frame, IMPORT), name, package, level, members)
 
-    def _use(self, users: list[Scope], name: str, package: str | None, level: int, members: Any) -> None:
+    def _use(
+        self, frame: FrameType | None, users: list[Scope], name: str, package: str | None, level: int, members: Any
+    ) -> None:
         self._patches.apply()
         if not users:
             return
@@ -82,6 +104,7 @@ class Imports:
                 # A member that the package defines wins over a module of that name.
                 if f"{name}.{member}" in sys.modules or attribute(module, member) is None:
                     names.append(f"{name}.{member}")
+        self._lessons.note(frame, name, members)
         for each in names:
             self._ledger.add_all(users, ("uses", self._scope_of(each)))
 

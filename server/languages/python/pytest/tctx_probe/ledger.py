@@ -38,7 +38,7 @@ class Ledger:
         self._redirects: dict[tuple[int, Scope, int], Scope] = {}
         self._memos = Memos()
         self._seen: set[tuple[Scope, Observation]] = set()
-        self._unsent: list[tuple[Scope, Observation]] = []
+        self.unsent: list[tuple[Scope, Observation]] = []
         self._busy: set[int] = set()
         self._handlers: dict[str, Callable[..., None]] = {}
 
@@ -46,7 +46,7 @@ class Ledger:
         entry = (scope, observation)
         if entry not in self._seen:
             self._seen.add(entry)
-            self._unsent.append(entry)
+            self.unsent.append(entry)
 
     def add_all(self, scopes: Iterable[Scope], observation: Observation) -> None:
         for scope in scopes:
@@ -56,8 +56,8 @@ class Ledger:
     def take(self) -> dict[str, Any]:
         """The message that holds what has not been sent yet."""
         # Another thread may be appending.
-        unsent = self._unsent[:]
-        del self._unsent[: len(unsent)]
+        unsent = self.unsent[:]
+        del self.unsent[: len(unsent)]
         return {
             "observed": [
                 ({scope[0]: scope[1]}, {kind: {value[0]: value[1]} if kind == "uses" else value})
@@ -92,6 +92,14 @@ class Ledger:
             pass
         except Exception as error:
             self.add(self.scopes[-1], ("lost", type(error).__name__))
+        finally:
+            self._busy.discard(thread)
+
+    def unobserved(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        thread = get_ident()
+        self._busy.add(thread)
+        try:
+            return function(*arguments)
         finally:
             self._busy.discard(thread)
 

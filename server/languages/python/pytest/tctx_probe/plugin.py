@@ -20,10 +20,14 @@ from .execution import Execution
 from .files import Files
 from .imports import Imports
 from .ledger import CLOSING, Ledger
+from .lessons import Lessons
+from .parent import Parent
 from .patches import Patches
 from .places import Places, absolute
+from .preloading import Preloader
 from .services import Services
 
+_is_worker = "PYTEST_XDIST_WORKER" in os.environ
 _channel = Channel()
 _ledger = Ledger(Places(_channel.job))
 _files = Files(_ledger)
@@ -34,10 +38,26 @@ _children = Children(_ledger, _files)
 _patches = Patches()
 native.install(_patches, _ledger, _files, _services)
 django_support.install(_patches, _ledger)
-Imports(_ledger, _files, _patches)
+_lessons = Lessons(_ledger.places)
+_imports = Imports(_ledger, _files, _patches, _lessons)
 variables.install(_ledger)
 bytecode.install(_files, _channel.job["bytecode"], _channel.job["salt"])
 sys.addaudithook(_ledger.audit_hook())
+# Set in a run that was forked from a warm parent.
+preloader: Preloader | None = None
+
+
+def _before_reporting() -> None:
+    """Leaves a forked run that could differ from a cold one, so that the daemon starts that instead."""
+    if preloader and (objection := _ledger.unobserved(preloader.objection)):
+        _channel.send({"unfit": objection})
+        os._exit(0)
+
+
+def _teach() -> None:
+    # xdist starts its workers cold, so what they import is of no use to a parent.
+    if not _is_worker:
+        _channel.send({"learned": _ledger.unobserved(_lessons.take)})
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -45,6 +65,14 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
     # A module that parses the command line as it loads must find what it would under plain pytest.
     if sys.argv[1:3] == ["-p", __name__]:
         del sys.argv[1:3]
+    _lessons.start()
+    if _channel.job["is_parent"]:
+        global preloader
+        preloader = Preloader(_ledger, _imports, _lessons, early_config.pluginmanager.rewrite_hook)
+        arguments = Parent(_channel, _ledger, preloader).serve()
+        args += arguments
+        sys.argv += arguments
+        _ledger.unobserved(_children.note_variables)
     # Coverage of some of the tests means nothing, and would trip a threshold.
     if getattr(early_config.known_args_namespace, "cov_fail_under", None):
         _channel.send({"notice": "coverage is off under tctx, so only pytest itself checks --cov-fail-under"})
@@ -55,13 +83,14 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
     early_config._inicache["cache_dir"] = _channel.job["scratch"]
     _files.scratch.add(_channel.job["scratch"])
 
-    collection = Collection(_channel, _ledger)
+    collection = Collection(_channel, _ledger, _before_reporting, _teach)
     early_config.pluginmanager.register(collection, "tctx-collection")
-    execution = Execution(_channel, _ledger, _services, _children, collection.scopes)
+    execution = Execution(_channel, _ledger, _services, _children, collection.scopes, _lessons.imports)
     early_config.pluginmanager.register(execution, "tctx-execution")
     outcome = yield
     error = outcome.excinfo[1] if outcome.excinfo else None
     if type(error).__name__ == "ConftestImportFailure" and error is not None:
+        _before_reporting()
         failure = reports.failure_of_error(error, _ledger.places)
         _channel.send({"broken": {"at": str(error.path), "hides": os.getcwd(), "failure": failure}})
 
@@ -85,4 +114,5 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
 def pytest_sessionfinish() -> Generator[None, Any, None]:
     _ledger.scopes.append(CLOSING)
     yield
+    _teach()
     _channel.send(_ledger.take())
