@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write};
 use std::os::fd::{AsRawFd, RawFd};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use std::time::Duration;
 
 use console::style;
@@ -130,7 +130,9 @@ impl Drop for Live {
 fn cancel_on_signals(run: Option<RawFd>, in_process: bool) {
     static CANCEL: OnceLock<Vec<u8>> = OnceLock::new();
     static CONNECTION: AtomicI32 = AtomicI32::new(-1);
+    static WAS_SIGNALLED: AtomicBool = AtomicBool::new(false);
     extern "C" fn handle(signal: libc::c_int) {
+        WAS_SIGNALLED.store(true, Ordering::Relaxed);
         // SAFETY: all three are allowed in a signal handler, and nothing else writes to the connection by now.
         unsafe {
             match (CONNECTION.load(Ordering::Relaxed), CANCEL.get()) {
@@ -145,6 +147,10 @@ fn cancel_on_signals(run: Option<RawFd>, in_process: bool) {
     let message = json!({ "jsonrpc": "2.0", "method": "window/workDoneProgress/cancel", "params": { "token": TOKEN } });
     CANCEL.get_or_init(|| encode(&message));
     CONNECTION.store(run.unwrap_or(-1), Ordering::Relaxed);
+    // It came too late to cancel the last run.
+    if WAS_SIGNALLED.load(Ordering::Relaxed) {
+        std::process::exit(super::INTERRUPTED.into());
+    }
     for &signal in if in_process { &[libc::SIGINT, libc::SIGTERM, libc::SIGHUP][..] } else { &[libc::SIGINT] } {
         // SAFETY: the handler has the right type, and reads only what has been set above.
         unsafe { libc::signal(signal, handle as extern "C" fn(libc::c_int) as libc::sighandler_t) };

@@ -76,7 +76,8 @@ impl Background {
     }
 
     async fn yield_to_requests(&self) {
-        self.set_waiting(self.board.borrow().requests > 0);
+        let requests = self.board.borrow().requests;
+        self.set_waiting(requests > 0);
         self.wait_for(|board| board.requests == 0).await;
         self.set_waiting(false);
     }

@@ -113,6 +113,7 @@ impl Workspace {
     ) -> Option<Flight> {
         let context = self.with(|state| {
             state.activity.drop_own_writes(&mut edits);
+            state.activity.attempted.clear();
             self.speculation_context(&state.config).filter(|_| !edits.is_empty())
         })?;
         let changed: Vec<FilePath> = edits.keys().cloned().collect();

@@ -174,6 +174,7 @@ impl Workspace {
             state.update_resolvers();
             state.activity.breakage.insert(unit.id().clone(), evidence.breakage.clone());
             state.activity.note_written(evidence.written.keys());
+            state.activity.attempted.extend(evidence.outcomes.keys().filter(|_| request.is_background).cloned());
             state.activity.overdue.retain(|test| !evidence.outcomes.contains_key(test));
             state.activity.overdue.extend(overdue.iter().filter(|_| request.is_background).cloned());
             record(state, plan, runner, &job.files, &evidence, &journal.lock())

@@ -28,10 +28,10 @@ impl Plan {
             let is_excluded = rules.exclude.matches(&file);
             plan.holds_newcomers = is_excluded || (uses_service && !is_let_in(&file));
             for row in plan.rows.iter_mut().filter(|row| row.source == Source::Pending) {
-                let is_overdue =
-                    state.activity.overdue.contains(&TestId { file: file.clone(), name: row.test.name.clone() });
+                let id = TestId { file: file.clone(), name: row.test.name.clone() };
+                let was_tried = state.activity.overdue.contains(&id) || state.activity.attempted.contains(&id);
                 row.is_held = is_excluded
-                    || is_overdue
+                    || was_tried
                     || row.result.as_ref().map_or(plan.holds_newcomers, |result| {
                         let is_slow =
                             rules.slow.0.is_some_and(|slow| u128::from(result.outcome.duration_us) > slow.as_micros());

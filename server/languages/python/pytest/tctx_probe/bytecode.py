@@ -104,7 +104,9 @@ def install(files: Files, folder: str, salt: str) -> None:
         return None, cached(str(path), "asserts", source, compile_)
 
     def read_current_pyc(path: Path, pyc: Path, *rest: Any) -> CodeType | None:
-        return read_pyc(path, pyc, *rest) if not is_project(path) or _is_provably_current(path, pyc) else None
+        code = read_pyc(path, pyc, *rest) if not is_project(path) or _is_provably_current(path, pyc) else None
+        # After a folder has moved, pytest would run code that claims to be from the old place.
+        return code if code is not None and code.co_filename == str(path) else None
 
     pytest_internals._read_pyc = read_current_pyc
     pytest_internals._rewrite_test = rewrite_by_content

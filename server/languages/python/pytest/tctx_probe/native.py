@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from os import PathLike
 from types import FrameType
 from typing import Any
@@ -24,6 +24,7 @@ _READERS = (
 # These connect to a service, now or when it is first needed.
 _CONNECTORS = (
     "psycopg2._psycopg:_connect",
+    "psycopg.connection:Connection.connect",
     "MySQLdb.connections:Connection.__init__",
     "mariadb:connect",
     "pymssql:connect",
@@ -58,10 +59,10 @@ def install(patches: Patches, ledger: Ledger, files: Files, services: Services) 
 
         return connect
 
-    def connect_in_steps(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+    async def connect_later(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         before = open_sockets()
         try:
-            return (yield from original(*args, **kwargs))
+            return await original(*args, **kwargs)
         finally:
             ledger.observe(services.connected_natively, "psycopg", before)
 
@@ -75,5 +76,5 @@ def install(patches: Patches, ledger: Ledger, files: Files, services: Services) 
         patches.add(target, read)
     for target in _CONNECTORS:
         patches.add(target, connector(target.partition(":")[0].partition(".")[0]))
-    patches.add("psycopg.generators:connect", connect_in_steps)
+    patches.add("psycopg.connection_async:AsyncConnection.connect", connect_later)
     patches.add("uvloop:Loop.create_connection", connect_in_loop)

@@ -43,11 +43,13 @@ def _wrap(module: object, path: str, around: Around) -> bool:
     original = getattr(holder, name, None) if owner else attribute(holder, name)
     if original is None:
         return False
+    is_class_method = isinstance(attribute(holder, name), classmethod)
+    original = original.__func__ if is_class_method else original
 
     @wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         return around(original, *args, **kwargs)
 
-    setattr(holder, name, wrapper)
+    setattr(holder, name, classmethod(wrapper) if is_class_method else wrapper)
     return True
