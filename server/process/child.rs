@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use tokio::net::unix::pipe;
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::output::Tail;
@@ -79,6 +80,15 @@ impl Child {
         output: Tail,
     ) -> Child {
         Child { id, exit: exit.boxed().shared(), group: Group::led_by(id), tree, output, _lifeline: None }
+    }
+
+    /// For a process that may say how it is about to end, and then do nothing more.
+    pub fn or_announced(self, announced: oneshot::Receiver<ExitStatus>) -> Child {
+        let exit = self.exit.clone();
+        let either = async {
+            tokio::select! { Ok(status) = announced => Some(status), status = exit => status }
+        };
+        Child { exit: either.boxed().shared(), ..self }
     }
 
     pub fn id(&self) -> Option<u32> {

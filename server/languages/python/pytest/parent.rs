@@ -20,13 +20,14 @@ use crate::process::{BACKGROUND_NICENESS, Child, Command, Tail};
 
 /// The reply to an order, and if it was to fork, the child's exit.
 type Answer = (Reply, oneshot::Receiver<ExitStatus>);
-type Orders = mpsc::Receiver<(Vec<u8>, oneshot::Sender<Answer>)>;
+/// With whoever waits for the answer, if there is to be one.
+type Letter = (Vec<u8>, Option<oneshot::Sender<Answer>>);
 
 /// The process ends when this is dropped, and takes its children with it.
 pub struct Parent {
     id: Option<u32>,
     variables: BTreeMap<String, String>,
-    orders: mpsc::Sender<(Vec<u8>, oneshot::Sender<Answer>)>,
+    orders: mpsc::UnboundedSender<Letter>,
 }
 
 impl Parent {
@@ -35,7 +36,7 @@ impl Parent {
         let job = wire::Job { is_parent: true, ..pytest.describe(&JobFiles::Among(Vec::new()), &[], folder.path())? };
         let variables = command.variables();
         let process = command.spawn_server()?;
-        let (id, (orders, inbox)) = (process.id(), mpsc::channel(1));
+        let (id, (orders, inbox)) = (process.id(), mpsc::unbounded_channel());
         tokio::spawn(async move {
             let unwanted = CancellationToken::new();
             let serving = async {
@@ -89,15 +90,19 @@ impl Parent {
         Ok(Some(Child::adopt(Some(id), exit, tree, tail)))
     }
 
+    pub fn rest(&self) {
+        let _ = self.orders.send((line_of(&Order::Rest), None));
+    }
+
     async fn ask(&self, order: &Order) -> Option<Answer> {
         let (asker, answer) = oneshot::channel();
-        self.orders.send((line_of(order), asker)).await.ok()?;
+        self.orders.send((line_of(order), Some(asker))).ok()?;
         answer.await.ok()
     }
 }
 
 /// Sends one order at a time, until either side has gone.
-async fn relay(mut stream: UnixStream, greeting: &[u8], mut orders: Orders) -> Option<()> {
+async fn relay(mut stream: UnixStream, greeting: &[u8], mut orders: mpsc::UnboundedReceiver<Letter>) -> Option<()> {
     let (reader, mut writer) = stream.split();
     let mut lines = BufReader::new(reader).lines();
     let (mut waiting, mut children) = (None::<oneshot::Sender<Answer>>, FxHashMap::default());
@@ -107,7 +112,7 @@ async fn relay(mut stream: UnixStream, greeting: &[u8], mut orders: Orders) -> O
             order = orders.recv(), if waiting.is_none() => {
                 let (line, asker) = order?;
                 writer.write_all(&line).await.ok()?;
-                waiting = Some(asker);
+                waiting = asker;
             }
             // Whoever asked has given up, and the answer may never come.
             () = async { if let Some(asker) = &mut waiting { asker.closed().await } }, if waiting.is_some() => return None,

@@ -1,6 +1,8 @@
 //! Starts pytest with the probe, and serves the probe's connections: one, or one more for each xdist worker.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -10,6 +12,7 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::parent::Parent;
@@ -48,6 +51,7 @@ const PROBE: &[(&str, &str)] = probe_files![
     "plugin",
     "reports",
     "services",
+    "spare",
     "stores",
     "variables",
     "parent",
@@ -223,17 +227,23 @@ impl Pytest {
 
         let session = Mutex::new(Session::new(self, job, events));
         let mut connections = FuturesUnordered::new();
-        let mut exit = std::pin::pin!(child.finish(cancel));
+        let (announce, announced) = oneshot::channel();
+        let (mut announce, mut exit) = (Some(announce), std::pin::pin!(child.or_announced(announced).finish(cancel)));
         let (status, output) = loop {
             tokio::select! {
                 biased;
                 Ok((stream, _)) = listener.accept() => connections.push(serve(stream, &greeting, &session, cancel)),
-                Some(()) = connections.next() => {}
+                Some(()) = connections.next() => if let Some(code) = session.lock().exit_code {
+                    announce.take().map(|announce| announce.send(ExitStatus::from_raw(i32::from(code) << 8)));
+                },
                 exit = &mut exit => break exit?,
             }
         };
         let _ = tokio::time::timeout(LAST_MESSAGES, connections.count()).await;
         let mut session = session.into_inner();
+        if let Some(parent) = parent {
+            parent.rest();
+        }
         if let Some(keeper) = &self.keeper {
             keeper.learn(self, std::mem::take(&mut session.lessons), session.is_unfit);
         }
@@ -292,7 +302,11 @@ async fn serve(stream: UnixStream, greeting: &[u8], session: &Mutex<Session<'_>>
         if stream.read_until(b'\n', &mut line).await.is_err() || !line.ends_with(b"\n") {
             break;
         }
-        reply = session.lock().receive(&mut connection, &line).map(|chosen| line_of(&chosen));
+        let mut session = session.lock();
+        reply = session.receive(&mut connection, &line).map(|chosen| line_of(&chosen));
+        if session.exit_code.is_some() {
+            break;
+        }
     }
     if !cancel.is_cancelled() {
         session.lock().disconnect(connection);

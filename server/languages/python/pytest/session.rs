@@ -35,6 +35,7 @@ pub struct Session<'a> {
     compiled: Vec<FilePath>,
     pub lessons: Vec<wire::Lessons>,
     pub is_unfit: bool,
+    pub exit_code: Option<u8>,
 }
 
 /// One process's view: tests travel as indices into its own collection.
@@ -65,6 +66,7 @@ impl<'a> Session<'a> {
             compiled,
             lessons: Vec::new(),
             is_unfit: false,
+            exit_code: None,
         }
     }
 
@@ -86,6 +88,7 @@ impl<'a> Session<'a> {
                 let file = self.key(&file);
                 (self.events)(RunEvent::SharesState(file));
             }
+            Ok(wire::Message::Leaving(code)) => self.exit_code = Some(code),
             Ok(wire::Message::Notice(text)) => (self.events)(RunEvent::Notice(text)),
             Ok(wire::Message::Learned(lessons)) => self.lessons.push(lessons),
             Ok(wire::Message::Unfit(lessons)) => (self.lessons, self.is_unfit) = (vec![lessons], true),

@@ -34,6 +34,8 @@ pub fn line_of(message: &impl Serialize) -> Vec<u8> {
 #[serde(rename_all = "snake_case")]
 pub enum Order {
     Preload(Lessons),
+    /// There is time to prepare the next child. It has no reply.
+    Rest,
     Fork {
         /// Those that differ from the parent's at its start.
         variables: BTreeMap<String, Option<String>>,
@@ -90,6 +92,8 @@ pub enum Message {
     Learned(Lessons),
     /// A forked run has found that a cold one could differ. It has reported nothing that counts.
     Unfit(Lessons),
+    /// A forked run's last words: its exit code.
+    Leaving(u8),
     SharesState(String),
     Notice(String),
     Started(usize),

@@ -17,7 +17,7 @@ def main() -> None:
     gc.disable()
     import pytest  # noqa: F401
 
-    from tctx_probe import parent, plugin
+    from tctx_probe import plugin
 
     # Nothing so far is the project's or will ever be garbage, so no collection need look at it again.
     gc.freeze()
@@ -26,7 +26,7 @@ def main() -> None:
         runpy.run_module("pytest", run_name="__main__", alter_sys=True)
     except SystemExit as end:
         if plugin.preloader:
-            parent.leave_quickly(end.code)
+            plugin.leave_quickly(end.code)
         raise
 
 

@@ -10,11 +10,13 @@ import builtins
 import importlib
 import importlib.util
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import wraps
 from typing import Any
 
 __tracebackhide__ = True
+
+_HASHABLE = (tuple, type(None))
 
 
 if sys.version_info >= (3, 11):
@@ -38,8 +40,16 @@ else:
         pythonapi.PyErr_SetExcInfo(*state)
 
 
-def install(observe: Callable[..., None], on_statement: Callable[..., None], on_call: Callable[..., None]) -> None:
-    """Reports each import once it has succeeded or failed, also that of a module which was already loaded."""
+def install(
+    observe: Callable[..., None],
+    on_statement: Callable[..., None],
+    on_call: Callable[..., None],
+    known: Container[tuple[Any, ...]],
+) -> None:
+    """Reports each import once it has succeeded or failed, also that of a module which was already loaded.
+
+    A statement in a function may run thousands of times, so one that is `known` is passed over at once.
+    """
     bootstrap: Any = importlib._bootstrap
     import_, import_by_name, find_spec = builtins.__import__, bootstrap._gcd_import, importlib.util.find_spec
 
@@ -51,10 +61,11 @@ def install(observe: Callable[..., None], on_statement: Callable[..., None], on_
             _drop_own_frame(error)
             raise
         finally:
-            package = globals.get("__package__") if level and globals else None
             # A statement passes its globals, and a tuple or None. C code and people pass a list.
             is_statement = globals is not None and type(fromlist) is not list
-            observe(on_statement if is_statement else on_call, name, package, level, fromlist)
+            if not (is_statement and type(fromlist) in _HASHABLE and (id(globals), name, level, fromlist) in known):
+                package = globals.get("__package__") if level and globals else None
+                observe(on_statement if is_statement else on_call, name, package, level, fromlist)
 
     @wraps(import_by_name)
     def watched_import_by_name(name: str, package: str | None = None, level: int = 0) -> Any:

@@ -38,7 +38,8 @@ class Imports:
         self._ledger = ledger
         self._places = ledger.places
         self._files = files
-        self._statements: set[tuple[Any, ...]] = set()
+        # Each keeps its module's variables alive, so that their id stays theirs.
+        self._statements: dict[tuple[Any, ...], object] = {}
         self._names: dict[str, tuple[int, object, Scope]] = {}
         self._search_path: list[str] = []
         self._search_folders: list[str] = []
@@ -48,7 +49,7 @@ class Imports:
         patches.apply()
         ledger.on("exec", self._execute)
         ledger.on("import", self._load_extension)
-        importlib_bootstrap.install(ledger.observe, self._statement, self._call)
+        importlib_bootstrap.install(ledger.observe, self._statement, self._call, self._statements)
 
     def missing_names(self) -> set[str]:
         return {name for name in self._names if "." not in name and name not in sys.modules}
@@ -71,15 +72,12 @@ class Imports:
         if frame is None:
             return
         filename = frame.f_code.co_filename
-        key = (filename, name, level, members)
-        if key in self._statements:
-            return
         kind, scope = self._places.classify(filename)
         if scope is None or kind == TESTS:
             # A fixture's or a test's own imports count only for the tests that run it.
             self._call(frame, name, package, level, members)
         else:
-            self._statements.add(key)
+            self._statements[id(frame.f_globals), name, level, members] = frame.f_globals
             self._use(frame, [scope], name, package, level, members)
 
     def _call(self, frame: FrameType | None, name: str, package: str | None, level: int, members: Any) -> None:

@@ -8,12 +8,14 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from .channel import Channel
 from .ledger import Ledger
 from .preloading import Preloader
+from .spare import Spare
 
 
 class Parent:
@@ -22,6 +24,9 @@ class Parent:
         self._ledger = ledger
         self._preloader = preloader
         self._children: set[int] = set()
+        self._spare: Spare | None = None
+        # Those that a run is to have.
+        self._handlers: dict[signal.Signals, Any] = {}
         # What all that is loaded has depended on.
         self._variables: set[str | None] = set()
         self._paths: dict[str, object] = {}
@@ -30,32 +35,39 @@ class Parent:
 
     def serve(self) -> list[str]:
         """Returns only in a child, with the run's arguments."""
-        on_child = signal.signal(signal.SIGCHLD, lambda *_: self._reap())
-        # The daemon interrupts a parent that it no longer wants.
-        on_interrupt = signal.signal(signal.SIGINT, lambda *_: self._leave())
+        self._handlers = {
+            signal.SIGCHLD: signal.signal(signal.SIGCHLD, lambda *_: self._reap()),
+            # The daemon interrupts a parent that it no longer wants.
+            signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: self._leave()),
+        }
+        unobserved = self._ledger.unobserved
         while order := self._channel.receive_or_none():
-            if "preload" in order:
-                self._preload(order["preload"])
-            elif reason := self._ledger.unobserved(self._why_stale, order["fork"]):
+            if order == "rest":
+                run = None if self._spare else unobserved(self._fork, True)
+            elif "preload" in order:
+                self._release_spare(None)
+                run = unobserved(self._fork, True) if self._preload(order["preload"]) else None
+            elif reason := unobserved(self._why_stale, order["fork"]):
+                run = None
                 self._channel.send({"refused": reason})
-            elif self._fork() == 0:
-                signal.signal(signal.SIGCHLD, on_child)
-                signal.signal(signal.SIGINT, on_interrupt)
-                signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGCHLD, signal.SIGINT})
-                self._ledger.unobserved(self._become_run, order["fork"])
-                return list(order["fork"]["arguments"])
+            else:
+                run = unobserved(self._start_run, order["fork"])
+            if run:
+                unobserved(self._become_run, run)
+                return list(run["arguments"])
         return self._leave()
 
-    def _preload(self, lessons: dict[str, Any]) -> None:
+    def _preload(self, lessons: dict[str, Any]) -> bool:
         if not self._holds_the_project():
             self._preloader.preload(lessons)
         if self._holds_the_project() or threading.active_count() > 1:
             self._channel.send({"refused": "a plugin is the project's own code, or has started a thread"})
-            return
+            return False
         self._ledger.unobserved(self._take_stock)
         gc.collect()
         gc.freeze()
         self._channel.send("ready")
+        return True
 
     def _holds_the_project(self) -> bool:
         return any(kind == "compiled" for _, (kind, _) in self._ledger.unsent)
@@ -79,19 +91,39 @@ class Parent:
             changed += [name for name in _names_in(folder) ^ self._names[folder] if name.partition(".")[0] in stems]
         return f"{changed[0]} has changed" if changed else None
 
-    def _fork(self) -> int:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        # The daemon must hear of a child before it hears of its end.
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD, signal.SIGINT})
-        child: int = self._ledger.unobserved(os.fork)
-        with suppress(OSError):
-            os.setpgid(child, child)
-        if child:
-            self._children.add(child)
-            self._channel.send({"forked": child})
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGCHLD, signal.SIGINT})
-        return child
+    def _fork(self, has_time: bool) -> dict[str, Any] | None:
+        """Makes a spare. In that, it returns once there is an order, and with it."""
+        with self._signals_held():
+            spare = Spare()
+            if spare.process:
+                self._spare = spare
+                self._children.add(spare.process)
+                return None
+            for number, handler in self._handlers.items():
+                signal.signal(number, handler)
+        return spare.wait(has_time)
+
+    def _start_run(self, order: dict[str, Any]) -> dict[str, Any] | None:
+        while True:
+            if self._spare is None and (run := self._fork(False)):
+                return run
+            # The daemon must hear of a child before it hears of its end.
+            with self._signals_held():
+                if child := self._release_spare(order):
+                    self._channel.send({"forked": child})
+                    return None
+
+    def _release_spare(self, order: dict[str, Any] | None) -> int | None:
+        spare, self._spare = self._spare, None
+        return spare.process if spare and spare.send(order) else None
+
+    @contextmanager
+    def _signals_held(self) -> Iterator[None]:
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, self._handlers)
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def _become_run(self, order: dict[str, Any]) -> None:
         os.nice(order["niceness"])
@@ -129,14 +161,17 @@ class Parent:
         os._exit(0)
 
 
-def leave_quickly(code: object) -> NoReturn:
+def leave_quickly(channel: Channel, code: object) -> NoReturn:
     """Ends a forked run as Python would, but without freeing all that the parent has loaded, object by object."""
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, ValueError):
             stream.flush()
-    os._exit(code if isinstance(code, int) else int(code is not None))
+    status = code if isinstance(code, int) else int(code is not None)
+    # The system takes a while to clear the process away, and only then would the parent know.
+    channel.send({"leaving": status & 0xFF})
+    os._exit(status)
 
 
 def _signature(path: str, only_kind: bool) -> object:

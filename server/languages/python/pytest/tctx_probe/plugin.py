@@ -8,11 +8,11 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Generator
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 
-from . import bytecode, django_support, native, reports, variables
+from . import bytecode, django_support, native, parent, reports, variables
 from .channel import Channel
 from .children import Children
 from .collection import Collection
@@ -21,7 +21,6 @@ from .files import Files
 from .imports import Imports
 from .ledger import CLOSING, Ledger
 from .lessons import Lessons
-from .parent import Parent
 from .patches import Patches
 from .places import Places, absolute
 from .preloading import Preloader
@@ -54,6 +53,10 @@ def _before_reporting() -> None:
         os._exit(0)
 
 
+def leave_quickly(code: object) -> NoReturn:
+    parent.leave_quickly(_channel, code)
+
+
 def _teach() -> None:
     # xdist starts its workers cold, so what they import is of no use to a parent.
     if not _is_worker:
@@ -69,7 +72,7 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
     if _channel.job["is_parent"]:
         global preloader
         preloader = Preloader(_ledger, _imports, _lessons, early_config.pluginmanager.rewrite_hook)
-        arguments = Parent(_channel, _ledger, preloader).serve()
+        arguments = parent.Parent(_channel, _ledger, preloader).serve()
         args += arguments
         sys.argv += arguments
         _ledger.unobserved(_children.note_variables)
@@ -105,6 +108,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
             setattr(config.option, option, value)
     config.option.continue_on_collection_errors = True
     config.option.color = "no"
+    config.option.no_header = True
     if config.option.basetemp:
         _files.scratch.add(absolute(config.option.basetemp))
     yield
