@@ -16,6 +16,7 @@ use serde_json::value::RawValue;
 use self::arguments::{Arguments, Command, DaemonAction, Lint};
 use self::call::Caller;
 use crate::model::{Error, ErrorCode, Result, Root};
+use crate::process::trace;
 use crate::protocol::*;
 use crate::reports::{self, Page};
 use crate::store::Home;
@@ -28,6 +29,9 @@ const ERROR: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
 pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == trace::WRAPPER) {
+        return trace::main(&std::env::args_os().skip(2).collect::<Vec<_>>());
+    }
     let (json, outcome) = match Arguments::try_parse() {
         Ok(Arguments { root, json, no_daemon, command }) => {
             // The language server's stdout is the editor's.

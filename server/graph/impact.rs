@@ -127,7 +127,7 @@ impl<'db> Impact<'db> {
         let mut next = 0;
         while let Some(&node) = self.reached.get(next) {
             for &(dependent, via) in self.adjacency.dependents(node) {
-                if via != Via::Data || next < edited {
+                if !matches!(via, Via::Data | Via::Embed) || next < edited {
                     self.reach(dependent, Step::From(node, via));
                 }
             }

@@ -6,6 +6,7 @@ mod condense;
 mod footprints;
 mod impact;
 mod resolver;
+mod snapshot;
 mod sources;
 #[cfg(test)]
 mod tests;
@@ -13,7 +14,8 @@ mod tests;
 pub use condense::components;
 pub use footprints::{Footprints, View};
 pub use impact::Impact;
-pub use resolver::{Files, Link, Resolver, Via};
+pub use resolver::{Files, Link, Resolver, Summary, Via};
+pub use snapshot::Snapshot;
 pub use sources::Sources;
 
 #[salsa::db]

@@ -1,5 +1,6 @@
 //! What a language tells the graph: which scope leads to which.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -10,7 +11,16 @@ use crate::syntax::Facts;
 pub trait Resolver: Debug + Send + Sync + std::panic::RefUnwindSafe {
     /// The links that start in one source file. Every scope depends on its own file's scope without saying so.
     fn links(&self, files: &dyn Files, path: &FilePath, facts: &Facts) -> Vec<Link>;
+    /// What it is known by in `Files::summary`.
+    fn name(&self) -> &'static str;
+
+    /// An index over many files, made again only when something that it asked of `files` has changed.
+    fn summarise(&self, _files: &dyn Files) -> Option<Summary> {
+        None
+    }
 }
+
+pub type Summary = Arc<dyn Any + Send + Sync>;
 
 /// The files of the workspace that are not ignored. Whatever is asked here becomes a dependency of the answer.
 pub trait Files {
@@ -21,6 +31,11 @@ pub trait Files {
     /// The files at any depth below a folder.
     fn below(&self, folder: &FilePath) -> Vec<FilePath>;
     fn facts(&self, path: &str) -> Option<Arc<Facts>>;
+
+    /// What `Resolver::summarise` gives for the resolver of this name.
+    fn summary(&self, _resolver: &str) -> Option<Summary> {
+        None
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,6 +54,8 @@ pub enum Via {
     Mock,
     /// The file is read, not loaded, so its own links are not followed.
     Data,
+    /// Like `Data`, but by the compiler, so no probe sees it and the link alone puts the bytes in a footprint.
+    Embed,
     /// A guess that stands in for an import which the source does not name. It serves `affected`, never a footprint.
     Guess,
 }

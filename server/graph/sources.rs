@@ -1,5 +1,6 @@
 //! Source files as salsa inputs, and the links that their facts resolve to.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Durability, Setter};
 
 use super::impact::{self, Impact};
-use super::{Database, Files, Link, Resolver};
+use super::{Database, Files, Link, Resolver, Snapshot, Summary};
 use crate::model::{Digest, FilePath};
 use crate::syntax::{Analysis, Facts, Hashes, Places};
 
@@ -42,7 +43,12 @@ pub(super) struct Index {
 
 #[salsa::tracked]
 pub(super) fn links(db: &dyn salsa::Database, tree: Tree, source: Source) -> Vec<Link> {
-    resolve(&Lookup { db, tree, ghosts: &[] }, source)
+    resolve(&Lookup::new(db, tree), source)
+}
+
+#[salsa::tracked(no_eq)]
+fn summary(db: &dyn salsa::Database, tree: Tree, language: usize) -> Option<Summary> {
+    tree.resolvers(db).get(language)?.summarise(&Lookup::new(db, tree))
 }
 
 fn resolve(lookup: &Lookup, source: Source) -> Vec<Link> {
@@ -57,17 +63,20 @@ pub struct Sources {
     analysed: FxHashMap<FilePath, Source>,
     /// salsa never frees an input, so that of a deleted file waits here for the file to come back.
     retired: FxHashMap<FilePath, Source>,
+    /// Goes up whenever a link may have changed.
+    revision: u64,
 }
 
 impl Sources {
     pub fn new(db: &Database) -> Sources {
         let tree = Tree::builder(Index::default(), Vec::new()).durability(Durability::MEDIUM).new(db);
-        Sources { tree, analysed: FxHashMap::default(), retired: FxHashMap::default() }
+        Sources { tree, analysed: FxHashMap::default(), retired: FxHashMap::default(), revision: 0 }
     }
 
     pub fn set(&mut self, db: &mut Database, path: &FilePath, language: usize, content: Digest, analysis: Analysis) {
         let Analysis { hashes, facts, places } = analysis;
         let Some(source) = self.analysed.get(path).copied().or_else(|| self.retired.remove(path)) else {
+            self.revision += 1;
             self.analysed.insert(path.clone(), Source::new(db, path.clone(), language, content, hashes, facts, places));
             return;
         };
@@ -78,6 +87,7 @@ impl Sources {
         // A setter never compares.
         if *source.facts(db) != facts {
             source.set_facts(db).to(facts);
+            self.revision += 1;
         }
     }
 
@@ -98,13 +108,28 @@ impl Sources {
             }
         }
         self.tree.set_index(db).to(index);
+        self.revision += 1;
     }
 
     pub fn set_resolvers(&mut self, db: &mut Database, resolvers: Vec<Arc<dyn Resolver>>) {
         let old = self.tree.resolvers(db);
         if old.len() != resolvers.len() || old.iter().zip(&resolvers).any(|(old, new)| !Arc::ptr_eq(old, new)) {
             self.tree.set_resolvers(db).to(resolvers);
+            self.revision += 1;
         }
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// The summaries, and these files with their facts.
+    pub fn snapshot<'a>(&self, db: &Database, files: impl Iterator<Item = &'a FilePath>) -> Snapshot {
+        let analysis =
+            |path: &FilePath| self.analysed.get(path).map(|it| (it.facts(db).clone(), it.places(db).clone()));
+        let resolvers = self.tree.resolvers(db).iter().enumerate();
+        let summaries = resolvers.filter_map(|(index, it)| Some((it.name(), summary(db, self.tree, index).clone()?)));
+        Snapshot { files: files.map(|path| (path.clone(), analysis(path))).collect(), summaries: summaries.collect() }
     }
 
     pub fn count(&self, db: &Database) -> usize {
@@ -129,7 +154,7 @@ impl Sources {
     }
 
     pub fn files<'db>(&self, db: &'db Database) -> impl Files + 'db {
-        Lookup { db, tree: self.tree, ghosts: &[] }
+        Lookup::new(db, self.tree)
     }
 
     /// All that a change to these files reaches. One that is gone reaches whatever would link to it if it came back.
@@ -138,7 +163,8 @@ impl Sources {
         let ghosts: Vec<FilePath> = changed.iter().filter(|path| !index.files.contains(*path)).cloned().collect();
         let mut ghost_links = Vec::new();
         if !ghosts.is_empty() {
-            let lookup = Lookup { db, tree: self.tree, ghosts: &ghosts };
+            let summaries = self.tree.resolvers(db).iter().map(|_| OnceCell::new()).collect();
+            let lookup = Lookup { db, tree: self.tree, ghosts: &ghosts, summaries };
             for (path, &source) in &index.sources {
                 let links = resolve(&lookup, source).into_iter().filter(|link| ghosts.contains(&link.to));
                 ghost_links.extend(links.map(|link| (path.clone(), link)));
@@ -159,6 +185,14 @@ struct Lookup<'a> {
     tree: Tree,
     /// Files to treat as present.
     ghosts: &'a [FilePath],
+    /// With ghosts, by language: salsa's summaries know nothing of them.
+    summaries: Vec<OnceCell<Option<Summary>>>,
+}
+
+impl Lookup<'_> {
+    fn new(db: &dyn salsa::Database, tree: Tree) -> Lookup<'_> {
+        Lookup { db, tree, ghosts: &[], summaries: Vec::new() }
+    }
 }
 
 impl Files for Lookup<'_> {
@@ -186,5 +220,14 @@ impl Files for Lookup<'_> {
 
     fn facts(&self, path: &str) -> Option<Arc<Facts>> {
         self.tree.index(self.db).sources.get(path).map(|source| source.facts(self.db).clone())
+    }
+
+    fn summary(&self, resolver: &str) -> Option<Summary> {
+        let mut resolvers = self.tree.resolvers(self.db).iter().enumerate();
+        let (language, resolver) = resolvers.find(|(_, it)| it.name() == resolver)?;
+        match self.summaries.get(language) {
+            Some(own) => own.get_or_init(|| resolver.summarise(self)).clone(),
+            None => summary(self.db, self.tree, language).clone(),
+        }
     }
 }

@@ -53,6 +53,10 @@ impl Resolver for ByName {
         });
         names.map(|name| Link { from: 0, to: name.into(), to_scope: 0, via: Via::Import }).collect()
     }
+
+    fn name(&self) -> &'static str {
+        "imports"
+    }
 }
 
 fn file(node: u32) -> FilePath {

@@ -13,7 +13,25 @@ pub trait Linter: Send + Sync {
     fn settings(&self, folder: &FilePath) -> Digest;
     /// With `fix`, first applies the safe fixes to the files.
     async fn check(&self, files: &[FilePath], fix: bool) -> Result<Vec<(FilePath, Finding)>>;
-    async fn check_text(&self, file: &FilePath, text: &str) -> Result<Vec<Finding>>;
+
+    /// Called only at `Breadth::File`.
+    async fn check_text(&self, _file: &FilePath, _text: &str) -> Result<Vec<Finding>> {
+        Ok(Vec::new())
+    }
+
+    fn breadth(&self) -> Breadth {
+        Breadth::File
+    }
+}
+
+/// What a file's findings depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Breadth {
+    File,
+    /// Every saved file that the unit builds.
+    Unit,
+    /// The same, and it costs a build of its own. `check` is given all the files, and `run` never waits for it.
+    Build,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,24 +1,33 @@
 //! The languages, each behind the same traits. Nothing above this folder names one.
 
+mod filter;
+mod go;
 mod linter;
 mod python;
 mod runner;
+mod rust;
+mod traces;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-pub use linter::{Edit, Finding, Fix, Linter, Position};
+pub use linter::{Breadth, Edit, Finding, Fix, Linter, Position};
 pub use runner::{Ending, Events, Job, JobFiles, Runner};
 
 use crate::graph::{Files, Resolver};
-use crate::model::{Config, Context, FilePath, ListedTest, Result, Root, TestId, UnitId};
+use crate::model::{Aspect, Config, Context, FilePath, ListedTest, Result, Root, TestId, UnitId};
 use crate::store::Home;
-use crate::syntax::{Facts, Grammar};
+use crate::syntax::{Facts, Grammar, Role, Scope};
 
 /// Each workspace has its own, since a language remembers what its tools have answered.
 pub fn registry(host: &Host) -> Vec<Box<dyn Language>> {
-    vec![Box::new(python::Python::new(host.clone()))]
+    let mut languages: Vec<Box<dyn Language>> = vec![Box::new(python::Python::new(host.clone()))];
+    // rust
+
+    // go
+
+    languages
 }
 
 /// The names of the files that mark a project's folder.
@@ -45,6 +54,24 @@ pub trait Language: Send + Sync {
     fn survey(&self, files: &BTreeSet<FilePath>, config: &Arc<Config>) -> Vec<Arc<dyn Unit>>;
     /// The same allocation for as long as it would give the same links.
     fn resolver(&self) -> Arc<dyn Resolver>;
+
+    /// In a compiled language, the part of its file that a scope stands for. No probe sees what such code loads, so a
+    /// footprint takes each scope that it reaches with that part, its links, its embedded files and its variables.
+    fn compiled_aspect(&self, _scope: &Scope) -> Option<Aspect> {
+        None
+    }
+
+    /// Whether a change to one source can alter the links of another, without being linked to itself.
+    fn may_relink(&self, _changed: &FilePath, _file: &FilePath) -> bool {
+        true
+    }
+}
+
+/// A file as it is on disk or in a buffer, among the others.
+pub struct SourceFile<'a> {
+    pub path: &'a FilePath,
+    pub facts: &'a Facts,
+    pub files: &'a dyn Files,
 }
 
 /// A runner, a folder and a configuration. Only the `async` methods may start a process, and only in a trusted root.
@@ -62,7 +89,7 @@ pub trait Unit: Send + Sync {
     /// Whether a file matches one of the patterns that the runner reported.
     fn matches(&self, patterns: &[String], path: &FilePath) -> bool;
     /// The indices of the scopes that look like tests or suites.
-    fn tests_in(&self, facts: &Facts) -> Vec<usize>;
+    fn tests_in(&self, source: &SourceFile) -> Vec<usize>;
     /// The name of the scope that defines a test: the test's own name without its parameters.
     fn definition_of<'a>(&self, test: &'a str) -> &'a str;
     /// The sources that act on every test of the unit, wherever they are.
@@ -81,6 +108,31 @@ pub trait Unit: Send + Sync {
     async fn runner(&self, context: &Arc<Context>) -> Result<Arc<dyn Runner>>;
     async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>>;
     async fn doctor(&self, context: &Arc<Context>, trusted: bool) -> Vec<Check>;
+
+    /// The runner's name for the test or suite that a scope defines, without parameters.
+    fn name_of(&self, source: &SourceFile, scope: usize) -> String {
+        source.facts.scopes[scope].name.clone()
+    }
+
+    /// The scope that defines a test, with true; or the suite that inherits it, with false.
+    fn scope_of(&self, source: &SourceFile, test: &str) -> Option<(usize, bool)> {
+        let definition = self.definition_of(test);
+        // Where a name is defined twice, the later definition is the one that runs.
+        let find = |name: &str, role| source.facts.scopes.iter().rposition(|it| it.role == role && it.name == name);
+        let suites = || definition.rmatch_indices("::").find_map(|(at, _)| find(&definition[..at], Role::Suite));
+        find(definition, Role::Test).map(|scope| (scope, true)).or_else(|| Some((suites()?, false)))
+    }
+
+    /// Whether the unit is compiled as a whole. None of its results is then served until a job has reported `Built`, on
+    /// inputs that still hold.
+    fn is_compiled(&self) -> bool {
+        false
+    }
+
+    /// Whether a change to the file could break that build, as far as the path tells.
+    fn builds(&self, _path: &FilePath) -> bool {
+        false
+    }
 
     /// The process that is kept warm for this unit's runs.
     fn warm_process(&self) -> Option<u32> {

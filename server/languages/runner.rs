@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
+use crate::graph::{Files, Snapshot};
 use crate::model::{Digest, FilePath, InputKey, Listing, Observation, Result, RunEvent};
 
 pub type Events<'a> = &'a mut (dyn FnMut(RunEvent) + Send);
@@ -14,14 +15,24 @@ pub trait Runner: Send + Sync {
     /// Other inputs of every test, such as the variables that steer the runner.
     fn inputs(&self) -> Vec<InputKey>;
     /// What a file's tests depend on because of where the file is.
-    fn surroundings(&self, file: &FilePath) -> Vec<Observation>;
+    fn surroundings(&self, file: &FilePath, files: &dyn Files) -> Vec<Observation>;
     /// False once anything behind `tools` has been touched, even if it was put back.
     fn is_untouched(&self) -> bool;
 
-    /// Identifies the compiler behind `compiles`.
-    fn compiler(&self) -> Digest;
-    /// The build gate: whether the real compiler accepts each file.
-    async fn compiles(&self, files: &[FilePath]) -> Result<Vec<bool>>;
+    /// Like `tools`, but for those tests alone that name one in an `InputKey::Tool`, such as one package's dependencies.
+    fn facets(&self) -> Vec<(String, Digest)> {
+        Vec::new()
+    }
+
+    /// Identifies the compiler behind `compiles`. There is none where the unit is compiled as a whole.
+    fn compiler(&self) -> Option<Digest> {
+        None
+    }
+
+    /// The build gate of an interpreted language: whether the real compiler accepts each file.
+    async fn compiles(&self, files: &[FilePath]) -> Result<Vec<bool>> {
+        Ok(vec![true; files.len()])
+    }
 
     /// Lists the job's files and executes the tests that it chooses. A test without a `Finished` event has not passed.
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending>;
@@ -32,6 +43,10 @@ pub struct Job<'a> {
     pub files: JobFiles,
     /// To load whichever files are run.
     pub shared_sources: &'a [FilePath],
+    /// The workspace as the job begins. Empty unless the unit is compiled.
+    pub sources: &'a Snapshot,
+    /// The job must report `Built` or `Broken`, even if it has no files.
+    pub must_build: bool,
     pub arguments: &'a [String],
     /// Picks the tests to execute from a fresh listing, by index.
     pub choose: &'a (dyn Fn(&FilePath, &Listing) -> Vec<usize> + Send + Sync),

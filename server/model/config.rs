@@ -25,7 +25,11 @@ pub struct Config {
     /// The processes that one unit's test files are split over.
     pub workers: Option<NonZeroUsize>,
     pub background: BackgroundConfig,
+    /// Test files of compiled languages whose system calls are not watched.
+    pub untraced: Patterns,
     pub python: PythonConfig,
+    pub rust: RustConfig,
+    pub go: GoConfig,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -81,6 +85,20 @@ pub struct PythonConfig {
     pub pytest_args: Vec<String>,
     pub ruff: Option<bool>,
     pub warm: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct RustConfig {
+    pub cargo_args: Vec<String>,
+    pub clippy: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct GoConfig {
+    pub test_args: Vec<String>,
+    pub lint: Option<bool>,
 }
 
 /// Globs relative to the root. One that matches a folder matches all that is in it.

@@ -30,6 +30,8 @@ pub enum RunEvent {
     Discovered {
         patterns: Vec<String>,
     },
+    /// The whole unit compiles. What it was built from is observed under `Scope::Build`.
+    Built,
     Listed(FilePath, Listing),
     /// A failure that belongs to no one test. Nothing is known of the files within `hides`.
     Broken {
@@ -59,6 +61,10 @@ pub enum Scope {
     Process,
     /// A source file, as loaded.
     Module(FilePath),
+    /// One of a file's `Facts::scopes`, with all that it links to.
+    Item(FilePath, u32),
+    /// The build gate of a compiled unit. No test takes it.
+    Build,
     /// The listing of a file's tests.
     Listing(FilePath),
     /// Anything else that outlives a test, such as a fixture or an installed package. Only the runner reads the name.
@@ -75,6 +81,8 @@ pub enum Observation {
         spot: BlindSpot,
         instead: Vec<InputKey>,
     },
+    /// A compiled program ran unwatched. How far that widens depends on what its source can do.
+    Untraced(BlindSpot),
     /// It talked to a service that it did not start.
     Service {
         spot: BlindSpot,

@@ -29,6 +29,8 @@ pub enum InputKey {
     Location(Folder),
     /// Something that a unit's runner vouches for, such as its interpreter or its settings.
     Tool(UnitId, String),
+    /// Where the names in one scope of a compiled file lead. An edit elsewhere can change that.
+    Links(FilePath, String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -61,6 +63,7 @@ impl InputKey {
             | InputKey::Bytes(path)
             | InputKey::Presence(path)
             | InputKey::Listing(path)
+            | InputKey::Links(path, _)
             | InputKey::Stem { folder: path, .. } => Some(path),
             _ => None,
         }

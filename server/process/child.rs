@@ -1,5 +1,6 @@
 //! A long-running child, such as a test runner, with everything that it starts.
 
+use std::io::PipeWriter;
 use std::os::unix::process::CommandExt;
 use std::process::ExitStatus;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use tokio::net::unix::pipe;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use super::output::Tail;
+use super::output::{Tail, read_lines};
 use super::tree::{Group, Lifeline, Tree};
 use super::{Command, cannot_run};
 use crate::model::{Error, Result};
@@ -46,11 +47,40 @@ impl Command {
         Ok(Child { _lifeline: Some(lifeline), ..self.spawn_server()? })
     }
 
-    /// For a process that notices the daemon's end by itself, and must then end its own children.
-    pub fn spawn_server(mut self) -> Result<Child> {
+    /// Runs the process to its end, handing over each line of its stdout, and returns the end of its stderr. With
+    /// `merged`, the lines are those of both.
+    pub async fn lines(
+        mut self,
+        merged: bool,
+        cancel: &CancellationToken,
+        on_line: &mut (dyn FnMut(&[u8]) + Send),
+    ) -> Result<(ExitStatus, String)> {
         let program = self.0.get_program().to_owned();
         let (reader, writer) = std::io::pipe().map_err(cannot_run(&program))?;
-        self.0.stderr(writer.try_clone().map_err(cannot_run(&program))?).stdout(writer);
+        let reader = pipe::Receiver::from_owned_fd(reader.into()).map_err(cannot_run(&program))?;
+        let _lifeline = Lifeline::attach(&mut self.0).map_err(cannot_run(&program))?;
+        let (child, exited) = (self.start(Some((writer, merged)))?, CancellationToken::new());
+        let finish = async {
+            let _exited = exited.drop_guard_ref();
+            child.finish(cancel).await
+        };
+        tokio::join!(finish, read_lines(reader, &exited, on_line)).0
+    }
+
+    /// For a process that notices the daemon's end by itself, and must then end its own children.
+    pub fn spawn_server(self) -> Result<Child> {
+        self.start(None)
+    }
+
+    fn start(mut self, stdout: Option<(PipeWriter, bool)>) -> Result<Child> {
+        let program = self.0.get_program().to_owned();
+        let (reader, writer) = std::io::pipe().map_err(cannot_run(&program))?;
+        let (stdout, stderr) = match stdout {
+            Some((stdout, false)) => (Ok(stdout), writer),
+            Some((both, true)) => (both.try_clone(), both),
+            None => (writer.try_clone(), writer),
+        };
+        self.0.stdout(stdout.map_err(cannot_run(&program))?).stderr(stderr);
         let tree = self.mark();
         // A daemon that a script started in the background inherits an ignored SIGINT, and would pass that on.
         // SAFETY: `signal` is allowed between fork and exec.

@@ -3,6 +3,7 @@
 mod child;
 mod memory;
 mod output;
+pub mod trace;
 mod tree;
 
 use std::collections::BTreeMap;

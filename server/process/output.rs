@@ -1,4 +1,4 @@
-//! The end of what a process prints, which is where a runner explains itself.
+//! What a process prints: line by line, or only the end, which is where a runner explains itself.
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -12,6 +12,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use crate::model::{Error, Result};
 
 const KEPT_OUTPUT: usize = 32 * 1024;
+/// A pipe holds 64 KiB, so whatever comes after these reads of an ended process is a grandchild's.
+const LAST_READS: u32 = 4;
+const LONGEST_LINE: usize = 16 << 20;
 /// Output that comes in reads smaller than this, such as a dot for each test, is left to gather between them.
 const TRICKLE: usize = 1024;
 const TRICKLE_PAUSE: Duration = Duration::from_millis(20);
@@ -52,23 +55,51 @@ impl Tail {
 async fn keep_end(mut reader: pipe::Receiver, exited: CancellationToken) -> String {
     let mut kept = VecDeque::new();
     let mut buffer = vec![0; KEPT_OUTPUT];
-    // A pipe holds 64 KiB, so whatever comes after these reads is a grandchild's.
-    let mut last_reads = 4;
-    while last_reads > 0 {
-        let read = tokio::select! {
-            biased;
-            () = exited.cancelled() => {
-                last_reads -= 1;
-                rustix::io::read(&reader, &mut buffer).map_err(Into::into)
-            }
-            read = reader.read(&mut buffer) => read,
-        };
-        let Ok(count @ 1..) = read else { break };
-        kept.extend(&buffer[..count]);
+    let mut last_reads = LAST_READS;
+    while let Some(read) = next_read(&mut reader, &mut buffer, &exited, &mut last_reads).await {
+        kept.extend(read);
         kept.drain(..kept.len().saturating_sub(KEPT_OUTPUT));
-        if count < TRICKLE {
+        if read.len() < TRICKLE {
             exited.run_until_cancelled(tokio::time::sleep(TRICKLE_PAUSE)).await;
         }
     }
     String::from_utf8_lossy(kept.make_contiguous()).trim().to_owned()
+}
+
+/// Lines come without their ends, and one longer than `LONGEST_LINE` in pieces. It stops as `keep_end` does.
+pub(super) async fn read_lines(
+    mut reader: pipe::Receiver,
+    exited: &CancellationToken,
+    on_line: &mut (dyn FnMut(&[u8]) + Send),
+) {
+    let (mut line, mut buffer, mut last_reads) = (Vec::new(), vec![0; KEPT_OUTPUT], LAST_READS);
+    while let Some(read) = next_read(&mut reader, &mut buffer, exited, &mut last_reads).await {
+        for piece in read.split_inclusive(|&byte| byte == b'\n') {
+            line.extend_from_slice(piece);
+            if line.pop_if(|last| *last == b'\n').is_some() || line.len() > LONGEST_LINE {
+                on_line(&line);
+                line.clear();
+            }
+        }
+    }
+    if !line.is_empty() {
+        on_line(&line);
+    }
+}
+
+async fn next_read<'a>(
+    reader: &mut pipe::Receiver,
+    buffer: &'a mut [u8],
+    exited: &CancellationToken,
+    last_reads: &mut u32,
+) -> Option<&'a [u8]> {
+    let read = tokio::select! {
+        biased;
+        () = exited.cancelled() => {
+            *last_reads = last_reads.checked_sub(1)?;
+            rustix::io::read(&*reader, &mut *buffer).map_err(Into::into)
+        }
+        read = reader.read(buffer) => read,
+    };
+    read.ok().filter(|&count| count > 0).map(|count| &buffer[..count])
 }

@@ -42,6 +42,10 @@ pub struct Facts {
     pub reads_filters: bool,
     /// Loading it changes something that the whole process shares, such as a variable or the search path.
     pub alters_process: bool,
+    /// The package that the file says it is part of.
+    pub package: String,
+    /// When the file is part of the build, as the source writes it.
+    pub condition: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +53,7 @@ pub struct Scope {
     /// For a test or a suite, the runner's name without parameters: `TestCart::test_sum`. For a fixture, the name by
     /// which it is requested.
     pub name: String,
-    /// The identifier that the definition binds.
+    /// The identifier that the definition binds. In a compiled language, a key that no other scope of the file has.
     pub symbol: String,
     /// The suite that it is defined in, which comes earlier in `Facts::scopes`; 0 at the top level.
     pub parent: u32,
@@ -96,6 +100,8 @@ pub enum Reference {
     Scope(u32),
     /// Files that may be read.
     Data(Location),
+    /// Files that the compiler puts into the program.
+    Embed(Location),
     /// Files that may be run as programs.
     Script(Location),
     /// An environment variable that is read by a literal name.
@@ -127,6 +133,8 @@ pub enum Unknown {
     Process,
     /// The file is too large or too slow to parse, so any reference may be missing.
     Unparsed,
+    /// It reads a variable whose name is computed, or all of them.
+    Variable,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

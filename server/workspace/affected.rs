@@ -206,6 +206,7 @@ impl State {
                     Unknown::Read => "computed-path",
                     Unknown::Process => "child-process",
                     Unknown::Unparsed => "unparsed-file",
+                    Unknown::Variable => continue,
                 };
                 let hint = "run the tests once so that tctx can observe it, or declare its inputs in tctx.toml".into();
                 spots.insert(BlindSpot {
@@ -288,7 +289,7 @@ impl From<Via> for Route {
         match via {
             Via::Import | Via::Guess => Route::Import,
             Via::Mock => Route::Mock,
-            Via::Data => Route::Data,
+            Via::Data | Via::Embed => Route::Data,
         }
     }
 }

@@ -8,10 +8,11 @@ use rustc_hash::FxHashMap;
 use tree_sitter::Tree;
 
 use super::Workspace;
-use super::cache::{Binding, FileVerdict, Reasons, TestVerdict, bytes_fingerprint, find_scope, source_fingerprint};
+use super::cache::{Binding, FileVerdict, Reasons, TestVerdict, bytes_fingerprint, source_fingerprint};
 use super::run::{named_slot, plain_slot};
 use super::state::State;
 use crate::graph::{Footprints, View};
+use crate::languages::SourceFile;
 use crate::model::{Context, Digest, Failure, FilePath, Frame, InputKey, Outcome, Result, Reuse, Status, TestId};
 use crate::syntax::{self, Analysis, Parsed, Span};
 
@@ -195,21 +196,37 @@ impl State {
         };
         let (facts, places) = source.unwrap_or_default();
 
-        // By the name that runs them all.
-        let mut marks: BTreeMap<&str, Mark> = BTreeMap::new();
-        let mark = |name: &str, span| Mark { target: TestId::format(file, name), span, tests: Vec::new() };
-        let mut reasons = Reasons::new(view);
-        for test in &verdict.tests {
+        let files = self.sources.files(&self.db);
+        let source = SourceFile { path: file, facts: &facts, files: &files };
+        let locate = |test: &TestVerdict| {
             let (name, line) = (&test.test.name, test.test.line.saturating_sub(1));
-            let (definition, span) = match find_scope(&facts, unit.definition_of(name)) {
-                Some((scope, _)) => (&*facts.scopes[scope].name, places.scopes[scope]),
+            match unit.scope_of(&source, name) {
+                Some((scope, _)) => Some((unit.name_of(&source, scope), places.scopes[scope])),
                 // The buffer has lost it.
-                None if self.scope_of(unit, file, name).is_some() => continue,
-                None => (
-                    unit.definition_of(name),
+                None if self.scope_of(unit, file, name).is_some() => None,
+                None => Some((
+                    unit.definition_of(name).to_owned(),
                     Span { first_line: line, last_line: line, name_line: line, name_columns: (0, 0) },
-                ),
-            };
+                )),
+            }
+        };
+        let located: Vec<_> = verdict.tests.iter().filter_map(|test| Some((test, locate(test)?))).collect();
+        // The buffer may have tests that no record knows, and so may a class that only inherits them.
+        let mut unlisted = if verdict.is_listed { Vec::new() } else { unit.tests_in(&source) };
+        unlisted.retain(|&scope| {
+            let prefix = format!("{}::", facts.scopes[scope].name);
+            !facts.scopes.iter().any(|other| other.name.starts_with(&prefix))
+        });
+        let unlisted: Vec<_> = unlisted.into_iter().map(|it| (unit.name_of(&source, it), places.scopes[it])).collect();
+
+        drop(files);
+
+        // By the name that runs them all.
+        let mut marks: BTreeMap<String, Mark> = BTreeMap::new();
+        let mark = |name: &String, span| Mark { target: TestId::format(file, name), span, tests: Vec::new() };
+        let mut reasons = Reasons::new(view);
+        for (test, (definition, span)) in located {
+            let name = &test.test.name;
             let state = match live.get(name) {
                 Some(None) => MarkState::Running,
                 Some(Some(outcome)) => {
@@ -217,17 +234,15 @@ impl State {
                 }
                 None => self.mark_state(&mut reasons, verdict, test, explain),
             };
-            marks.entry(definition).or_insert_with(|| mark(definition, span)).tests.push((name.clone(), state));
+            marks.entry(definition).or_insert_with_key(|it| mark(it, span)).tests.push((name.clone(), state));
         }
-        // The buffer may have tests that no record knows, and so may a class that only inherits them.
-        for scope in unit.tests_in(&facts).into_iter().filter(|_| !verdict.is_listed) {
-            let (name, prefix) = (&facts.scopes[scope].name, format!("{}::", facts.scopes[scope].name));
-            if !facts.scopes.iter().any(|other| other.name.starts_with(&prefix)) && !marks.contains_key(&**name) {
+        for (name, span) in unlisted {
+            marks.entry(name).or_insert_with_key(|name| {
                 let is_running =
                     live.iter().any(|(test, outcome)| outcome.is_none() && super::targets::names_test(name, test));
                 let tests = vec![(name.clone(), if is_running { MarkState::Running } else { MarkState::NeverRun })];
-                marks.insert(name, Mark { tests, ..mark(name, places.scopes[scope]) });
-            }
+                Mark { tests, ..mark(name, span) }
+            });
         }
         let mut marks: Vec<Mark> = marks.into_values().collect();
         marks.sort_by_key(|mark| mark.span.name_line);

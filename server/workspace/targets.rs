@@ -123,7 +123,11 @@ fn as_path(text: &str) -> PathBuf {
 /// Whether a name that the user gave means this test: the test itself, a group that holds it, or all its parameters.
 pub fn names_test(wanted: &str, test: &str) -> bool {
     test.strip_prefix(wanted).is_some_and(|rest| {
-        rest.is_empty() || rest.starts_with("::") || (rest.starts_with(['[', '@']) && !wanted.ends_with(']'))
+        let is_repeat = rest.strip_prefix('#').is_some_and(|number| number.parse::<u32>().is_ok());
+        rest.is_empty()
+            || is_repeat
+            || rest.starts_with("::")
+            || (rest.starts_with(['[', '@', '/']) && !wanted.ends_with(']'))
     })
 }
 

@@ -147,9 +147,10 @@ fn cancel(send_cancellation: impl FnOnce(&mut Editor, u64)) {
     let project = shop!();
     let gate = Gate::install(&project, "test_z_gated.py");
     let mut editor = Editor::connect(&project);
-    editor.open(GATED);
     let run = start_run_with_progress(&mut editor);
     gate.arrival();
+    // Had it been open before, it would have run first.
+    editor.open(GATED);
     editor.await_marks(GATED, "↻");
     send_cancellation(&mut editor, run);
 

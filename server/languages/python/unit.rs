@@ -13,9 +13,8 @@ use super::projects::{Project, Projects};
 use super::pytest::{self, Keeper, Pytest, SettingsFile, settings};
 use super::ruff::Ruff;
 use crate::graph::Files;
-use crate::languages::{Check, Filters, Linter, Narrowing, Runner, Unit};
+use crate::languages::{Check, Filters, Linter, Narrowing, Runner, SourceFile, Unit};
 use crate::model::{Config, Context, FilePath, Result, Stamped, TestId, UnitId};
-use crate::syntax::Facts;
 
 pub struct PythonUnit {
     id: UnitId,
@@ -57,7 +56,7 @@ impl PythonUnit {
     fn require_pytest(&self, interpreter: &Interpreter, environment: &Environment) -> Result<()> {
         let python = interpreter.path.display();
         let is_managed = |lock: &str| self.folder.ancestors().any(|above| above.join(lock).exists());
-        let install = match () {
+        let install = || match () {
             () if is_managed("uv.lock") => "`uv sync`, or `uv add --dev pytest`".to_owned(),
             () if is_managed("poetry.lock") => "`poetry install`, or `poetry add --group dev pytest`".to_owned(),
             () => format!("`{python} -m pip install --upgrade pytest`"),
@@ -66,12 +65,12 @@ impl PythonUnit {
         match environment.version_of("pytest") {
             // Major version 0 is a checkout of pytest that has no tag.
             Some(version) if major(version).is_some_and(|major| (1..7).contains(&major)) => {
-                Err(missing(format!("{python} has pytest {version}, and tctx needs 7 or later. Run {install}")))
+                Err(missing(format!("{python} has pytest {version}, and tctx needs 7 or later. Run {}", install())))
             }
             _ if environment.can_import("pytest") => Ok(()),
             _ => {
                 let origin = interpreter.origin;
-                Err(missing(format!("pytest is not installed for {python}, found through {origin}. Run {install}")))
+                Err(missing(format!("pytest is not installed for {python}, found through {origin}. Run {}", install())))
             }
         }
     }
@@ -123,8 +122,8 @@ impl Unit for PythonUnit {
         patterns.iter().any(|pattern| settings::matches_pattern(pattern, path))
     }
 
-    fn tests_in(&self, facts: &Facts) -> Vec<usize> {
-        self.project().tests(facts)
+    fn tests_in(&self, source: &SourceFile) -> Vec<usize> {
+        self.project().tests(source.facts)
     }
 
     fn definition_of<'a>(&self, test: &'a str) -> &'a str {

@@ -135,7 +135,8 @@ impl Workspace {
     async fn fly(&self, context: &Arc<Context>, changed: &[FilePath], cancel: &CancellationToken) -> Result<()> {
         cancel.run_until_cancelled(self.background.yield_to_requests()).await;
         let bindings = self.bindings(context).await?;
-        if self.with(|state| state.reach(&bindings, changed).files.is_empty()) {
+        let is_built = bindings.iter().any(|binding| changed.iter().any(|path| binding.unit.builds(path)));
+        if !is_built && self.with(|state| state.reach(&bindings, changed).files.is_empty()) {
             return Ok(());
         }
         let remembered = self.background.remembered.lock().clone();

@@ -77,6 +77,7 @@ impl State {
 impl Workspace {
     /// Asks the compiler about the files. An answer counts only for a file that stayed as it was meanwhile.
     pub(in crate::workspace) async fn gate(&self, runner: &dyn Runner, files: Ungated) -> Result<()> {
+        let Some(compiler) = runner.compiler() else { return Ok(()) };
         let journal = self.with(|state| state.disk.start_journal());
         let paths: Vec<FilePath> = files.iter().map(|(path, _)| path.clone()).collect();
         let accepted = runner.compiles(&paths).await?;
@@ -87,7 +88,7 @@ impl Workspace {
                 state.sources.content(&state.db, path) == Some(*content) && !journal.touches.contains_key(path)
             };
             let judged = files.into_iter().zip(accepted).filter(is_same).collect();
-            state.record_judgements(runner.compiler(), judged);
+            state.record_judgements(compiler, judged);
         });
         Ok(())
     }

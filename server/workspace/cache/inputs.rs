@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::links::Links;
 use crate::graph::View;
 use crate::languages::{Runner, Unit};
-use crate::model::{Aspect, Context, Digest, FilePath, FileSet, Folder, InputKey, Part, Pattern, Seal, glob};
+use crate::model::{Aspect, Context, Digest, FilePath, FileSet, Folder, InputKey, Part, Pattern, Seal, UnitId, glob};
 use crate::store::Shelf;
 use crate::syntax::Hashes;
 use crate::workspace::disk::Kind;
@@ -36,6 +37,9 @@ pub struct Inputs {
     /// The keys whose state is the client's, and the client whose state they hold now.
     contextual: Vec<InputKey>,
     context: Arc<Context>,
+    pub(super) links: Links,
+    /// By unit: the names of the facets that its runner last vouched for.
+    facets: FxHashMap<UnitId, Vec<(String, Digest)>>,
     /// The contents that a compiler refused. A file with one counts as its bytes, however like a good one it parses.
     pub(super) rejected: FxHashSet<Digest>,
     /// Whether a compiler accepts a content, by the hash of both.
@@ -73,6 +77,8 @@ impl State {
             self.inputs.context = binding.context.clone();
             self.inputs.contextual.clone().iter().for_each(|key| self.refresh_input(key));
         }
+        self.refresh_links();
+        self.bind_facets(binding);
         let (unit, files) = (&binding.unit, self.sources.files(&self.db));
         let steering = unit
             .discovery_sources(&files)
@@ -100,12 +106,25 @@ impl State {
         tools.into_iter().map(set).collect()
     }
 
+    fn bind_facets(&mut self, binding: &Binding) {
+        let facets = binding.runner.as_ref().map(|runner| runner.facets()).unwrap_or_default();
+        let unit = binding.unit.id();
+        if self.inputs.facets.get(unit).map_or(facets.is_empty(), |known| *known == facets) {
+            return;
+        }
+        let old = self.inputs.facets.insert(unit.clone(), facets.clone()).unwrap_or_default();
+        for (name, fingerprint) in old.into_iter().map(|(name, _)| (name, Digest::ABSENT)).chain(facets) {
+            self.footprints.set_input(&mut self.db, &InputKey::Tool(unit.clone(), name), fingerprint);
+        }
+    }
+
     /// Whether the footprint hashes today as it did when it was sealed.
     pub fn holds(&mut self, view: View, seal: &Seal) -> bool {
         self.dep_hash(view, &seal.footprint) == Some(seal.dep_hash)
     }
 
     pub fn dep_hash(&mut self, view: View, footprint: &Digest) -> Option<Digest> {
+        self.refresh_links();
         self.footprints.dep_hash(&self.db, view, footprint).or_else(|| {
             self.load_footprint(footprint);
             self.footprints.dep_hash(&self.db, view, footprint)
@@ -142,18 +161,20 @@ impl State {
                 (InputKey::Tool(..), _) => {}
                 _ => self.inputs.contextual.push(key.clone()),
             }
-            if let InputKey::Source(path, _) = key
+            if let InputKey::Source(path, _) | InputKey::Links(path, _) = key
                 && self.sources.content(&self.db, path).is_none()
             {
                 self.analyse(&[path]);
             }
             self.refresh_input(key);
+            self.inputs.links.keys.extend(matches!(key, InputKey::Links(..)).then(|| key.clone()));
         }
         self.footprints.add(&self.db, id, Arc::new(part));
     }
 
     pub fn refresh_inputs(&mut self, paths: &BTreeSet<FilePath>) {
         let mut keys: Vec<InputKey> = paths.iter().flat_map(|path| self.inputs.keys_of(path)).cloned().collect();
+        keys.retain(|key| !matches!(key, InputKey::Links(..)));
         for set in self.inputs.file_sets.clone() {
             if paths.iter().any(|path| self.is_in_set(&set, path)) {
                 keys.push(InputKey::Files(set));
@@ -162,7 +183,7 @@ impl State {
         keys.iter().for_each(|key| self.refresh_input(key));
     }
 
-    fn refresh_input(&mut self, key: &InputKey) {
+    pub(super) fn refresh_input(&mut self, key: &InputKey) {
         let fingerprint = self.fingerprint(key);
         self.footprints.set_input(&mut self.db, key, fingerprint);
     }
@@ -196,6 +217,7 @@ impl State {
                 self.disk.hash_all(&files);
                 Digest::of_value(&files.iter().map(|path| (path, self.bytes(path))).collect::<Vec<_>>())
             }
+            InputKey::Links(path, symbol) => self.links_fingerprint(path, symbol),
             InputKey::Variable(name) => context.fingerprint(root, name),
             InputKey::Environment => context.fingerprint_of_all(root),
             InputKey::Location(Folder::Root) => Digest::of(root.path().as_os_str().as_encoded_bytes()),
@@ -256,7 +278,8 @@ pub fn source_fingerprint(hashes: &Hashes, aspect: &Aspect) -> Digest {
         Aspect::Outline => hashes.outline,
         Aspect::Lines => hashes.lines,
         Aspect::Body(name) => {
-            hashes.bodies.binary_search_by(|(body, _)| body.cmp(name)).map_or(Digest::ABSENT, |at| hashes.bodies[at].1)
+            // A file that counts as its bytes has no bodies.
+            hashes.bodies.binary_search_by(|(body, _)| body.cmp(name)).map_or(hashes.whole, |at| hashes.bodies[at].1)
         }
     }
 }

@@ -2,9 +2,10 @@
 
 mod gate;
 mod inputs;
+mod links;
 mod reasons;
 mod verdicts;
 
 pub use inputs::{Binding, DISCOVERY_TOOL, Inputs, bytes_fingerprint, source_fingerprint};
 pub use reasons::Reasons;
-pub use verdicts::{FileVerdict, Shelves, TestVerdict, discovery_slot, find_scope};
+pub use verdicts::{FileVerdict, Shelves, TestVerdict, build_slot, discovery_slot};

@@ -70,9 +70,9 @@ impl State {
     pub fn why_cached(&self, test: &TestVerdict) -> String {
         let inputs = self.inputs_behind(test.result.iter().map(|result| result.seal.footprint).collect());
         let count = |is: &dyn Fn(&InputKey) -> bool| inputs.iter().filter(|key| is(key)).count();
-        let sources = count(
-            &|key| matches!(key, InputKey::Source(path, Aspect::Whole) if self.sources.content(&self.db, path).is_some()),
-        );
+        let sources = inputs.iter().filter(|key| matches!(key, InputKey::Source(..))).filter_map(|key| key.path());
+        let sources: FxHashSet<_> = sources.filter(|path| self.sources.content(&self.db, path).is_some()).collect();
+        let sources = sources.len();
         let data = count(&|key| matches!(key, InputKey::Bytes(_) | InputKey::Listing(_)));
         let variables = count(&|key| matches!(key, InputKey::Variable(_)));
         let widened = if count(&|key| matches!(key, InputKey::Files(_))) > 0 {
@@ -155,6 +155,7 @@ fn describe(Change { key, was, is }: &Change) -> String {
         InputKey::Variable(name) => format!("the variable {name} changed"),
         InputKey::Environment => "the environment changed".into(),
         InputKey::Location(_) => "it reads outside the root, and the root or the home folder has moved".into(),
+        InputKey::Links(path, _) => format!("a name in {path} now leads to other code"),
         InputKey::Tool(_, name) => format!("{name} changed"),
     }
 }

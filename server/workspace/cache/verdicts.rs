@@ -6,9 +6,9 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::View;
-use crate::languages::Unit;
-use crate::model::{Discovery, Failure, FilePath, ListedTest, Record, Slot, Status, TestResult, UnitId};
-use crate::syntax::{Facts, Places, Role};
+use crate::languages::{SourceFile, Unit};
+use crate::model::{Discovery, Failure, FilePath, ListedTest, Record, Seal, Slot, Status, TestResult, UnitId};
+use crate::syntax::{Places, Role};
 use crate::workspace::disk::Kind;
 use crate::workspace::state::State;
 
@@ -17,6 +17,7 @@ use crate::workspace::state::State;
 pub struct Shelves {
     records: FxHashMap<Slot, Arc<[Arc<Record>]>>,
     discoveries: FxHashMap<Slot, Arc<[Arc<Discovery>]>>,
+    builds: FxHashMap<Slot, Arc<[Arc<Seal>]>>,
     /// The record that last held on disk. After a revert it is not the newest, and it is the one to measure changes from.
     last_valid: FxHashMap<Slot, Arc<Record>>,
     /// For a unit: the survey and the patterns that its candidates were worked out from.
@@ -33,6 +34,7 @@ impl Shelves {
     pub fn forget(&mut self, slot: &Slot) {
         self.records.remove(slot);
         self.discoveries.remove(slot);
+        self.builds.remove(slot);
         self.last_valid.remove(slot);
     }
 }
@@ -76,7 +78,18 @@ pub fn discovery_slot(unit: &UnitId, invocation: &Arc<[String]>) -> Slot {
     Slot { unit: unit.clone(), file: FilePath::root(), invocation: invocation.clone() }
 }
 
+/// The slot of the states in which a unit is known to compile. No test file has that path.
+pub fn build_slot(unit: &UnitId) -> Slot {
+    Slot { unit: unit.clone(), file: "/".into(), invocation: Arc::default() }
+}
+
 impl State {
+    /// The unit must have been bound.
+    pub fn is_built(&mut self, unit: &UnitId) -> bool {
+        let known = self.shelves.builds.entry(build_slot(unit)).or_insert_with_key(|it| self.store.records(it).into());
+        known.clone().iter().any(|seal| self.holds(self.saved, seal))
+    }
+
     /// Newest first.
     pub fn records(&mut self, slot: &Slot) -> Arc<[Arc<Record>]> {
         if let Some(known) = self.shelves.records.get(slot) {
@@ -131,7 +144,8 @@ impl State {
 
     /// The scope that defines a test, with true; or the suite that inherits it, with false.
     pub fn scope_of(&self, unit: &dyn Unit, file: &FilePath, test: &str) -> Option<(usize, bool)> {
-        find_scope(self.sources.facts(&self.db, file)?.0, unit.definition_of(test))
+        let (facts, _) = self.sources.facts(&self.db, file)?;
+        unit.scope_of(&SourceFile { path: file, facts, files: &self.sources.files(&self.db) }, test)
     }
 
     /// The unit must have been bound.
@@ -140,8 +154,11 @@ impl State {
         let mut valid = records.iter().filter(|record| record.settled && self.holds(view, &record.seal));
         let Some(listing) = valid.next().cloned() else {
             let record = self.shelves.last_valid.get(&slot).or(records.first()).cloned();
-            let source = self.sources.facts(&self.db, &slot.file);
-            return FileVerdict { tests: guess_tests(unit, record.as_deref(), source), slot, record, is_listed: false };
+            let (path, files) = (&slot.file, &self.sources.files(&self.db));
+            let source = self.sources.facts(&self.db, path);
+            let source = source.map(|(facts, places)| (SourceFile { path, facts, files }, places));
+            let tests = guess_tests(unit, record.as_deref(), source);
+            return FileVerdict { tests, slot, record, is_listed: false };
         };
         if view == self.saved && self.shelves.last_valid.get(&slot).is_none_or(|last| !Arc::ptr_eq(last, &listing)) {
             self.shelves.last_valid.insert(slot.clone(), listing.clone());
@@ -175,21 +192,14 @@ impl State {
     }
 }
 
-/// Where a name is defined twice, the later definition is the one that runs.
-pub fn find_scope(facts: &Facts, definition: &str) -> Option<(usize, bool)> {
-    let find = |name: &str, role| facts.scopes.iter().rposition(|scope| scope.role == role && scope.name == name);
-    let suites = || definition.rmatch_indices("::").find_map(|(at, _)| find(&definition[..at], Role::Suite));
-    find(definition, Role::Test).map(|scope| (scope, true)).or_else(|| Some((suites()?, false)))
-}
-
 /// The tests that the last record had and the source has not lost, then those that only the source shows.
-fn guess_tests(unit: &dyn Unit, record: Option<&Record>, source: Option<(&Facts, &Places)>) -> Vec<TestVerdict> {
-    let defined = source.into_iter().flat_map(|(facts, places)| {
-        let tests = unit.tests_in(facts).into_iter().filter(|&index| facts.scopes[index].role == Role::Test);
-        tests.map(|index| (facts.scopes[index].name.as_str(), places.scopes[index].name_line + 1))
+fn guess_tests(unit: &dyn Unit, record: Option<&Record>, source: Option<(SourceFile, &Places)>) -> Vec<TestVerdict> {
+    let defined = source.iter().flat_map(|(source, places)| {
+        let tests = unit.tests_in(source).into_iter().filter(|&index| source.facts.scopes[index].role == Role::Test);
+        tests.map(|index| (unit.name_of(source, index), places.scopes[index].name_line + 1))
     });
-    let defined: Vec<(&str, u32)> = defined.collect();
-    let names: FxHashSet<&str> = defined.iter().map(|(name, _)| *name).collect();
+    let defined: Vec<(String, u32)> = defined.collect();
+    let names: FxHashSet<&str> = defined.iter().map(|(name, _)| unit.definition_of(name)).collect();
 
     let mut seen = FxHashSet::default();
     let mut tests = Vec::new();
@@ -200,8 +210,8 @@ fn guess_tests(unit: &dyn Unit, record: Option<&Record>, source: Option<(&Facts,
             tests.push(TestVerdict { test: entry.test.clone(), result: entry.result.clone(), holds: false });
         }
     }
-    for (name, line) in defined.into_iter().filter(|(name, _)| seen.insert(name)) {
-        let test = ListedTest { name: name.into(), line, keywords: vec![name.into()], markers: Vec::new() };
+    for (name, line) in defined.iter().filter(|(name, _)| seen.insert(unit.definition_of(name))) {
+        let test = ListedTest { name: name.into(), line: *line, keywords: vec![name.into()], markers: Vec::new() };
         tests.push(TestVerdict { test: Arc::new(test), result: None, holds: false });
     }
     tests

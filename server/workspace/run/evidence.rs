@@ -11,6 +11,7 @@ use crate::model::{Failure, FilePath, Listing, Observation, Outcome, RunEvent, S
 pub struct Evidence {
     /// Set once the runner has been through its files.
     pub patterns: Option<Vec<String>>,
+    pub is_built: bool,
     pub listings: BTreeMap<FilePath, Listing>,
     pub outcomes: FxHashMap<TestId, Outcome>,
     pub observations: FxHashMap<Scope, Vec<Observation>>,
@@ -27,6 +28,7 @@ impl Evidence {
     pub fn add(&mut self, event: RunEvent) {
         match event {
             RunEvent::Discovered { patterns } => self.patterns = Some(patterns),
+            RunEvent::Built => self.is_built = true,
             RunEvent::Started(_) => {}
             RunEvent::SharesState(file) => drop(self.sharing.insert(file)),
             RunEvent::Notice(text) => drop(self.notices.insert(text)),

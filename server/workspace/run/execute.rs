@@ -13,11 +13,13 @@ use super::plan::{FilePlan, Plan, Row};
 use super::record::{Recorded, record};
 use super::selection::Selection;
 use super::{Observer, Progress, job, report};
+use crate::graph::Snapshot;
 use crate::languages::{Job, Runner};
 use crate::model::{Failure, FilePath, InputKey, Result, Reuse, RunEvent, Seal, Status, TestId, TestResult};
 use crate::protocol::{RunRequest, Source};
 use crate::workspace::Workspace;
 use crate::workspace::cache::Binding;
+use crate::workspace::state::State;
 
 pub struct Request<'a> {
     pub flags: &'a RunRequest,
@@ -64,9 +66,10 @@ impl Workspace {
         });
         let Some(_turn) = request.cancel.run_until_cancelled(turn.lock()).await else { return Ok(run) };
         // While we waited, another request may have done our work, and files and tools may have changed.
+        self.synced(|_| Ok(()))?;
         let runner = binding.unit.runner(&binding.context).await?;
         let binding = Binding { runner: Some(runner.clone()), ..binding.clone() };
-        self.synced(|_| Ok(()))?;
+        self.with(State::update_resolvers);
         run.plan = self.gated_plan(&binding, selection, request, Some(&run.plan)).await?;
 
         while run.plan.has_work() && !request.cancel.is_cancelled() && self.run_job(&mut run, &*runner, request).await?
@@ -86,13 +89,14 @@ impl Workspace {
         let flags = request.flags;
         loop {
             let runner = binding.runner.as_deref().filter(|_| !flags.dry_run);
+            let compiler = runner.and_then(Runner::compiler);
             let (plan, ungated) = self.with(|state| {
                 let rejected = state.inputs.rejections();
                 let mut plan = Plan::new(state, binding, selection, flags, earlier);
                 if request.is_background {
                     plan.hold_back(state);
                 }
-                let mut ungated = runner.map(|runner| state.ungated(runner.compiler())).unwrap_or_default();
+                let mut ungated = compiler.map(|compiler| state.ungated(compiler)).unwrap_or_default();
                 if !ungated.is_empty() {
                     let served = plan.files.values().flat_map(|file| &file.rows).filter_map(Row::verdict);
                     let inputs = state.inputs_behind(
@@ -125,6 +129,10 @@ impl Workspace {
             let (ranks, config) = (self.rank_files(state, &run.plan), state.config.clone()?);
             Ok((state.disk.start_journal(), files, shared_sources, live, ranks, config, state.activity.jobs.clone()))
         })?;
+        let sources = self.with(|state| match unit.is_compiled() {
+            true => state.sources.snapshot(&state.db, state.disk.files().iter()),
+            false => Snapshot::default(),
+        });
         if request.is_background {
             self.background.count_job();
         }
@@ -138,6 +146,8 @@ impl Workspace {
         let job = Job {
             files,
             shared_sources: &shared_sources,
+            sources: &sources,
+            must_build: plan.must_build,
             arguments: &plan.narrowing.arguments,
             choose: &choose,
             rank: &rank,
@@ -158,13 +168,14 @@ impl Workspace {
         let suspects = self.with(|state| {
             self.sync_state(state, false);
             evidence.complete_listings(state, plan, &job.files);
+            let Some(compiler) = runner.compiler() else { return Vec::new() };
             let journal = journal.lock();
             let compiled = ending.compiled.iter().filter(|path| !journal.touches.contains_key(*path));
             let compiled = compiled
                 .filter_map(|path| Some(((path.clone(), state.sources.content(&state.db, path)?), true)))
                 .collect();
-            state.record_judgements(runner.compiler(), compiled);
-            state.unjudged(runner.compiler(), evidence.modules())
+            state.record_judgements(compiler, compiled);
+            state.unjudged(compiler, evidence.modules())
         });
         if !suspects.is_empty() {
             self.gate(runner, suspects).await?;
@@ -251,6 +262,11 @@ impl Plan {
     fn absorb(&mut self, evidence: &Evidence, recorded: &Recorded) {
         if evidence.patterns.is_some() {
             self.mark_discovered();
+        }
+        self.must_build &= !evidence.is_built;
+        if self.binding.unit.is_compiled() {
+            let broken = self.files.iter_mut().filter(|(file, _)| evidence.hides(file));
+            broken.for_each(|(_, plan)| plan.rerun_all("it does not compile"));
         }
         for (file, listing) in &evidence.listings {
             let mut before: FxHashMap<String, Row> = self

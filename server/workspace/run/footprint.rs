@@ -15,6 +15,7 @@ use crate::languages::Runner;
 use crate::model::{
     Aspect, BlindSpot, Config, Digest, FilePath, FileSet, Folder, InputKey, Observation, Part, Reuse, Scope, Seal,
 };
+use crate::syntax::{Reference, Unknown};
 use crate::workspace::cache::Binding;
 use crate::workspace::state::State;
 
@@ -32,6 +33,9 @@ struct Traits {
     unobserved: BTreeSet<(BlindSpot, Vec<InputKey>)>,
     services: BTreeSet<(BlindSpot, String)>,
     has_scratch_service: bool,
+    untraced: Option<BlindSpot>,
+    /// Its source may open a file or start a program that it does not name.
+    reaches_out: bool,
     /// Why the result belongs to no one state of its inputs.
     unsettled: Option<String>,
     reads_positions: bool,
@@ -111,38 +115,42 @@ impl<'a> Builder<'a> {
         let mut surroundings = Vec::new();
         let module = |file: &FilePath| Node::Observed(Scope::Module(file.clone()));
         let state = &mut *self.state;
-        if let Node::Observed(Scope::Module(file)) = node
+        if let Node::Observed(Scope::Module(file) | Scope::Item(file, _)) | Node::Static(file, _) = node
             && state.sources.content(&state.db, file).is_none()
         {
             state.analyse(&[file]);
         }
-        let links_of = |file: &FilePath, scope: u32| {
-            let links = state.sources.links(&state.db, file).iter();
-            let followed = links.filter(move |link| link.from == scope && matches!(link.via, Via::Import | Via::Mock));
-            followed.map(|link| {
-                if link.to_scope == 0 { module(&link.to) } else { Node::Static(link.to.clone(), link.to_scope) }
-            })
-        };
         match node {
-            Node::Static(file, scope) => uses.extend(links_of(file, *scope).chain([module(file)])),
+            Node::Static(file, scope) => {
+                uses.push(module(file));
+                traits.reaches_out = static_scope(state, file, *scope, &mut inputs, &mut uses);
+            }
+            Node::Observed(Scope::Item(file, scope)) => uses.push(node_of(file, *scope)),
             Node::Observed(Scope::Process) => {
                 uses.extend(binding.unit.shared_sources(&state.sources.files(&state.db)).iter().map(module))
             }
+            Node::Observed(Scope::Build) => uses.push(Node::Observed(Scope::Process)),
             Node::Observed(Scope::Module(file)) => {
-                inputs.push(InputKey::Source(file.clone(), Aspect::Whole));
-                uses.extend(links_of(file, 0));
+                traits.reaches_out = static_scope(state, file, 0, &mut inputs, &mut uses);
                 traits.reads_positions =
                     state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.reads_positions);
             }
             Node::Observed(Scope::Listing(file)) => {
                 uses.push(Node::Observed(Scope::Process));
-                surroundings = runner.surroundings(file);
+                surroundings = runner.surroundings(file, &state.sources.files(&state.db));
                 inputs.extend(declared_inputs(state, &self.config, file));
             }
             Node::Observed(Scope::Test(test)) => {
                 uses.push(Node::Observed(Scope::Listing(test.file.clone())));
-                let scope = state.scope_of(&*binding.unit, &test.file, &test.name);
-                uses.extend(scope.map(|(scope, _)| Node::Static(test.file.clone(), scope as u32)));
+                match state.scope_of(&*binding.unit, &test.file, &test.name) {
+                    Some((scope, _)) => uses.push(Node::Static(test.file.clone(), scope as u32)),
+                    // Any part of the file may have generated it.
+                    None if binding.unit.is_compiled() => {
+                        let count = state.sources.facts(&state.db, &test.file).map_or(1, |(it, _)| it.scopes.len());
+                        uses.extend((0..count as u32).map(|scope| node_of(&test.file, scope)));
+                    }
+                    None => {}
+                }
             }
             Node::Observed(Scope::Shared(_)) => {}
         }
@@ -154,6 +162,7 @@ impl<'a> Builder<'a> {
                 Observation::Uses(scope) => uses.push(Node::Observed(scope)),
                 Observation::Unobserved { spot, instead } => drop(traits.unobserved.insert((spot, instead))),
                 Observation::Service { spot, address } => drop(traits.services.insert((spot, address))),
+                Observation::Untraced(spot) => traits.untraced = Some(spot),
                 Observation::ScratchService => traits.has_scratch_service = true,
                 Observation::Spoiled(reason) => traits.unsettled = Some(reason),
             }
@@ -246,6 +255,11 @@ impl<'a> Builder<'a> {
                 blind_spots.push(spot.clone());
                 inputs.extend(instead.iter().cloned());
             }
+            if let Some(spot) = &traits.untraced {
+                blind_spots.push(spot.clone());
+                let files = if traits.reaches_out { FileSet::Below } else { FileSet::DataBelow };
+                inputs.extend([InputKey::Files(files(FilePath::root())), InputKey::Environment]);
+            }
         }
         let mut volatile = self.config.volatile.matches(file).then(|| "tctx.toml marks it as volatile".to_owned());
         for (spot, address) in traits.services.iter().filter(|(_, address)| !self.config.is_disposable(address)) {
@@ -263,6 +277,37 @@ impl<'a> Builder<'a> {
     }
 }
 
+fn node_of(file: &FilePath, scope: u32) -> Node {
+    if scope == 0 { Node::Observed(Scope::Module(file.clone())) } else { Node::Static(file.clone(), scope) }
+}
+
+/// Adds what the graph knows of one scope. Returns `Traits::reaches_out`.
+fn static_scope(state: &State, file: &FilePath, index: u32, inputs: &mut Vec<InputKey>, uses: &mut Vec<Node>) -> bool {
+    for link in state.sources.links(&state.db, file).iter().filter(|link| link.from == index) {
+        match link.via {
+            Via::Import | Via::Mock => uses.push(node_of(&link.to, link.to_scope)),
+            Via::Embed => inputs.push(InputKey::Bytes(link.to.clone())),
+            Via::Data | Via::Guess => {}
+        }
+    }
+    let scope = state.sources.facts(&state.db, file).and_then(|(facts, _)| facts.scopes.get(index as usize));
+    let compiled = scope.and_then(|it| Some((it, state.languages[state.language_of(file)?].compiled_aspect(it)?)));
+    let Some((scope, aspect)) = compiled else {
+        inputs.extend((index == 0 || scope.is_none()).then(|| InputKey::Source(file.clone(), Aspect::Whole)));
+        return false;
+    };
+    inputs.extend([InputKey::Source(file.clone(), aspect), InputKey::Links(file.clone(), scope.symbol.clone())]);
+    inputs.extend(scope.references.iter().filter_map(|reference| match reference {
+        Reference::Variable(name) => Some(InputKey::Variable(name.clone())),
+        Reference::Unknown(Unknown::Variable) => Some(InputKey::Environment),
+        Reference::Unknown(Unknown::Unparsed) => Some(InputKey::Files(FileSet::Below(FilePath::root()))),
+        _ => None,
+    }));
+    let reaches_out =
+        |it: &Reference| matches!(it, Reference::Data(_) | Reference::Unknown(Unknown::Read | Unknown::Process));
+    scope.references.iter().any(reaches_out)
+}
+
 fn merge(traits: &mut Arc<Traits>, other: &Arc<Traits>) {
     if **traits == Traits::default() {
         *traits = other.clone();
@@ -271,6 +316,8 @@ fn merge(traits: &mut Arc<Traits>, other: &Arc<Traits>) {
         traits.unobserved.extend(other.unobserved.iter().cloned());
         traits.services.extend(other.services.iter().cloned());
         traits.unsettled = traits.unsettled.take().or_else(|| other.unsettled.clone());
+        traits.untraced = traits.untraced.take().or_else(|| other.untraced.clone());
+        traits.reaches_out |= other.reaches_out;
         traits.has_scratch_service |= other.has_scratch_service;
         traits.reads_positions |= other.reads_positions;
     }

@@ -33,7 +33,9 @@ pub async fn supervise(
     events: Events<'_>,
     cancel: &CancellationToken,
 ) -> Result<Ended> {
-    let shares = split(&job.files, plan, config.workers.map_or(1, usize::from));
+    // A compiled unit is built once, and its runner already uses every core.
+    let workers = config.workers.filter(|_| !plan.binding.unit.is_compiled());
+    let shares = split(&job.files, plan, workers.map_or(1, usize::from));
     let shared = Mutex::new((events, shares.len()));
     let forward = |event| {
         let (events, undiscovered) = &mut *shared.lock();
@@ -52,7 +54,7 @@ pub async fn supervise(
         let forward = |event| {
             let has_failed = matches!(&event, RunEvent::Finished(_, outcome) if outcome.status == Status::Failed);
             forward(event);
-            if has_failed && job.fail_fast && config.workers.is_some() {
+            if has_failed && job.fail_fast && workers.is_some() {
                 stop.cancel();
             }
         };
@@ -134,6 +136,7 @@ async fn watch(
                     first_test.notify_one();
                 }
             }
+            RunEvent::Built => clock.lock().last_event = Instant::now(),
             RunEvent::Finished(test, _) => {
                 let mut clock = clock.lock();
                 clock.running.remove(test);

@@ -22,6 +22,8 @@ pub struct Plan {
     selection: Selection,
     /// The runner's word on where it looks for tests holds.
     pub is_discovered: bool,
+    /// The unit is compiled, and nobody has seen it compile as it is now.
+    pub must_build: bool,
     /// In the background: the tests of files that only the runner knows of are left out.
     pub holds_strangers: bool,
     pub files: BTreeMap<FilePath, FilePlan>,
@@ -124,6 +126,7 @@ impl Plan {
             narrowing,
             selection,
             is_discovered,
+            must_build: unit.is_compiled() && (request.no_cache || !state.is_built(unit.id())),
             holds_strangers: false,
             files: BTreeMap::new(),
             listings,
@@ -211,11 +214,11 @@ impl Plan {
     }
 
     pub fn has_work(&self) -> bool {
-        !self.is_discovered || self.files.values().any(FilePlan::has_work)
+        self.must_build || !self.is_discovered || self.files.values().any(FilePlan::has_work)
     }
 
     pub fn is_listed(&self) -> bool {
-        self.is_discovered && self.files.values().all(|plan| plan.is_listed)
+        !self.must_build && self.is_discovered && self.files.values().all(|plan| plan.is_listed)
     }
 
     /// The files for the next job. Also notes what `choose` will need to know of them.

@@ -15,7 +15,7 @@ use crate::model::{
     TestId, TestResult,
 };
 use crate::store::Shelf;
-use crate::workspace::cache::{DISCOVERY_TOOL, TestVerdict, discovery_slot};
+use crate::workspace::cache::{DISCOVERY_TOOL, TestVerdict, build_slot, discovery_slot};
 use crate::workspace::disk::Journal;
 use crate::workspace::state::State;
 
@@ -62,8 +62,12 @@ pub fn record(
     let listings: BTreeMap<&FilePath, &Listing> =
         evidence.listings.iter().filter(|(file, _)| !evidence.hides(file)).collect();
     let tests = evidence.outcomes.keys().filter(|test| listings.contains_key(&test.file)).cloned().map(Scope::Test);
-    let roots =
-        listings.keys().map(|&file| Scope::Listing(file.clone())).chain(tests).chain([Scope::Process]).collect();
+    let roots = listings
+        .keys()
+        .map(|&file| Scope::Listing(file.clone()))
+        .chain(tests)
+        .chain([Scope::Process, Scope::Build])
+        .collect();
     let touches = Touches { journal, written: &evidence.written };
     let mut builder = Builder::new(state, (&plan.binding, runner), evidence, touches, common, roots);
 
@@ -104,6 +108,9 @@ pub fn record(
         },
     );
 
+    let built = evidence.is_built.then(|| builder.seal(Scope::Build, &FilePath::root(), Vec::new())).flatten();
+    let built = built.filter(|it| !matches!(it.reuse, Reuse::Unsettled(_))).map(|it| (build_slot(unit.id()), it.seal));
+
     let parts = builder.parts;
     let states: Vec<Vec<Digest>> =
         parts.keys().filter_map(|id| state.footprints.state(&state.db, state.saved, id)).collect();
@@ -114,12 +121,14 @@ pub fn record(
             older.iter().filter(|old| is_outdone(old, record)).try_for_each(|old| writer.remove(slot, old))?;
             writer.add(slot, record)?;
         }
+        built.iter().try_for_each(|(slot, seal)| writer.add(slot, seal))?;
         discovery.iter().try_for_each(|(slot, discovery)| writer.add(slot, discovery))
     });
     records
         .iter()
         .map(|(_, slot, _)| slot)
         .chain(discovery.iter().map(|(slot, _)| slot))
+        .chain(built.iter().map(|(slot, _)| slot))
         .for_each(|slot| state.shelves.forget(slot));
     recorded
 }

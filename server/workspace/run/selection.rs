@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::plan::plain_slot;
+use crate::languages::SourceFile;
 use crate::model::{Context, FilePath, Result};
 use crate::workspace::cache::Binding;
 use crate::workspace::state::State;
@@ -121,7 +122,9 @@ impl State {
             let own = if everything {
                 Some(Selection::Everything)
             } else {
-                (!files.is_empty()).then_some(Selection::Files(files))
+                // A change that reaches no test must still compile.
+                let is_built = sources.iter().any(|path| bindings[index].unit.builds(path));
+                (is_built || !files.is_empty()).then_some(Selection::Files(files))
             };
             let named = (!named.is_empty()).then_some(Selection::Named(named));
             selected.selections.extend(own.into_iter().chain(named).map(|selection| (index, selection)));
@@ -158,8 +161,9 @@ impl State {
         }
         // It may be ignored, and so not indexed.
         self.analyse(&[file]);
-        let defines_tests =
-            self.sources.facts(&self.db, file).is_some_and(|(facts, _)| !unit.tests_in(facts).is_empty());
+        let defines_tests = self.sources.facts(&self.db, file).is_some_and(|(facts, _)| {
+            !unit.tests_in(&SourceFile { path: file, facts, files: &self.sources.files(&self.db) }).is_empty()
+        });
         let is_unused = || self.sources.impact(&self.db, &[]).direct_dependents(file).is_empty();
         let is_test_file = name.is_some() || unit.is_named_like_tests(file) || (defines_tests && is_unused());
         let wanted = Wanted(name.map(|name| vec![name.clone()]));

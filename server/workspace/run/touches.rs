@@ -27,6 +27,12 @@ impl Touches<'_> {
             });
         }
         let path = key.path()?;
+        if matches!(key, InputKey::Links(..)) {
+            let language = &state.languages[state.language_of(path)?];
+            let mut listed = self.journal.touches.iter().filter(|(_, touch)| touch.listed).map(|(path, _)| path);
+            let relinks = |other: &&FilePath| language.is_source(other) && language.may_relink(other, path);
+            return listed.find(|other| relinks(other) && !self.is_scratch(other)).cloned();
+        }
         let was_replaced = |path: &FilePath| self.journal.touches.get(path).is_some_and(|touch| touch.structural);
         let node = state.disk.node(path);
         let (kind, is_newer) = (node.kind, node.changed_after(self.journal.started));

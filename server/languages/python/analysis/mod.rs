@@ -92,6 +92,7 @@ impl Grammar for PythonGrammar {
             shares_state: habits.shares_state,
             reads_filters: habits.reads_filters,
             alters_process: habits.alters_process,
+            ..Facts::default()
         };
         (facts, places)
     }

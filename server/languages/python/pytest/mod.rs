@@ -1,7 +1,6 @@
 //! pytest: its settings, its filters, and running it under the probe in `tctx_probe/`.
 
-pub mod filter;
-mod keeper;
+pub mod keeper;
 mod parent;
 mod runner;
 mod session;
@@ -9,14 +8,13 @@ pub mod settings;
 mod wire;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 pub use keeper::Keeper;
 pub use runner::Pytest;
 
-use self::filter::Expression;
+use crate::languages::filter::Expression;
 use crate::languages::{Check, Filters, Narrowing};
-use crate::model::{Digest, ListedTest, Stamped, read_file};
+use crate::model::{Digest, Stamped, read_file};
 use crate::syntax::{Facts, Role};
 
 /// The hooks that pytest calls only for what is below their `conftest.py`, and those that only print.
@@ -101,17 +99,7 @@ pub fn narrow(filters: &Filters, options: &[&String], reads_filters: &dyn Fn() -
         expression
     };
     let (keyword, marker) = (own("-k", &filters.keyword), own("-m", &filters.marker));
-    let keeps = move |test: &ListedTest| {
-        let has_keyword = |word: &str| {
-            let word = word.to_lowercase();
-            test.keywords.iter().any(|keyword| keyword.to_lowercase().contains(&word))
-        };
-        keyword.as_ref().is_none_or(|keyword| keyword.matches(&has_keyword))
-            && marker
-                .as_ref()
-                .is_none_or(|marker| marker.matches(&|name| test.markers.iter().any(|marker| marker == name)))
-    };
-    Narrowing { keeps: Arc::new(keeps), arguments }
+    Narrowing::new(keyword, marker, arguments)
 }
 
 /// All that `doctor` can say of pytest without running the interpreter.

@@ -19,6 +19,7 @@ use super::parent::Parent;
 use super::session::{Connection, Session};
 use super::wire::line_of;
 use super::{Keeper, SettingsFile, wire};
+use crate::graph::Files;
 use crate::languages::python::environment::Environment;
 use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner};
 use crate::model::{Context, Digest, Error, FilePath, InputKey, Observation, Result, Scope, Stamped, text_from_name};
@@ -117,7 +118,7 @@ impl Runner for Pytest {
         static PROBE_HASH: LazyLock<Digest> = LazyLock::new(|| Digest::of_value(PROBE));
         let settings = Digest::of_value(&(self.settings_file.value.fingerprint, &self.arguments, &self.nested));
         vec![
-            ("the interpreter".into(), self.compiler()),
+            ("the interpreter".into(), Digest::of(&self.environment.description.build)),
             ("the installed packages".into(), self.environment.packages()),
             ("pytest's settings".into(), settings),
             ("tctx's probe".into(), *PROBE_HASH),
@@ -135,7 +136,7 @@ impl Runner for Pytest {
         STEERING_VARIABLES.iter().map(|&name| InputKey::Variable(name.into())).chain(files).collect()
     }
 
-    fn surroundings(&self, file: &FilePath) -> Vec<Observation> {
+    fn surroundings(&self, file: &FilePath, _: &dyn Files) -> Vec<Observation> {
         let (root, path) = (&self.host.root, self.host.root.absolute(file));
         let top = self.settings_file.value.folder.as_deref().unwrap_or(root.path());
         let mut modules = vec![file.clone()];
@@ -151,8 +152,8 @@ impl Runner for Pytest {
         self.settings_file.is_untouched() && self.environment.is_untouched()
     }
 
-    fn compiler(&self) -> Digest {
-        Digest::of(&self.environment.description.build)
+    fn compiler(&self) -> Option<Digest> {
+        Some(Digest::of(&self.environment.description.build))
     }
 
     async fn compiles(&self, files: &[FilePath]) -> Result<Vec<bool>> {

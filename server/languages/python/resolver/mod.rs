@@ -38,6 +38,10 @@ impl PythonResolver {
 }
 
 impl Resolver for PythonResolver {
+    fn name(&self) -> &'static str {
+        "python"
+    }
+
     fn links(&self, files: &dyn Files, path: &FilePath, facts: &Facts) -> Vec<Link> {
         let modules = Modules::new(files, Roots::of(self, files, path));
         let mut linker = Linker { resolver: self, files, path, facts, modules, links: Vec::new() };
@@ -111,7 +115,7 @@ impl Linker<'_> {
                 }
             }
             Reference::Scope(index) => self.add(from, self.path, *index as usize, Via::Import),
-            Reference::Data(location) => {
+            Reference::Data(location) | Reference::Embed(location) => {
                 for file in data::files(self, location) {
                     self.add(from, &file, 0, Via::Data);
                 }

@@ -5,111 +5,48 @@ use std::process::Command;
 
 use serde::Deserialize;
 
-use crate::harness::{Outcome, Project, Tool, execute, repository, text, walk};
+use crate::harness::{Outcome, Project, execute, repository, text, walk};
 
-const FOLDER: &str = "tests/scenarios/python";
-
-/// Makes a test of each file; the file's name has dashes where the test's has underscores.
+/// Makes a test of each file in a language's folder; the file's name has dashes where the test's has underscores.
+/// `$equip` gives a project the language's tools, or `None` if one is missing.
 macro_rules! scenarios {
-    ($($name:ident)*) => {
+    ($folder:literal, $equip:expr, $($name:ident)*) => {
         const LISTED: &[&str] = &[$(stringify!($name)),*];
         $(
             #[test]
             fn $name() {
-                play(stringify!($name), Judge::Tctx);
+                super::play($folder, stringify!($name), $equip, super::Judge::Tctx);
             }
         )*
+
+        #[test]
+        fn no_file_is_left_out() {
+            super::assert_all_listed($folder, LISTED);
+        }
+
+        #[test]
+        #[ignore = "checks the scenarios rather than tctx; run it after writing one"]
+        fn the_plain_runner_agrees_with_every_scenario() {
+            for name in LISTED {
+                super::play($folder, name, $equip, super::Judge::PlainRunner);
+            }
+        }
     };
 }
 
-scenarios! {
-    autouse_fixture
-    certificate_file
-    collect_ignore
-    computed_data_path
-    computed_import
-    conftest_cached_property
-    conftest_config_stash
-    conftest_fixture
-    conftest_generated_file
-    conftest_session_loader
-    conftest_side_effect
-    deleted_module
-    docstring
-    doctest
-    environment_copy
-    environment_copy_in_library
-    environment_variable
-    executable_bit
-    file_metadata
-    fixture_data
-    globbed_directory
-    ignored_data_file
-    ignored_module_in_child
-    ignored_test_folder
-    import_forms
-    import_traceback
-    indentation
-    inherited_tests
-    installed_package
-    installed_tool
-    lazy_pool
-    leaf_edit
-    line_numbers
-    lru_cache_data
-    memo_data
-    mocked_builtins_with_child
-    namespace_package
-    new_conftest
-    new_test_file
-    output_folder
-    parametrize_ids
-    patch_by_string
-    plain_argv
-    pytest_config
-    pytest_plugins
-    reexported_sibling
-    same_basename
-    same_size_same_mtime
-    scandir_size
-    scratch_files
-    session_finish_read
-    session_fixture_data
-    session_teardown
-    shadowing_module
-    shared_global
-    shared_store
-    sibling_conftest_hook
-    source_as_text
-    source_encodings
-    spaces_and_accents
-    sqlite_file
-    stale_bytecode
-    subprocess_script
-    symlinked_data
-    template_cache
-    two_projects
-    type_checking_import
-    version_bump
-    wsgiref_import
+// go
+
+mod python;
+
+// rust
+
+fn assert_all_listed(folder: &str, listed: &[&str]) {
+    let mut files = walk(&repository(&format!("tests/scenarios/{folder}")));
+    files.retain(|path| !listed.iter().any(|name| path.ends_with(file_of(folder, name))));
+    assert!(files.is_empty(), "add these to `scenarios!`: {files:?}");
 }
 
-#[test]
-fn no_file_is_left_out() {
-    let files = walk(&repository("tests/scenarios"));
-    let scenarios = files.iter().filter(|path| path.extension().is_some_and(|extension| extension == "toml"));
-    let unlisted: Vec<_> = scenarios.filter(|path| !LISTED.iter().any(|name| path.ends_with(file_of(name)))).collect();
-    assert!(unlisted.is_empty(), "add these to `scenarios!`: {unlisted:?}");
-}
-
-#[test]
-#[ignore = "checks the scenarios rather than tctx; run it after writing one"]
-fn the_plain_runner_agrees_with_every_scenario() {
-    for name in LISTED {
-        play(name, Judge::PlainRunner);
-    }
-}
-
+type Equip = fn(Project, &Scenario) -> Option<Project>;
 type Variables = BTreeMap<String, String>;
 
 #[derive(Deserialize)]
@@ -160,16 +97,16 @@ enum Judge {
     PlainRunner,
 }
 
-fn file_of(name: &str) -> String {
-    format!("{FOLDER}/{}.toml", name.replace('_', "-"))
+fn file_of(folder: &str, name: &str) -> String {
+    format!("tests/scenarios/{folder}/{}.toml", name.replace('_', "-"))
 }
 
-fn play(name: &str, judge: Judge) {
-    let file = file_of(name);
+fn play(folder: &str, name: &str, equip: Equip, judge: Judge) {
+    let file = file_of(folder, name);
     let scenario: Scenario = toml::from_str(&std::fs::read_to_string(repository(&file)).unwrap()).unwrap();
     // A failing test shows what it printed, so the last of these lines names the step.
     println!("{file}: {}", scenario.about);
-    let Some(project) = create(&scenario) else { return };
+    let Some(project) = create(&scenario, equip) else { return };
 
     let opening = |text| toml::from_str::<Step>(text).unwrap();
     let first = opening("about = 'the first run'\nverdict = 'pass'");
@@ -188,24 +125,13 @@ fn play(name: &str, judge: Judge) {
 }
 
 /// Returns `None` if a tool is missing.
-fn create(scenario: &Scenario) -> Option<Project> {
-    let mut project = Project::empty();
-    project.prepend_to_path(&Tool::Bare.find()?.join("bin"));
-    project.set_variable("PIP_FIND_LINKS", Tool::Wheels.find()?);
-    project.set_variable("PIP_NO_INDEX", "1");
-    // Edits follow one another within a second, which would fool the plain runner's bytecode.
-    project.set_variable("PYTHONDONTWRITEBYTECODE", "1");
+fn create(scenario: &Scenario, equip: Equip) -> Option<Project> {
+    let mut project = equip(Project::empty(), scenario)?;
     for (name, value) in &scenario.env {
         project.set_variable(name, value);
     }
     for (file, text) in &scenario.files {
         project.write(file, text);
-    }
-    if !scenario.pip.is_empty() {
-        let has_every_pin = |tool: Tool| scenario.pip.iter().all(|pin| tool.has_pin(pin));
-        let tool = if has_every_pin(Tool::Pytest8) { Tool::Pytest8 } else { Tool::Plugins };
-        project = project.with_venv(&tool.find()?);
-        assert!(has_every_pin(tool), "no environment of scripts/install-test-tools has {:?}", scenario.pip);
     }
     if let Some(setup) = &scenario.setup {
         shell(&project, setup, &Variables::new()).exits(0);

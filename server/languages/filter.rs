@@ -1,7 +1,35 @@
-//! The expression language of pytest's `-k` and `-m`.
+//! The expression language of `-k` and `-m`, which is pytest's.
 
 use std::iter::Peekable;
+use std::sync::Arc;
 use std::vec::IntoIter;
+
+use super::{Filters, Narrowing};
+use crate::model::ListedTest;
+
+impl Narrowing {
+    pub(super) fn new(keyword: Option<Expression>, marker: Option<Expression>, arguments: Vec<String>) -> Narrowing {
+        let keeps = move |test: &ListedTest| {
+            let has_keyword = |word: &str| {
+                let word = word.to_lowercase();
+                test.keywords.iter().any(|keyword| keyword.to_lowercase().contains(&word))
+            };
+            let has_marker = |name: &str| test.markers.iter().any(|marker| marker == name);
+            keyword.as_ref().is_none_or(|keyword| keyword.matches(&has_keyword))
+                && marker.as_ref().is_none_or(|marker| marker.matches(&has_marker))
+        };
+        Narrowing { keeps: Arc::new(keeps), arguments }
+    }
+
+    /// For a runner that has no such flags. Text that is no expression is taken as one word.
+    pub(super) fn without_runner(filters: &Filters) -> Narrowing {
+        let read = |text: &Option<String>| {
+            let text = text.as_deref().filter(|text| !text.trim().is_empty())?;
+            Some(Expression::parse(text).unwrap_or_else(|| Expression(Term::Name(text.into()))))
+        };
+        Narrowing::new(read(&filters.keyword), read(&filters.marker), Vec::new())
+    }
+}
 
 /// pytest recurses on each level and on each operator, so far beyond these it may fail where we would not.
 const MAX_DEPTH: usize = 50;

@@ -1,0 +1,1 @@
+//! Go: static analysis, `go test`, `go vet` and golangci-lint.

@@ -1,0 +1,3 @@
+//! Rust: static analysis, cargo, libtest and Clippy.
+
+mod layout;
