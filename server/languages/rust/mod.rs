@@ -1,3 +1,5 @@
 //! Rust: static analysis, cargo, libtest and Clippy.
 
+mod analysis;
 mod layout;
+mod resolver;
