@@ -83,9 +83,9 @@ impl Session {
 
     /// The findings in an open document, with the text that they are about.
     pub async fn lint(&self, path: &FilePath) -> Result<(Rope, Linted)> {
-        let open = self.documents.lock().get(path).map(|document| (document.text.clone(), document.linted.clone()));
-        let (text, last) = open.unwrap_or_else(|| (self.text(path), Linted::new()));
-        let linted = self.server.workspace.lint_text(&self.context, path, &text.to_string(), &last).await?;
+        let open = self.documents.lock().get(path).map(|it| (it.text.clone(), it.is_saved(), it.linted.clone()));
+        let (text, is_saved, last) = open.unwrap_or_else(|| (self.text(path), true, Linted::new()));
+        let linted = self.server.workspace.lint_text(&self.context, path, (&text.to_string(), is_saved), &last).await?;
         self.documents.lock().get_mut(path).into_iter().for_each(|document| document.linted = linted.clone());
         Ok((text, linted))
     }

@@ -47,6 +47,10 @@ impl Document {
         }
     }
 
+    pub fn is_saved(&self) -> bool {
+        self.saved == Some(Digest::of(self.text.to_string()))
+    }
+
     pub fn change(&mut self, change: TextDocumentContentChangeEvent) {
         self.buffer = None;
         let Some(range) = change.range else {

@@ -70,6 +70,7 @@ impl LanguageServer for Backend {
             let workspace = &self.0.server.workspace;
             let mut document = Document::open(uri, version, &text, workspace.root().read(&path));
             document.open_mark = Some(workspace.mark_open(path.clone()));
+            workspace.lint_soon(&self.0.context, [path.clone()]);
             self.0.documents.lock().insert(path, document);
             self.0.edited.notify_one();
         }
@@ -84,6 +85,7 @@ impl LanguageServer for Backend {
 
     async fn did_save(&self, params: DidSaveTextDocumentParams) {
         self.edit(&params.text_document.uri, Document::mark_saved);
+        self.0.server.workspace.lint_soon(&self.0.context, self.0.path(&params.text_document.uri));
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Workspace;
 use super::disk::Kind;
 use super::state::State;
 use super::targets::Target;
-use crate::languages::{Finding, Linter, Unit};
+use crate::languages::{Breadth, Finding, Linter, Unit};
 use crate::model::{Context, Digest, Error, ErrorCode, FilePath, Result};
 use crate::protocol::{LintFinding, LintReport, LintRequest};
 use crate::store::Shelf;
@@ -18,6 +18,13 @@ use crate::store::Shelf;
 pub type Linted = Vec<(Digest, &'static str, Vec<Finding>)>;
 
 type Linters = Vec<(Arc<dyn Unit>, Arc<dyn Linter>)>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Patience {
+    Any,
+    /// A linter that costs a build gives only what is in the cache.
+    NoBuild,
+}
 
 impl Workspace {
     /// With no file named, every file.
@@ -35,7 +42,7 @@ impl Workspace {
         self.require_trust()?;
         let mut linters = self.linters(context).await;
         linters.retain(|(_, linter)| request.linter.as_ref().is_none_or(|name| name == linter.name()));
-        self.lint_with(&linters, &files, request.fix).await
+        self.lint_with(&linters, &files, request.fix, Patience::Any).await
     }
 
     /// What a run lints: the files with uncommitted changes, or outside git all of them.
@@ -55,32 +62,54 @@ impl Workspace {
             }
             changed => changed?,
         };
-        self.lint_with(&linters, &files, fix).await
+        self.lint_with(&linters, &files, fix, if fix { Patience::Any } else { Patience::NoBuild }).await
     }
 
     pub(super) async fn lint_files(&self, context: &Arc<Context>, files: &[FilePath]) -> Result<LintReport> {
-        self.lint_with(&self.linters(context).await, files, false).await
+        self.lint_with(&self.linters(context).await, files, false, Patience::NoBuild).await
+    }
+
+    /// Runs the linters that read more than one file, so that their findings are there when someone looks.
+    pub(super) async fn lint_widely(&self, context: &Arc<Context>, files: &[FilePath]) -> Result<()> {
+        let mut linters = self.linters(context).await;
+        linters.retain(|(unit, linter)| {
+            linter.breadth() != Breadth::File && files.iter().any(|file| applies(&**unit, &**linter, file))
+        });
+        if !linters.is_empty() {
+            let _slot = self.background_slot(context).await?;
+            self.lint_with(&linters, files, false, Patience::Any).await?;
+            self.announce();
+        }
+        Ok(())
     }
 
     /// An editor's text, saved or not. A buffer has a new text with every keystroke, so only `last` remembers it.
+    ///
+    /// A linter that reads more than one file knows only saved ones, and is not waited for.
     pub async fn lint_text(
         &self,
         context: &Arc<Context>,
         file: &FilePath,
-        text: &str,
+        (text, is_saved): (&str, bool),
         last: &Linted,
     ) -> Result<Linted> {
         let mut linted = Vec::new();
         for (unit, linter) in
             self.linters(context).await.iter().filter(|(unit, linter)| applies(&**unit, &**linter, file))
         {
+            let is_wide = linter.breadth() != Breadth::File;
+            if is_wide && !is_saved {
+                continue;
+            }
             let (key, known) = self.with(|state| {
-                let key = Keys::new(state, &**unit, &**linter).of(file, Digest::of(text));
+                let content = if is_wide { state.disk.content(file) } else { None };
+                let key = Keys::new(state, &**unit, &**linter).of(file, content.unwrap_or_else(|| Digest::of(text)));
                 let remembered = last.iter().find(|(other, ..)| *other == key).map(|(.., findings)| findings.clone());
                 (key, remembered.or_else(|| state.store.get(Shelf::Lint, &key)))
             });
             let findings = match known {
                 Some(findings) => findings,
+                None if is_wide => continue,
                 None => linter.check_text(file, text).await?,
             };
             linted.push((key, linter.name(), findings));
@@ -97,53 +126,17 @@ impl Workspace {
         linters
     }
 
-    async fn lint_with(&self, linters: &Linters, files: &[FilePath], fix: bool) -> Result<LintReport> {
+    async fn lint_with(&self, linters: &Linters, files: &[FilePath], fix: bool, waits: Patience) -> Result<LintReport> {
         let mut report = LintReport::default();
         for (unit, linter) in linters {
             report.linters.push(linter.name().into());
-            let mut files: Vec<FilePath> =
-                files.iter().filter(|file| applies(&**unit, &**linter, file)).cloned().collect();
+            let mut files = files.to_vec();
+            files.retain(|file| applies(&**unit, &**linter, file));
             if files.is_empty() {
                 continue;
             }
-            let mut found: BTreeMap<FilePath, Vec<Finding>> = BTreeMap::new();
-            let (journal, unknown) = self.synced(|state| {
-                files.retain(|file| state.disk.node(file).kind == Kind::File);
-                state.disk.hash_all(&files);
-                let mut keys = Keys::new(state, &**unit, &**linter);
-                let mut unknown = BTreeMap::new();
-                for (file, content) in
-                    files.iter().filter_map(|file| Some((file, state.disk.content(file)?))).collect::<Vec<_>>()
-                {
-                    let key = keys.of(file, content);
-                    let is_final = |known: &Vec<Finding>| !fix || !known.iter().any(is_fixable);
-                    match state.store.get(Shelf::Lint, &key).filter(is_final) {
-                        Some(known) => drop(found.insert(file.clone(), known)),
-                        None => drop(unknown.insert(file.clone(), (content, key))),
-                    }
-                }
-                Ok((state.disk.start_journal(), unknown))
-            })?;
-
-            if !unknown.is_empty() {
-                found.extend(unknown.keys().map(|file| (file.clone(), Vec::new())));
-                for (file, finding) in linter.check(&unknown.keys().cloned().collect::<Vec<_>>(), fix).await? {
-                    found.entry(file).or_default().push(finding);
-                }
-                self.synced(|state| {
-                    let mut keys = Keys::new(state, &**unit, &**linter);
-                    let mut steady = Vec::new();
-                    for (file, &(content, key)) in &unknown {
-                        if state.disk.content(file) != Some(content) {
-                            report.fixed.extend(fix.then(|| file.clone()));
-                        } else if keys.of(file, content) == key && !journal.lock().touches.contains_key(file) {
-                            steady.push((key, &found[file]));
-                        }
-                    }
-                    state.store_findings(&steady);
-                    Ok(())
-                })?;
-            }
+            let (found, fixed) = self.findings(&**unit, &**linter, files, fix, waits).await?;
+            report.fixed.extend(fixed);
             for (file, findings) in found {
                 report.lint.extend(findings.into_iter().map(|finding| LintFinding {
                     file: file.clone(),
@@ -162,9 +155,82 @@ impl Workspace {
         report.ok = report.lint.is_empty();
         Ok(report)
     }
+
+    /// From the cache where it has them. Also returns the files that were fixed.
+    async fn findings(
+        &self,
+        unit: &dyn Unit,
+        linter: &dyn Linter,
+        mut files: Vec<FilePath>,
+        fix: bool,
+        waits: Patience,
+    ) -> Result<(BTreeMap<FilePath, Vec<Finding>>, Vec<FilePath>)> {
+        let (mut found, mut fixed) = (BTreeMap::new(), Vec::new());
+        let is_build = linter.breadth() == Breadth::Build;
+        let (journal, unknown) = self.synced(|state| {
+            files.retain(|file| state.disk.node(file).kind == Kind::File);
+            let mut unknown = state.lint_keys(unit, linter, &files);
+            unknown.retain(|file, (_, key)| {
+                let is_final = |known: &Vec<Finding>| !fix || !known.iter().any(is_fixable);
+                found.extend(state.store.get(Shelf::Lint, key).filter(is_final).map(|known| (file.clone(), known)));
+                !found.contains_key(file)
+            });
+            if is_build && waits == Patience::NoBuild {
+                unknown.clear();
+            } else if is_build && !fix && !unknown.is_empty() {
+                let all = state.disk.files().iter().filter(|file| applies(unit, linter, file));
+                unknown = state.lint_keys(unit, linter, &all.cloned().collect::<Vec<_>>());
+            }
+            Ok((state.disk.start_journal(), unknown))
+        })?;
+        if unknown.is_empty() {
+            return Ok((found, fixed));
+        }
+
+        let asked: Vec<FilePath> = unknown.keys().cloned().collect();
+        found.extend(asked.iter().map(|file| (file.clone(), Vec::new())));
+        for (file, finding) in linter.check(&asked, fix).await? {
+            found
+                .get_mut(&file)
+                .filter(|_| unknown.contains_key(&file))
+                .into_iter()
+                .for_each(|own| own.push(finding.clone()));
+        }
+        self.synced(|state| {
+            let (now, journal) = (state.lint_keys(unit, linter, &asked), journal.lock());
+            let is_shaken = linter.breadth() != Breadth::File
+                && journal.touches.iter().any(|(path, touch)| touch.listed && unit.builds(path));
+            let mut steady = Vec::new();
+            for (file, &(content, key)) in &unknown {
+                if now.get(file).map(|(now, _)| *now) != Some(content) {
+                    fixed.extend(fix.then(|| file.clone()));
+                } else if now[file].1 == key && !is_shaken && !journal.touches.contains_key(file) {
+                    steady.push((key, &found[file]));
+                }
+            }
+            state.store_findings(&steady);
+            Ok(())
+        })?;
+        let wanted: FxHashSet<FilePath> = files.into_iter().collect();
+        found.retain(|file, _| wanted.contains(file));
+        Ok((found, fixed))
+    }
 }
 
 impl State {
+    /// Each file's content, and the key of its findings.
+    fn lint_keys(
+        &mut self,
+        unit: &dyn Unit,
+        linter: &dyn Linter,
+        files: &[FilePath],
+    ) -> BTreeMap<FilePath, (Digest, Digest)> {
+        self.disk.hash_all(files);
+        let mut keys = Keys::new(self, unit, linter);
+        let contents = files.iter().filter_map(|file| Some((file, self.disk.content(file)?)));
+        contents.map(|(file, content)| (file.clone(), (content, keys.of(file, content)))).collect()
+    }
+
     fn store_findings(&mut self, findings: &[(Digest, &Vec<Finding>)]) {
         let stored = self
             .store
@@ -183,15 +249,22 @@ fn is_fixable(finding: &Finding) -> bool {
 
 struct Keys<'a> {
     linter: &'a dyn Linter,
-    /// Which files exist decides, for one thing, which imports are the project's own.
+    /// Which files exist decides, for one thing, which imports are the project's own. For some linters, their bytes too.
     neighbours: Digest,
     settings: FxHashMap<FilePath, Digest>,
 }
 
 impl<'a> Keys<'a> {
-    fn new(state: &State, unit: &dyn Unit, linter: &'a dyn Linter) -> Keys<'a> {
-        let files = state.disk.files().range(unit.id().folder.descendants()).filter(|file| linter.takes(file));
-        Keys { linter, neighbours: Digest::of_value(&files.collect::<Vec<_>>()), settings: FxHashMap::default() }
+    fn new(state: &mut State, unit: &dyn Unit, linter: &'a dyn Linter) -> Keys<'a> {
+        let neighbours = if linter.breadth() == Breadth::File {
+            let files = state.disk.files().range(unit.id().folder.descendants()).filter(|file| linter.takes(file));
+            Digest::of_value(&files.collect::<Vec<_>>())
+        } else {
+            let files: Vec<FilePath> = state.disk.files().iter().filter(|file| unit.builds(file)).cloned().collect();
+            state.disk.hash_all(&files);
+            Digest::of_value(&files.iter().map(|file| (file, state.disk.content(file))).collect::<Vec<_>>())
+        };
+        Keys { linter, neighbours, settings: FxHashMap::default() }
     }
 
     fn of(&mut self, file: &FilePath, content: Digest) -> Digest {

@@ -4,7 +4,7 @@ mod edits;
 mod slots;
 mod supervisor;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::fs::File;
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
 use super::Workspace;
-use crate::model::{Config, Context, Result};
+use crate::model::{Config, Context, FilePath, Result};
 use crate::protocol::{BackgroundState, BackgroundStatus, RunRequest};
 
 const REMEMBERED_REQUESTS: usize = 4;
@@ -26,6 +26,9 @@ pub struct Background {
     remembered: Mutex<VecDeque<(RunRequest, String)>>,
     /// Told when the state has edits.
     pub(super) edited: Notify,
+    /// The files that wait for the linters which read a whole unit, with the context of whoever asked last.
+    unlinted: Mutex<(BTreeSet<FilePath>, Arc<Context>)>,
+    lint_asked: Notify,
     board: watch::Sender<Board>,
 }
 
@@ -89,6 +92,14 @@ impl Workspace {
         if is_editor || self.host.is_daemon {
             *self.background.context.lock() = Some(context.clone());
         }
+    }
+
+    /// Has the linters that read a whole unit look at these files, once no background test is waiting.
+    pub fn lint_soon(&self, context: &Arc<Context>, files: impl IntoIterator<Item = FilePath>) {
+        let mut unlinted = self.background.unlinted.lock();
+        unlinted.0.extend(files);
+        unlinted.1 = context.clone();
+        self.background.lint_asked.notify_one();
     }
 
     /// The context for background runs, unless they are off.

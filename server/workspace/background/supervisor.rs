@@ -35,6 +35,8 @@ struct Supervisor {
     is_due: bool,
     flight: Option<Flight>,
     lints: JoinSet<()>,
+    /// Stops the lint of whole units that is under way. It is cancelled once that has ended.
+    wide_lint: Option<CancellationToken>,
 }
 
 impl Workspace {
@@ -44,6 +46,13 @@ impl Workspace {
         loop {
             if own.flight.is_none() && std::mem::take(&mut own.is_due) {
                 own.flight = self.take_off(std::mem::take(&mut own.pending), &mut own.lints, &stop);
+            }
+            own.wide_lint.take_if(|cancel| {
+                own.flight.iter().for_each(|_| cancel.cancel());
+                cancel.is_cancelled()
+            });
+            if own.flight.is_none() && own.wide_lint.is_none() {
+                own.wide_lint = self.start_wide_lint(&mut own.lints, &stop);
             }
             let is_busy = own.flight.is_some() || !own.lints.is_empty();
             self.background.board.send_modify(|board| board.is_busy = is_busy);
@@ -61,10 +70,35 @@ impl Workspace {
                     }
                     self.background.set_waiting(false);
                 }
+                () = self.background.lint_asked.notified() => {}
                 Some(_) = own.lints.join_next() => {}
             }
         }
         OptionFuture::from(own.flight.map(|flight| flight.task)).await;
+    }
+
+    fn start_wide_lint(
+        self: &Arc<Self>,
+        lints: &mut JoinSet<()>,
+        stop: &CancellationToken,
+    ) -> Option<CancellationToken> {
+        let (files, context) = {
+            let mut unlinted = self.background.unlinted.lock();
+            (Vec::from_iter(std::mem::take(&mut unlinted.0)), unlinted.1.clone())
+        };
+        if files.is_empty() {
+            return None;
+        }
+        let (workspace, cancel) = (self.clone(), stop.child_token());
+        let own = cancel.clone();
+        lints.spawn(async move {
+            let _ended = own.drop_guard_ref();
+            match own.run_until_cancelled(workspace.lint_widely(&context, &files)).await {
+                Some(linted) => linted.unwrap_or_else(|error| tracing::debug!("no background lint: {error}")),
+                None => workspace.lint_soon(&context, files),
+            }
+        });
+        Some(cancel)
     }
 
     async fn take_batch(&self, own: &mut Supervisor) {
@@ -117,6 +151,7 @@ impl Workspace {
             self.speculation_context(&state.config).filter(|_| !edits.is_empty())
         })?;
         let changed: Vec<FilePath> = edits.keys().cloned().collect();
+        self.lint_soon(&context, changed.clone());
         let (workspace, their_context, files) = (self.clone(), context.clone(), changed.clone());
         lints.spawn(async move { drop(workspace.lint_files(&their_context, &files).await) });
 
