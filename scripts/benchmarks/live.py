@@ -24,6 +24,7 @@ from .table import Sample, Samples, announced_rounds, print_table
 
 SOURCES = REPOSITORY / "tests" / "projects" / "market"
 MODULE = "market/pricing.py"
+TEST_FILE = "tests/test_orders.py"
 TESTS = 16
 IDLE_SECONDS = 5
 LITTER = ("__pycache__", ".pytest_cache")
@@ -84,6 +85,13 @@ class Session:
         sample = self.run(just_before=self.save)
         if not sample.executed:
             raise BenchmarkError("tctx answered for a new edit from its cache")
+        return sample
+
+    def tests_saved_this_instant(self) -> Sample:
+        edit = Edit(TEST_FILE, r'"item": 9\d*', f'"item": 9{next(_fees)}')
+        sample = self.run(just_before=lambda: edit.apply(self.root))
+        if not 0 < sample.executed < TESTS:
+            raise BenchmarkError(f"tctx executed {sample.executed} tests for an edit to one test file")
         return sample
 
     def check_that_edits_decide_the_verdict(self) -> None:
@@ -156,6 +164,7 @@ CASES = (
     ("edit reverted", Session.edit_reverted, 11),
     ("saved 2 s earlier", Session.saved_earlier, 3),
     ("saved this instant", Session.saved_this_instant, 7),
+    ("one test file, likewise", Session.tests_saved_this_instant, 7),
 )
 
 

@@ -1,0 +1,133 @@
+"""Published Rust and Go suites, with background runs off and the compilers' own caches warm.
+
+The peer of an edit is what a person who knows the project would type for it. Each contender gets an edit of its own,
+which no cache has seen, so each pays for one compilation.
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import shutil
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from .contenders import Tctx
+from .processes import BenchmarkError, Environment, call, timed
+from .projects import Edit, prepare, restore
+from .table import Sample, Samples, announced_rounds, print_table
+
+UNCHANGED_REPEATS = 21
+Commands = tuple[tuple[str, ...], ...]
+
+_numbers = itertools.count(time.time_ns() % 10**9)
+
+
+@dataclass(frozen=True)
+class Suite:
+    package: str
+    version: str
+    locate: Callable[[str, str, Path], Path]
+    peer: str
+    everything: Commands
+    after_edit: Commands
+    # Counts the tests in what those commands print.
+    passes: Callable[[str], int]
+    # `NUMBER` in the replacement differs every time. It must leave the tests passing.
+    edit: Edit
+
+    def fill(self, root: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            shutil.copytree(self.locate(self.package, self.version, Path(scratch)), root, copy_function=shutil.copyfile)
+        for folder in (root, *root.rglob("*/")):
+            folder.chmod(0o755)
+        # Without this, cargo would look for a workspace in the folders above.
+        if (manifest := root / "Cargo.toml").exists():
+            manifest.write_text(manifest.read_text() + "\n[workspace]\n")
+
+    def save(self, root: Path) -> None:
+        restore(root)
+        replace(self.edit, replacement=self.edit.replacement.replace("NUMBER", str(next(_numbers)))).apply(root)
+
+
+def locate_crate(package: str, version: str, scratch: Path) -> Path:
+    call(scratch, "cargo", "init", "--name=scratch", "--vcs=none")
+    call(scratch, "cargo", "add", f"{package}@={version}")
+    packages = json.loads(call(scratch, "cargo", "metadata", "--format-version=1"))["packages"]
+    return next(Path(found["manifest_path"]).parent for found in packages if found["name"] == package)
+
+
+def locate_module(package: str, version: str, scratch: Path) -> Path:
+    return Path(json.loads(call(scratch, "go", "mod", "download", "-json", f"{package}@{version}"))["Dir"])
+
+
+SUITES = {
+    "base64": Suite(
+        package="base64",
+        version="0.22.1",
+        locate=locate_crate,
+        peer="cargo",
+        everything=(("cargo", "test"),),
+        after_edit=(("cargo", "test", "display"),),
+        passes=lambda output: output.count(" ... ok\n"),
+        edit=Edit("src/display.rs", r"let mut sink = ", r"assert_ne!(self.bytes.len(), NUMBER_000_000);\n\g<0>"),
+    ),
+    "go-cmp": Suite(
+        package="github.com/google/go-cmp",
+        version="v0.7.0",
+        locate=locate_module,
+        peer="go",
+        everything=(("go", "test", "-v", "-count=1", "./..."),),
+        after_edit=(("go", "vet", "./cmp/cmpopts", "./cmp"), ("go", "test", "-v", "./cmp/cmpopts", "./cmp")),
+        passes=lambda output: output.count("--- PASS: "),
+        edit=Edit(
+            "cmp/cmpopts/equate.go",
+            r"func EquateNaNs.*\n",
+            r"\g<0>\tif time.Now().Year() == NUMBER000 {\n\t\treturn nil\n\t}\n",
+        ),
+    ),
+}
+
+
+def measure_peer(suite: Suite, commands: Commands, root: Path, environment: Environment) -> Sample:
+    runs = [timed(root, [shutil.which(program) or program, *rest], environment) for program, *rest in commands]
+    return Sample(sum(seconds for seconds, _ in runs), sum(suite.passes(output) for _, output in runs))
+
+
+def measure_tctx(tctx: Tctx, root: Path, environment: Environment, tests: int, must_execute: bool) -> Sample:
+    seconds, output = timed(root, tctx.command(root), environment)
+    reported, executed = tctx.count(output)
+    if reported < tests or bool(executed) != must_execute:
+        raise BenchmarkError(f"tctx executed {executed} and reports {reported} of {tests} tests\n{output[-500:]}")
+    return Sample(seconds, executed)
+
+
+def benchmark(suite: Suite, binary: Path, rounds: int, environment: Environment) -> None:
+    root = prepare(f"{suite.package.rpartition('/')[2]}-{suite.version}", suite.edit, suite.fill)
+    tctx = Tctx(binary)
+    samples: Samples = defaultdict(list)
+    for number in announced_rounds(rounds):
+        restore(root)
+        # Not timed: it builds.
+        tests = measure_peer(suite, suite.everything, root, environment).executed
+        with tctx.fresh_state(root, environment) as own:
+            whole = measure_peer(suite, suite.everything, root, environment)
+            first = measure_tctx(tctx, root, own, tests, must_execute=True)
+            hits = [measure_tctx(tctx, root, own, tests, must_execute=False) for _ in range(UNCHANGED_REPEATS)]
+            hits.sort(key=lambda sample: sample.seconds)
+            for case, sample in (("first run", first), ("unchanged", hits[len(hits) // 2])):
+                samples[case, suite.peer].append(whole)
+                samples[case, tctx.name].append(sample)
+            for is_tctx in (bool(number % 2), not number % 2):
+                suite.save(root)
+                if is_tctx:
+                    samples["one-module edit", tctx.name].append(measure_tctx(tctx, root, own, tests, True))
+                else:
+                    samples["one-module edit", suite.peer].append(
+                        measure_peer(suite, suite.after_edit, root, environment)
+                    )
+    print_table(f"{suite.package} {suite.version}", samples, suite.peer)
