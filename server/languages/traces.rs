@@ -83,6 +83,10 @@ impl Traced<'_> {
                     events.push(RunEvent::Wrote { path: key, existed: access.existed });
                     continue;
                 }
+                AccessKind::Retime => {
+                    events.push(RunEvent::Retimed(key));
+                    continue;
+                }
                 // It is listed in order to be emptied and removed.
                 AccessKind::List if written.contains(&*access.path) => InputKey::Presence(key),
                 AccessKind::List => InputKey::Listing(key),

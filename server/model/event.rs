@@ -52,6 +52,8 @@ pub enum RunEvent {
         path: FilePath,
         existed: bool,
     },
+    /// The tests set this file's times, which is no change to it as an input.
+    Retimed(FilePath),
 }
 
 /// Who made an observation. A test takes those of its own scope, its file's listing and the process, and of every scope

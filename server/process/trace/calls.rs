@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use libc::c_long;
 use rustc_hash::FxHashSet;
 
-use super::AccessKind::{List, Look, Read, Run, Write};
+use super::AccessKind::{List, Look, Read, Retime, Run, Write};
 use super::seccomp::Call;
 use super::sockets::{Address, Sockets};
 use super::{Access, AccessKind, Trace};
@@ -36,6 +36,8 @@ enum Meaning {
     Rename(At, At),
     Link(At, At),
     Entries,
+    /// Of a path, or with none of the descriptor.
+    Times,
     Bind,
     Connect,
     /// It opens a way to files that makes no further calls.
@@ -62,6 +64,7 @@ const MEANINGS: &[(c_long, Meaning)] = &[
     (RENAMEAT, Meaning::Rename(BELOW_FIRST, At(Some(2), 3))),
     (libc::SYS_unlinkat, Meaning::Plain(BELOW_FIRST, Write)),
     (libc::SYS_truncate, Meaning::Plain(FIRST, Write)),
+    (libc::SYS_utimensat, Meaning::Times),
     (libc::SYS_bind, Meaning::Bind),
     (libc::SYS_connect, Meaning::Connect),
     (libc::SYS_io_uring_setup, Meaning::Unseen),
@@ -149,6 +152,10 @@ impl Notes {
                 self.add(call, path(call, to)?, Write);
             }
             Meaning::Entries => self.add(call, Some(descriptor(call, call.arguments[0] as i32)?), List),
+            Meaning::Times if call.arguments[1] == 0 => {
+                self.add(call, Some(descriptor(call, call.arguments[0] as i32)?), Retime)
+            }
+            Meaning::Times => self.add(call, path(call, BELOW_FIRST)?, Retime),
             Meaning::Bind => match Address::of(call)? {
                 Address::File(name) => self.add(call, Some(absolute(call, libc::AT_FDCWD, name)?), Write),
                 address => self.sockets.bind(call, address),

@@ -59,6 +59,8 @@ pub enum AccessKind {
     Run,
     /// Made, changed or removed.
     Write,
+    /// Had its times set.
+    Retime,
 }
 
 /// The words to put before a program and its arguments. Each process so started leaves one file in `folder`.

@@ -56,6 +56,8 @@ pub struct Journal {
 pub struct Touch {
     /// It was made, removed or renamed.
     pub structural: bool,
+    /// More than its metadata changed.
+    pub written: bool,
     /// It was, at some point, among what is not ignored.
     pub listed: bool,
 }
@@ -150,10 +152,14 @@ impl Disk {
             for ((path, structural), was_listed) in events.paths.iter().zip(&was_listed) {
                 let touch = touches.entry(path.clone()).or_default();
                 touch.structural |= structural;
+                touch.written |= events.written.contains(path);
                 touch.listed |= was_listed | self.is_listed(path);
             }
             touches.extend(
-                changes.came_or_went.iter().map(|path| (path.clone(), Touch { structural: true, listed: true })),
+                changes
+                    .came_or_went
+                    .iter()
+                    .map(|path| (path.clone(), Touch { structural: true, written: true, listed: true })),
             );
         }
         changes

@@ -21,6 +21,8 @@ const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct Events {
     /// True for a path that was made, removed or renamed, and not just written to.
     pub paths: BTreeMap<FilePath, bool>,
+    /// Those of the paths that have had more than their metadata changed.
+    pub written: FxHashSet<FilePath>,
     /// Some events may be missing.
     pub lost: bool,
 }
@@ -64,8 +66,10 @@ impl Watcher {
                 Ok(event) => {
                     let in_place =
                         matches!(event.kind, EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Metadata(_)));
-                    for path in event.paths {
-                        *inbox.events.paths.entry(root.key(path)).or_default() |= !in_place;
+                    let is_written = !matches!(event.kind, EventKind::Modify(ModifyKind::Metadata(_)));
+                    for path in event.paths.iter().map(|path| root.key(path)) {
+                        inbox.events.written.extend(is_written.then(|| path.clone()));
+                        *inbox.events.paths.entry(path).or_default() |= !in_place;
                     }
                 }
                 Err(error) => (inbox.events.lost, inbox.error) = (true, Some(error.to_string())),

@@ -17,6 +17,7 @@ pub struct Evidence {
     pub observations: FxHashMap<Scope, Vec<Observation>>,
     /// With whether each existed before the tests first wrote to it.
     pub written: FxHashMap<FilePath, bool>,
+    pub retimed: BTreeSet<FilePath>,
     /// By the file or folder to blame.
     pub breakage: BTreeMap<FilePath, Arc<Failure>>,
     pub sharing: BTreeSet<FilePath>,
@@ -43,6 +44,7 @@ impl Evidence {
             }
             RunEvent::Finished(test, outcome) => drop(self.outcomes.insert(test, outcome)),
             RunEvent::Observed(scope, observation) => self.observations.entry(scope).or_default().push(observation),
+            RunEvent::Retimed(path) => drop(self.retimed.insert(path)),
             RunEvent::Wrote { path, existed } => drop(self.written.entry(path).or_insert(existed)),
         }
     }

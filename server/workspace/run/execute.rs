@@ -184,7 +184,7 @@ impl Workspace {
             self.sync_state(state, false);
             state.update_resolvers();
             state.activity.breakage.insert(unit.id().clone(), evidence.breakage.clone());
-            state.activity.note_written(evidence.written.keys());
+            state.activity.note_written(evidence.written.keys().chain(&evidence.retimed));
             state.activity.attempted.extend(evidence.outcomes.keys().filter(|_| request.is_background).cloned());
             state.activity.overdue.retain(|test| !evidence.outcomes.contains_key(test));
             state.activity.overdue.extend(overdue.iter().filter(|_| request.is_background).cloned());

@@ -68,7 +68,7 @@ pub fn record(
         .chain(tests)
         .chain([Scope::Process, Scope::Build])
         .collect();
-    let touches = Touches { journal, written: &evidence.written };
+    let touches = Touches { journal, written: &evidence.written, retimed: &evidence.retimed };
     let mut builder = Builder::new(state, (&plan.binding, runner), evidence, touches, common, roots);
 
     let mut recorded = Recorded { results: FxHashMap::default(), unconfirmed: Vec::new(), stored: Ok(()) };

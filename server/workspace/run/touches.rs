@@ -1,5 +1,7 @@
 //! Whether an input was touched during a run. A result belongs to what was on disk for the whole of it.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use crate::model::{FilePath, InputKey};
@@ -10,6 +12,7 @@ pub struct Touches<'a> {
     pub journal: &'a Journal,
     /// What the tests wrote themselves, with whether it existed before.
     pub written: &'a FxHashMap<FilePath, bool>,
+    pub retimed: &'a BTreeSet<FilePath>,
 }
 
 impl Touches<'_> {
@@ -18,7 +21,10 @@ impl Touches<'_> {
         if let InputKey::Files(set) = key {
             let listed = self.journal.touches.iter().filter(|(path, touch)| touch.listed || state.may_be_local(path));
             let listed: Vec<&FilePath> = listed.map(|(path, _)| path).collect();
-            let touched = listed.into_iter().find(|path| !self.is_scratch(path) && state.is_in_set(set, path)).cloned();
+            let touched = listed
+                .into_iter()
+                .find(|path| !self.is_scratch(path) && !self.is_only_retimed(path) && state.is_in_set(set, path))
+                .cloned();
             return touched.or_else(|| {
                 let mut files = self.journal.has_gaps.then(|| state.disk.files().clone())?.into_iter();
                 files.find(|path| {
@@ -68,9 +74,16 @@ impl Touches<'_> {
             {
                 was_replaced(path)
             }
+            _ if self.is_only_retimed(path) && !state.disk.node(path).is_shared => false,
             _ => is_newer || self.journal.touches.contains_key(path) || self.written.contains_key(path),
         };
         is_touched.then(|| path.clone())
+    }
+
+    /// The watcher tells a change of metadata from one of content, and the tests own up to the former.
+    fn is_only_retimed(&self, path: &FilePath) -> bool {
+        let is_unwritten = self.journal.touches.get(path).is_some_and(|touch| !touch.written && !touch.structural);
+        self.retimed.contains(path) && is_unwritten && !self.journal.has_gaps
     }
 
     fn is_scratch(&self, path: &FilePath) -> bool {

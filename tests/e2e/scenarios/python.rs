@@ -23,6 +23,7 @@ scenarios! {
     executable_bit
     file_metadata
     fixture_data
+    freed_module
     globbed_directory
     ignored_data_file
     ignored_module_in_child
@@ -68,6 +69,7 @@ scenarios! {
     subprocess_script
     symlinked_data
     template_cache
+    touched_input
     two_projects
     type_checking_import
     version_bump

@@ -244,6 +244,10 @@ impl<'a> Session<'a> {
                 let path = self.key(&path);
                 return (self.events)(RunEvent::Wrote { path, existed });
             }
+            wire::Observation::Retimed(path) => {
+                let path = self.key(&path);
+                return (self.events)(RunEvent::Retimed(path));
+            }
             wire::Observation::Compiled(path) => return self.compiled.push(self.key(&path)),
             wire::Observation::Child(file, line) => {
                 let spot = spot(&file, line, "child-process", Effect::Widened, DECLARE_INPUTS.into());

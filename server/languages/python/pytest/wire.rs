@@ -131,6 +131,7 @@ pub enum Observation {
     Environment,
     /// With whether the path existed before.
     Wrote(String, bool),
+    Retimed(String),
     Compiled(String),
     /// These begin with the file and line, which are empty and 0 where no line of the project was on the stack.
     Child(String, u32),

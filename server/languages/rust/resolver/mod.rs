@@ -55,7 +55,8 @@ impl Crates {
 
     pub fn mounts(&self, path: &FilePath) -> Vec<(TargetId, String)> {
         let packages = self.layout.packages.iter().enumerate();
-        let ids = packages.flat_map(|(package, it)| (0..it.targets.len()).map(move |target| TargetId { package, target }));
+        let ids =
+            packages.flat_map(|(package, it)| (0..it.targets.len()).map(move |target| TargetId { package, target }));
         ids.filter(|&id| self.root(id) == *path).map(|id| (id, String::new())).collect()
     }
 

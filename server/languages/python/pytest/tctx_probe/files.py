@@ -61,6 +61,7 @@ class Files:
         ledger.on("os.mkdir", lambda _, path, mode, folder: self._write(path, folder, only_if_new=True))
         ledger.on("os.remove", lambda _, path, folder: self._remove(path, folder))
         ledger.on("os.rmdir", lambda _, path, folder: self._remove(path, folder))
+        ledger.on("os.utime", lambda _, path, times, nanoseconds, folder: self._retime(path, folder))
         ledger.on("os.rename", self._rename)
         ledger.on("os.link", lambda frame, source, target, _, folder: self._link(frame, source, target, folder))
         ledger.on("os.symlink", self._symlink)
@@ -165,6 +166,10 @@ class Files:
     def _remove(self, name: Any, folder: int | None) -> None:
         if folder in (None, -1) and self.is_input(path := absolute(name)) and mode_of(path) is not None:
             self._ledger.add(self._ledger.scopes[0], ("wrote", (path, True)))
+
+    def _retime(self, name: Any, folder: int | None) -> None:
+        if folder in (None, -1) and self.is_input(path := absolute(name)):
+            self._ledger.add(self._ledger.scopes[0], ("retimed", path))
 
     def _link(self, frame: FrameType | None, source: Any, target: Any, folder: int | None) -> None:
         """What is read through the new name will look like scratch, so all of it counts now."""

@@ -63,7 +63,8 @@ def install(
         finally:
             # A statement passes its globals, and a tuple or None. C code and people pass a list.
             is_statement = globals is not None and type(fromlist) is not list
-            if not (is_statement and type(fromlist) in _HASHABLE and (id(globals), name, level, fromlist) in known):
+            file = globals.get("__file__") if type(globals) is dict and type(fromlist) in _HASHABLE else None
+            if not (type(file) is str and (id(globals), file, name, level, fromlist) in known):
                 package = globals.get("__package__") if level and globals else None
                 observe(on_statement if is_statement else on_call, name, package, level, fromlist)
 

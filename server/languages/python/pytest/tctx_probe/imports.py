@@ -38,8 +38,8 @@ class Imports:
         self._ledger = ledger
         self._places = ledger.places
         self._files = files
-        # Each keeps its module's variables alive, so that their id stays theirs.
-        self._statements: dict[tuple[Any, ...], object] = {}
+        # These hold on to no module, since a test may check that one is freed.
+        self._statements: set[tuple[Any, ...]] = set()
         self._names: dict[str, tuple[int, object, Scope]] = {}
         self._search_path: list[str] = []
         self._search_folders: list[str] = []
@@ -77,7 +77,8 @@ class Imports:
             # A fixture's or a test's own imports count only for the tests that run it.
             self._call(frame, name, package, level, members)
         else:
-            self._statements[id(frame.f_globals), name, level, members] = frame.f_globals
+            if frame.f_globals.get("__file__") == filename:
+                self._statements.add((id(frame.f_globals), filename, name, level, members))
             self._use(frame, [scope], name, package, level, members)
 
     def _call(self, frame: FrameType | None, name: str, package: str | None, level: int, members: Any) -> None:
