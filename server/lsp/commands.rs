@@ -53,6 +53,8 @@ impl Session {
                 workspace.set_trusted(trusted)?;
                 document(TrustReport { root: workspace.root().path().display().to_string(), trusted })
             }
+            #[cfg(debug_assertions)]
+            "tctx.panic" => workspace.panic_under_lock(),
             name => {
                 let error = Error::new(
                     ErrorCode::InvalidRequest,

@@ -131,6 +131,12 @@ impl Workspace {
         file
     }
 
+    /// No input should cause a panic, so the test of what one costs has to ask for it.
+    #[cfg(debug_assertions)]
+    pub fn panic_under_lock(&self) -> ! {
+        self.with(|_| panic!("a client has asked for it"))
+    }
+
     fn announce(&self) {
         self.changed.send_replace(());
     }

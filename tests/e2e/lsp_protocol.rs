@@ -123,3 +123,14 @@ fn a_client_that_loses_the_framing_harms_no_other() {
     bystander.await_marks(TESTS, "✓✓");
     assert_eq!(project.json(&["status"])["pid"], daemon);
 }
+
+#[test]
+#[cfg(debug_assertions)]
+fn a_panic_costs_one_request() {
+    let project = shop!().warm();
+    let (mut editor, daemon) = (Editor::connect(&project), project.daemon());
+    let request = editor.ask("workspace/executeCommand", json!({"command": "tctx.panic"}));
+    assert_eq!(editor.response(request)["error"]["code"], -32603);
+    assert_eq!(editor.execute("tctx.run", json!({}))["mode"], "instant_cache_hit");
+    assert_eq!(project.daemon(), daemon);
+}
