@@ -131,6 +131,6 @@ fn a_panic_costs_one_request() {
     let (mut editor, daemon) = (Editor::connect(&project), project.daemon());
     let request = editor.ask("workspace/executeCommand", json!({"command": "tctx.panic"}));
     assert_eq!(editor.response(request)["error"]["code"], -32603);
-    assert_eq!(editor.execute("tctx.run", json!({}))["mode"], "instant_cache_hit");
+    assert_eq!(editor.execute("tctx.run", json!([]))["mode"], "instant_cache_hit");
     assert_eq!(project.daemon(), daemon);
 }
