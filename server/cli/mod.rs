@@ -16,7 +16,7 @@ use serde_json::value::RawValue;
 use self::arguments::{Arguments, Command, DaemonAction, Lint};
 use self::call::Caller;
 use crate::model::{Error, ErrorCode, Result, Root};
-use crate::process::trace;
+use crate::process::{launch, trace};
 use crate::protocol::*;
 use crate::reports::{self, Page};
 use crate::store::Home;
@@ -29,6 +29,9 @@ const ERROR: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
 pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == launch::LAUNCHER) {
+        return launch::main(&std::env::args_os().skip(2).collect::<Vec<_>>());
+    }
     if std::env::args_os().nth(1).is_some_and(|first| first == trace::WRAPPER) {
         return trace::main(&std::env::args_os().skip(2).collect::<Vec<_>>());
     }

@@ -4,18 +4,23 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Files, Summary};
-use crate::model::FilePath;
+use crate::model::{Digest, FilePath};
 use crate::syntax::{Facts, Places};
 
 #[derive(Default)]
 pub struct Snapshot {
-    pub(super) files: BTreeMap<FilePath, Option<(Arc<Facts>, Places)>>,
+    pub(super) files: BTreeMap<FilePath, Option<(Arc<Facts>, Places, [Digest; 2])>>,
     pub(super) summaries: Vec<(&'static str, Summary)>,
 }
 
 impl Snapshot {
     pub fn places(&self, path: &str) -> Option<&Places> {
         Some(&self.files.get(path)?.as_ref()?.1)
+    }
+
+    /// The hash of a source's bytes, and `Hashes::whole`.
+    pub fn digests(&self, path: &str) -> Option<[Digest; 2]> {
+        Some(self.files.get(path)?.as_ref()?.2)
     }
 }
 

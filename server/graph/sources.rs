@@ -125,8 +125,10 @@ impl Sources {
 
     /// The summaries, and these files with their facts.
     pub fn snapshot<'a>(&self, db: &Database, files: impl Iterator<Item = &'a FilePath>) -> Snapshot {
-        let analysis =
-            |path: &FilePath| self.analysed.get(path).map(|it| (it.facts(db).clone(), it.places(db).clone()));
+        let analysis = |path: &FilePath| {
+            let source = self.analysed.get(path)?;
+            Some((source.facts(db).clone(), source.places(db).clone(), [source.content(db), source.hashes(db).whole]))
+        };
         let resolvers = self.tree.resolvers(db).iter().enumerate();
         let summaries = resolvers.filter_map(|(index, it)| Some((it.name(), summary(db, self.tree, index).clone()?)));
         Snapshot { files: files.map(|path| (path.clone(), analysis(path))).collect(), summaries: summaries.collect() }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use linter::{Breadth, Edit, Finding, Fix, Linter, Position};
-pub use runner::{Ending, Events, Job, JobFiles, Runner};
+pub use runner::{Earlier, Ending, Events, Job, JobFiles, Runner};
 
 use crate::graph::{Files, Resolver};
 use crate::model::{Aspect, Config, Context, FilePath, ListedTest, Result, Root, TestId, UnitId};

@@ -1,10 +1,12 @@
 //! A unit bound to a toolchain: the part of a language that executes tests.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 use crate::graph::{Files, Snapshot};
-use crate::model::{Digest, FilePath, InputKey, Listing, Observation, Result, RunEvent};
+use crate::model::{Digest, FilePath, InputKey, ListedTest, Listing, Observation, Result, RunEvent};
 
 pub type Events<'a> = &'a mut (dyn FnMut(RunEvent) + Send);
 
@@ -50,11 +52,22 @@ pub struct Job<'a> {
     pub arguments: &'a [String],
     /// Picks the tests to execute from a fresh listing, by index.
     pub choose: &'a (dyn Fn(&FilePath, &Listing) -> Vec<usize> + Send + Sync),
+    /// Like `choose`, but with the selected tests that have a valid result and could be executed all the same.
+    pub allow: &'a (dyn Fn(&FilePath, &Listing) -> Vec<usize> + Send + Sync),
+    /// For a file of the job.
+    pub earlier: &'a (dyn Fn(&FilePath) -> Earlier + Send + Sync),
     /// A file with a lower rank should run sooner. Among equals, and within a file, the runner's own order holds.
     pub rank: &'a (dyn Fn(&FilePath) -> u32 + Send + Sync),
     pub fail_fast: bool,
     /// Nobody has asked for it, so it should yield the processor.
     pub is_background: bool,
+}
+
+/// What was last known of a file, for a runner that learns of some tests only by running others.
+#[derive(Default)]
+pub struct Earlier {
+    pub tests: Vec<Arc<ListedTest>>,
+    pub has_failed: bool,
 }
 
 #[derive(Clone, Debug)]

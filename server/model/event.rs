@@ -45,6 +45,8 @@ pub enum RunEvent {
     Notice(String),
     /// Starts the clock for the test's timeout.
     Started(TestId),
+    /// Stops that clock, until the test is started again.
+    Paused(TestId),
     Finished(TestId, Outcome),
     Observed(Scope, Observation),
     /// The tests themselves made, changed or removed this path.
@@ -94,4 +96,6 @@ pub enum Observation {
     ScratchService,
     /// What it did cannot be relied on, for the reason given.
     Spoiled(String),
+    /// Its result may be shown, but a run must execute it again, for the reason given.
+    Volatile(String),
 }

@@ -31,6 +31,12 @@ pub enum InputKey {
     Tool(UnitId, String),
     /// Where the names in one scope of a compiled file lead. An edit elsewhere can change that.
     Links(FilePath, String),
+    /// The names in a folder that match one glob and not the other.
+    Entries {
+        folder: FilePath,
+        glob: String,
+        except: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -64,6 +70,7 @@ impl InputKey {
             | InputKey::Presence(path)
             | InputKey::Listing(path)
             | InputKey::Links(path, _)
+            | InputKey::Entries { folder: path, .. }
             | InputKey::Stem { folder: path, .. } => Some(path),
             _ => None,
         }

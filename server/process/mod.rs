@@ -1,6 +1,7 @@
 //! The one place that starts, limits and ends child processes. Arguments are never passed through a shell.
 
 mod child;
+pub mod launch;
 mod memory;
 mod output;
 pub mod trace;

@@ -306,11 +306,9 @@ impl Observed {
         let mut keys = FxHashMap::default();
         for path in changed {
             keys.extend(state.inputs.keys_of(path).iter().map(|key| (key.clone(), path.clone())));
-            let listings = state.inputs.keys_of(&path.parent().unwrap_or_default()).iter().filter(|key| match key {
-                InputKey::Stem { stem, .. } => state.has_stem(path.name(), stem),
-                key => matches!(key, InputKey::Listing(_)),
-            });
-            keys.extend(listings.map(|key| (key.clone(), path.clone())));
+            let mut listings = state.inputs.keys_of(&path.parent().unwrap_or_default()).to_vec();
+            listings.retain(|key| state.is_entry(key, path.name()));
+            keys.extend(listings.into_iter().map(|key| (key, path.clone())));
             let sets = state.inputs.file_sets().to_vec().into_iter().filter(|set| state.is_in_set(set, path));
             keys.extend(sets.map(|set| (InputKey::Files(set), path.clone())));
         }

@@ -210,6 +210,10 @@ impl State {
                 let found: Vec<_> = alike.filter(|(name, _)| self.has_stem(name, stem)).collect();
                 if found.is_empty() { Digest::ABSENT } else { Digest::of_value(&found) }
             }
+            InputKey::Entries { folder, .. } => {
+                let entries = self.disk.entries(folder).unwrap_or_default();
+                Digest::of_value(&entries.iter().filter(|(name, _)| self.is_entry(key, name)).collect::<Vec<_>>())
+            }
             InputKey::Files(set) => {
                 let mut files: Vec<FilePath> = self.disk.files().iter().cloned().collect();
                 files.extend(self.local_files());
@@ -253,6 +257,21 @@ impl State {
     pub fn has_stem(&self, name: &str, stem: &str) -> bool {
         let is_module = || self.languages.iter().any(|language| language.may_be_imported(name));
         name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || (rest.starts_with('.') && is_module()))
+    }
+
+    /// Whether a key that stands for names in a folder covers this one.
+    pub fn is_entry(&mut self, key: &InputKey, name: &str) -> bool {
+        let mut matches = |text: &String| {
+            let pattern = self.inputs.patterns.entry(text.clone()).or_insert_with(|| glob(text).ok());
+            pattern.as_ref().map(|pattern| pattern.matches(&name.into()))
+        };
+        match key {
+            InputKey::Entries { glob, except, .. } => {
+                matches(glob) != Some(false) && except.as_ref().and_then(matches) != Some(true)
+            }
+            InputKey::Stem { stem, .. } => self.has_stem(name, stem),
+            key => matches!(key, InputKey::Listing(_)),
+        }
     }
 
     /// Says nothing of whether the path is ignored.

@@ -145,7 +145,9 @@ fn describe(Change { key, was, is }: &Change) -> String {
     match key {
         InputKey::Source(path, Aspect::Lines) if !appeared && !went => format!("lines moved in {path}"),
         InputKey::Source(path, _) | InputKey::Bytes(path) | InputKey::Presence(path) => format!("{path} {happened}"),
-        InputKey::Listing(folder) => format!("the list of files in {folder} changed"),
+        InputKey::Listing(folder) | InputKey::Entries { folder, .. } => {
+            format!("the list of files in {folder} changed")
+        }
         InputKey::Stem { folder, stem } => format!("a module named {} {happened}", folder.join(stem)),
         InputKey::Files(FileSet::Glob(pattern)) => format!("a file matching {pattern} changed"),
         InputKey::Files(FileSet::Below(folder) | FileSet::DataBelow(folder)) if folder.is_empty() => {

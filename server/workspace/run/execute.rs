@@ -150,6 +150,8 @@ impl Workspace {
             must_build: plan.must_build,
             arguments: &plan.narrowing.arguments,
             choose: &choose,
+            allow: &|file, listing| plan.allow(file, listing),
+            earlier: &|file| plan.earlier(file),
             rank: &rank,
             is_background: request.is_background,
             fail_fast: request.flags.fail_fast,
@@ -216,11 +218,17 @@ impl Workspace {
             RunEvent::Listed(file, listing) => {
                 let chosen: Vec<_> =
                     plan.choose(file, listing).into_iter().map(|index| &listing.tests[index]).collect();
+                // A file may be listed again after some of its tests have finished.
+                let before = lines.len();
                 lines.extend(
                     chosen.iter().map(|test| (TestId { file: file.clone(), name: test.name.clone() }, test.line)),
                 );
-                live.lock().insert(file.clone(), chosen.iter().map(|test| (test.name.clone(), None)).collect());
-                observer(Progress::Planned(chosen.len()));
+                let mut shown = live.lock();
+                let mut old = shown.remove(file).unwrap_or_default();
+                let tests = chosen.iter().map(|test| (test.name.clone(), old.remove(&test.name).flatten()));
+                shown.insert(file.clone(), tests.collect());
+                drop(shown);
+                observer(Progress::Planned(lines.len() - before));
             }
             RunEvent::Finished(test, outcome) => {
                 let Some(&line) = lines.get(test) else { return };
@@ -310,6 +318,7 @@ impl Plan {
             };
             let rows = self.selected(file, listing).into_iter().map(row).collect();
             let mut plan = FilePlan { is_listed: true, error: listing.error.clone(), rows, ..FilePlan::default() };
+            plan.known = listing.tests.clone();
             if recorded.unconfirmed.contains(file) {
                 plan.rerun_all("a test that failed beside it has passed alone");
             }

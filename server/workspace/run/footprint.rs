@@ -38,6 +38,7 @@ struct Traits {
     reaches_out: bool,
     /// Why the result belongs to no one state of its inputs.
     unsettled: Option<String>,
+    volatile: Option<String>,
     reads_positions: bool,
 }
 
@@ -164,6 +165,7 @@ impl<'a> Builder<'a> {
                 Observation::Service { spot, address } => drop(traits.services.insert((spot, address))),
                 Observation::Untraced(spot) => traits.untraced = Some(spot),
                 Observation::ScratchService => traits.has_scratch_service = true,
+                Observation::Volatile(reason) => traits.volatile = Some(reason),
                 Observation::Spoiled(reason) => traits.unsettled = Some(reason),
             }
         }
@@ -262,6 +264,7 @@ impl<'a> Builder<'a> {
             }
         }
         let mut volatile = self.config.volatile.matches(file).then(|| "tctx.toml marks it as volatile".to_owned());
+        volatile = volatile.or_else(|| traits.volatile.clone());
         for (spot, address) in traits.services.iter().filter(|(_, address)| !self.config.is_disposable(address)) {
             blind_spots.push(spot.clone());
             volatile = Some(format!("it depends on {address}, whose state tctx cannot see"));
@@ -316,6 +319,7 @@ fn merge(traits: &mut Arc<Traits>, other: &Arc<Traits>) {
         traits.unobserved.extend(other.unobserved.iter().cloned());
         traits.services.extend(other.services.iter().cloned());
         traits.unsettled = traits.unsettled.take().or_else(|| other.unsettled.clone());
+        traits.volatile = traits.volatile.take().or_else(|| other.volatile.clone());
         traits.untraced = traits.untraced.take().or_else(|| other.untraced.clone());
         traits.reaches_out |= other.reaches_out;
         traits.has_scratch_service |= other.has_scratch_service;

@@ -136,6 +136,7 @@ async fn watch(
                     first_test.notify_one();
                 }
             }
+            RunEvent::Paused(test) => drop(clock.lock().running.remove(test)),
             RunEvent::Built => clock.lock().last_event = Instant::now(),
             RunEvent::Finished(test, _) => {
                 let mut clock = clock.lock();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::selection::Selection;
-use crate::languages::{Filters, JobFiles, Narrowing, Unit};
+use crate::languages::{Earlier, Filters, JobFiles, Narrowing, Unit};
 use crate::model::{Digest, Failure, FilePath, ListedTest, Listing, Reuse, Slot, Status, TestResult};
 use crate::protocol::{RunRequest, Source};
 use crate::workspace::cache::{Binding, FileVerdict, Reasons, TestVerdict};
@@ -42,6 +42,8 @@ pub struct FilePlan {
     pub error: Option<Arc<Failure>>,
     /// The selected tests.
     pub rows: Vec<Row>,
+    /// All its tests, if there is work to do.
+    pub known: Vec<Arc<ListedTest>>,
     /// In the background: the file is left out, or the tests in it that are not known yet.
     pub is_held: bool,
     pub holds_newcomers: bool,
@@ -202,6 +204,9 @@ impl Plan {
         if together && plan.has_work() {
             plan.rerun_all("it shares state with a test that must run");
         }
+        if plan.has_work() {
+            plan.known = verdict.tests.iter().map(|test| test.test.clone()).collect();
+        }
         plan
     }
 
@@ -265,9 +270,23 @@ impl Plan {
 
     /// Those of them that must be executed.
     pub fn choose(&self, file: &FilePath, listing: &Listing) -> Vec<usize> {
+        self.pick(file, listing, Row::is_due)
+    }
+
+    /// Those of them that are not held back, and that this request has not executed.
+    pub fn allow(&self, file: &FilePath, listing: &Listing) -> Vec<usize> {
+        self.pick(file, listing, |row| !row.is_held && row.source != Source::Run)
+    }
+
+    pub fn earlier(&self, file: &FilePath) -> Earlier {
+        let earlier = |plan: &FilePlan| Earlier { tests: plan.known.clone(), has_failed: plan.has_failed() };
+        self.files.get(file).map(earlier).unwrap_or_default()
+    }
+
+    fn pick(&self, file: &FilePath, listing: &Listing, takes: fn(&Row) -> bool) -> Vec<usize> {
         let plan = self.files.get(file);
         let rows = plan.into_iter().flat_map(|plan| &plan.rows);
-        let is_due: FxHashMap<&str, bool> = rows.map(|row| (&*row.test.name, row.is_due())).collect();
+        let is_due: FxHashMap<&str, bool> = rows.map(|row| (&*row.test.name, takes(row))).collect();
         let takes_newcomers = !plan.map_or(self.holds_strangers, |plan| plan.holds_newcomers);
         let mut chosen = self.selected(file, listing);
         chosen.retain(|&index| is_due.get(&*listing.tests[index].name).copied().unwrap_or(takes_newcomers));

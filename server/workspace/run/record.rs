@@ -147,7 +147,12 @@ fn record_file(
     let was_together = before.record.as_ref().is_some_and(|record| record.together);
     let before: FxHashMap<&str, &TestVerdict> =
         before.tests.iter().map(|test| (test.test.name.as_str(), test)).collect();
-    let (selected, chosen) = (plan.selected(file, listing), plan.choose(file, listing));
+    let (selected, mut chosen) = (plan.selected(file, listing), plan.choose(file, listing));
+    // A runner may have had to run more than it was asked to.
+    let id_of = |index: usize| TestId { file: file.clone(), name: listing.tests[index].name.clone() };
+    chosen.extend((0..listing.tests.len()).filter(|&index| evidence.outcomes.contains_key(&id_of(index))));
+    chosen.sort_unstable();
+    chosen.dedup();
     // The test that was seen to leave something behind may be among those that did not run.
     let together = plan.is_together(file, listing)
         || evidence.sharing.contains(file)

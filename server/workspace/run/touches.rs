@@ -50,7 +50,7 @@ impl Touches<'_> {
             return Some(folder);
         }
         let is_touched = match key {
-            InputKey::Listing(_) | InputKey::Stem { .. } if !was_replaced(path) => {
+            InputKey::Listing(_) | InputKey::Stem { .. } | InputKey::Entries { .. } if !was_replaced(path) => {
                 if self.journal.has_gaps || !state.disk.is_watched(path) {
                     // Only the folder's own time can tell, and the tests' scratch files move that too.
                     return (is_newer && !self.written.keys().any(|own| own.parent().as_ref() == Some(path)))
@@ -59,9 +59,8 @@ impl Touches<'_> {
                 let entries = self.journal.touches.range(path.descendants()).filter(|(_, touch)| touch.structural);
                 let mut entries = entries.map(|(entry, _)| entry).filter(|entry| entry.parent().as_ref() == Some(path));
                 let matters = |entry: &&FilePath| {
-                    let is_named =
-                        if let InputKey::Stem { stem, .. } = key { state.has_stem(entry.name(), stem) } else { true };
-                    is_named && !(self.is_scratch(entry) && state.host.root.absolute(entry).symlink_metadata().is_err())
+                    state.is_entry(key, entry.name())
+                        && !(self.is_scratch(entry) && state.host.root.absolute(entry).symlink_metadata().is_err())
                 };
                 return entries.find(matters).cloned();
             }
