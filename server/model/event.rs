@@ -48,6 +48,8 @@ pub enum RunEvent {
     /// Stops that clock, until the test is started again.
     Paused(TestId),
     Finished(TestId, Outcome),
+    /// Stops the test's clock, and takes back a pass or a skip that its process did not live to confirm.
+    Withdrawn(TestId),
     Observed(Scope, Observation),
     /// The tests themselves made, changed or removed this path.
     Wrote {

@@ -43,6 +43,8 @@ impl Evidence {
             RunEvent::Finished(test, _) if self.outcomes.get(&test).is_some_and(|old| old.status == Status::Failed) => {
             }
             RunEvent::Finished(test, outcome) => drop(self.outcomes.insert(test, outcome)),
+            RunEvent::Withdrawn(test) if self.outcomes.get(&test).is_some_and(|old| old.status == Status::Failed) => {}
+            RunEvent::Withdrawn(test) => drop(self.outcomes.remove(&test)),
             RunEvent::Observed(scope, observation) => self.observations.entry(scope).or_default().push(observation),
             RunEvent::Retimed(path) => drop(self.retimed.insert(path)),
             RunEvent::Wrote { path, existed } => drop(self.written.entry(path).or_insert(existed)),
