@@ -23,7 +23,7 @@ use crate::syntax::{Facts, Grammar, Role, Scope};
 /// Each workspace has its own, since a language remembers what its tools have answered.
 pub fn registry(host: &Host) -> Vec<Box<dyn Language>> {
     let mut languages: Vec<Box<dyn Language>> = vec![Box::new(python::Python::new(host.clone()))];
-    // rust
+    languages.push(Box::new(rust::Rust::new(host.clone())));
 
     // go
 
@@ -32,7 +32,7 @@ pub fn registry(host: &Host) -> Vec<Box<dyn Language>> {
 
 /// The names of the files that mark a project's folder.
 pub fn manifests() -> impl Iterator<Item = &'static str> {
-    python::manifests()
+    python::manifests().chain([rust::MANIFEST])
 }
 
 #[derive(Clone, Debug)]
@@ -102,7 +102,7 @@ pub trait Unit: Send + Sync {
     fn is_configured_by(&self, path: &FilePath) -> bool;
     fn narrow(&self, filters: &Filters, context: &Context, files: &dyn Files) -> Narrowing;
     /// The runner's own command for these tests, from the unit's folder. An empty name stands for a whole file.
-    fn command(&self, tests: &[TestId]) -> Vec<String>;
+    fn command(&self, tests: &[TestId], files: &dyn Files) -> Vec<String>;
 
     /// Finds the toolchain that the context leads to. Cheap when nothing has changed.
     async fn runner(&self, context: &Arc<Context>) -> Result<Arc<dyn Runner>>;

@@ -235,7 +235,7 @@ impl State {
         }
         let commands = by_unit.into_iter().map(|(index, tests)| {
             let (unit, quoter) = (&bindings[index].unit, shlex::Quoter::new().allow_nul(true));
-            let argv = unit.command(&tests);
+            let argv = unit.command(&tests, &self.sources.files(&self.db));
             NativeCommand {
                 cwd: unit.id().folder.to_string(),
                 shell: quoter.join(argv.iter().map(String::as_str)).unwrap_or_default(),

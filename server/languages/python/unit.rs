@@ -170,7 +170,7 @@ impl Unit for PythonUnit {
         pytest::narrow(filters, &options.collect::<Vec<_>>(), &reads_filters)
     }
 
-    fn command(&self, tests: &[TestId]) -> Vec<String> {
+    fn command(&self, tests: &[TestId], _files: &dyn Files) -> Vec<String> {
         let argument = |test: &TestId| {
             let file = test.file.below(&self.id.folder).unwrap_or(&test.file);
             let guard = if file.starts_with(['-', '@']) { "./" } else { "" };

@@ -1,0 +1,190 @@
+//! Runs a workspace's tests: one build by cargo, and then the chosen tests straight from their binaries.
+
+mod batches;
+mod claims;
+mod command;
+mod doctests;
+mod environment;
+mod failures;
+mod inputs;
+mod libtest;
+mod listing;
+mod pool;
+mod rustdoc;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+pub use command::native_command;
+use parking_lot::Mutex;
+pub use rustdoc::RustdocMemory;
+use tokio_util::sync::CancellationToken;
+
+use self::pool::Pool;
+use super::cargo::metadata::{Metadata, Package};
+use super::cargo::{Build, Cargo, Compiled, View, errors, facets};
+use super::layout::TargetId;
+use super::resolver::Crates;
+use super::unit::RustUnit;
+use crate::graph::Files;
+use crate::languages::{Ending, Events, Job, Runner, Unit};
+use crate::model::{
+    Aspect, Digest, Error, Failure, FilePath, InputKey, Observation, Outcome, Result, Root, RunEvent, Scope, Status,
+    TestId,
+};
+
+/// These steer libtest or the loader, whether or not a trace shows them.
+const STEERING: [&str; 5] =
+    ["RUST_TEST_THREADS", "RUST_MIN_STACK", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_FALLBACK_LIBRARY_PATH"];
+
+pub struct CargoTest {
+    pub unit: RustUnit,
+    pub cargo: Cargo,
+    pub view: Arc<View>,
+}
+
+/// One job, from the end of its build.
+struct Session<'a> {
+    unit: &'a RustUnit,
+    cargo: &'a Cargo,
+    view: &'a View,
+    metadata: &'a Metadata,
+    /// The arguments that make cargo take the unit's packages.
+    selection: &'a [&'a str],
+    build: &'a Build,
+    crates: &'a Crates,
+    job: &'a Job<'a>,
+    cancel: &'a CancellationToken,
+    pool: Pool,
+    has_failed: AtomicBool,
+    /// What a process had printed when it was interrupted.
+    interrupted: Mutex<String>,
+    events: &'a (dyn Fn(RunEvent) + Sync),
+}
+
+#[async_trait]
+impl Runner for CargoTest {
+    fn tools(&self) -> Vec<(String, Digest)> {
+        self.view.tools.clone()
+    }
+
+    fn facets(&self) -> Vec<(String, Digest)> {
+        self.view.resolved.as_ref().map(|resolved| resolved.facets.clone()).unwrap_or_default()
+    }
+
+    fn inputs(&self) -> Vec<InputKey> {
+        STEERING.map(|name| InputKey::Variable(name.into())).into()
+    }
+
+    fn surroundings(&self, file: &FilePath, files: &dyn Files) -> Vec<Observation> {
+        let mut observations = vec![Observation::Input(InputKey::Source(file.clone(), Aspect::Whole))];
+        let Some(crates) = Crates::of(files) else { return observations };
+        observations.extend(inputs::items(crates.listing(file, files)));
+        if crates.mounts(file).is_empty() {
+            observations.push(Observation::Input(InputKey::Tool(self.unit.id().clone(), facets::TARGETS.into())));
+        }
+        observations
+    }
+
+    fn is_untouched(&self) -> bool {
+        self.view.resolved.is_ok() && self.view.is_untouched()
+    }
+
+    async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {
+        let (cargo, events) = (&self.cargo, Mutex::new(events));
+        let events = |event| (*events.lock())(event);
+        let broken = |(at, failure)| events(RunEvent::Broken { at, hides: FilePath::root(), failure });
+        let view = match self.view.resolved {
+            Ok(_) => self.view.clone(),
+            Err(_) => self.unit.view(cargo, true, cancel).await?,
+        };
+        let resolved = match &view.resolved {
+            Ok(resolved) => resolved,
+            Err(failure) => {
+                broken(errors::blamed(failure.clone(), self.unit.id().folder.clone()));
+                return Ok(Ending::default());
+            }
+        };
+        let (metadata, selection) = (&resolved.metadata, resolved.selection);
+
+        let command = || {
+            let command = cargo.command("test").args(["--no-run", "--message-format=json"]);
+            command.args(selection).args(&cargo.arguments.cargo).in_background(job.is_background)
+        };
+        let build = Build::run(&command, (metadata, &self.unit.shared.ledger), job.is_background, cancel).await?;
+        let Some(build) = &build else { return Ok(Ending::default()) };
+        if !build.succeeded {
+            errors::of_build(&cargo.host.root, &cargo.folder, metadata, build).into_iter().for_each(broken);
+            return Ok(Ending::default());
+        }
+
+        let crates =
+            Crates::of(job.sources).ok_or("they have not been indexed").map_err(Error::cannot("find the crates"))?;
+        let session = Session {
+            unit: &self.unit,
+            cargo,
+            view: &view,
+            metadata,
+            selection,
+            build,
+            crates: &crates,
+            job,
+            cancel,
+            pool: Pool::new(environment::threads(cargo, &view)),
+            has_failed: AtomicBool::new(false),
+            interrupted: Mutex::default(),
+            events: &events,
+        };
+        session.observe_build();
+        events(RunEvent::Built);
+        session.run().await?;
+        Ok(Ending { output: session.interrupted.into_inner(), ..Ending::default() })
+    }
+}
+
+impl Session<'_> {
+    async fn run(&self) -> Result<()> {
+        let suites = self.suites();
+        let Some(files) = self.list(&suites).await? else { return Ok(()) };
+        (self.events)(RunEvent::Discovered { patterns: vec!["*.rs".into()] });
+        let batches = files.iter().flat_map(|file| self.announce(file, &suites)).collect::<Vec<_>>();
+        let tests = futures::future::try_join_all(batches.into_iter().map(|batch| self.run_batch(batch)));
+        tokio::try_join!(biased; tests, self.run_doctests(&files)).map(drop)
+    }
+
+    fn root(&self) -> &Root {
+        &self.cargo.host.root
+    }
+
+    fn package(&self, compiled: &Compiled) -> &Package {
+        &self.metadata.packages[compiled.package]
+    }
+
+    /// None for a package outside the root.
+    fn target_of(&self, compiled: &Compiled) -> Option<TargetId> {
+        let (package, target) = (self.package(compiled), &compiled.artifact.target);
+        let folder = package.is_local().then(|| self.root().key(package.folder()))?;
+        self.crates.layout().find_target(&folder, target.kind(), &target.name)
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.cancel.is_cancelled() || (self.job.fail_fast && self.has_failed.load(Ordering::Relaxed))
+    }
+
+    fn observe(&self, scope: &Scope, observations: impl IntoIterator<Item = Observation>) {
+        observations.into_iter().for_each(|observation| (self.events)(RunEvent::Observed(scope.clone(), observation)));
+    }
+
+    fn finish(&self, test: &TestId, outcome: Outcome) {
+        self.has_failed.fetch_or(outcome.status == Status::Failed, Ordering::Relaxed);
+        (self.events)(RunEvent::Finished(test.clone(), outcome));
+    }
+
+    fn fail(&self, test: &TestId, duration_us: u64, failure: Failure) {
+        self.finish(
+            test,
+            Outcome { status: Status::Failed, duration_us, failure: Some(Arc::new(failure)), skip_reason: None },
+        );
+    }
+}
