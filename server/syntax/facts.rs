@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::items::Item;
 use crate::model::Digest;
 
 /// Three parts that change at different rates: a blank line moves only `places` (and `hashes.lines`), an edit to a body
@@ -46,6 +47,8 @@ pub struct Facts {
     pub package: String,
     /// When the file is part of the build, as the source writes it.
     pub condition: Option<String>,
+    /// One for each scope, in a language that needs them.
+    pub items: Vec<Item>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -38,6 +38,21 @@ pub trait Layout {
     fn broken_item(&mut self, text: &[u8], meaning: &mut Vec<u8>) -> bool;
 }
 
+/// Takes every byte between tokens as meant.
+pub struct Literal;
+
+impl Layout for Literal {
+    fn gap(&mut self, source: &[u8], gap: Range<usize>, meaning: &mut Vec<u8>) {
+        meaning.extend_from_slice(&source[gap]);
+    }
+
+    fn token(&mut self, _text: &[u8]) {}
+
+    fn broken_item(&mut self, _text: &[u8], _meaning: &mut Vec<u8>) -> bool {
+        false
+    }
+}
+
 #[repr(u8)]
 enum Mark {
     Enter,

@@ -2,6 +2,7 @@
 
 mod facts;
 mod hash;
+pub mod items;
 mod query;
 
 use std::ops::ControlFlow;
@@ -23,7 +24,7 @@ pub const MAX_SOURCE_BYTES: usize = 2 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// Raise this when a change to this folder alters the analysis of any source.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -37,15 +38,35 @@ pub trait Grammar: Send + Sync {
     fn cache(&self) -> &'static Cache;
     /// `source` is what follows the byte order mark, if there was one.
     fn fidelity(&self, source: &[u8], had_mark: bool) -> Fidelity;
+
+    /// For a language whose macros leave the tree flat: the whole analysis, in place of all the methods below.
+    fn by_tokens(&self, _source: &[u8], _matches: &[Match]) -> Option<Analysis> {
+        None
+    }
+
     /// What a kind of named node means to the hashes.
-    fn shape(&self, kind: &str) -> Shape;
+    fn shape(&self, _kind: &str) -> Shape {
+        Shape::Plain
+    }
+
     /// Whether a comment on this line means something to a compiler or another tool.
-    fn is_directive(&self, comment: &[u8], line: usize) -> bool;
+    fn is_directive(&self, _comment: &[u8], _line: usize) -> bool {
+        true
+    }
+
     /// The part of a function's body that can be read without calling the function.
-    fn documentation<'tree>(&self, body: Node<'tree>) -> Option<Node<'tree>>;
-    fn layout(&self) -> Box<dyn Layout>;
+    fn documentation<'tree>(&self, _body: Node<'tree>) -> Option<Node<'tree>> {
+        None
+    }
+
+    fn layout(&self) -> Box<dyn Layout> {
+        Box::new(hash::Literal)
+    }
+
     /// `matches` are in source order, an outer node before those inside it.
-    fn facts<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>]) -> (Facts, Places);
+    fn facts<'a>(&self, _source: &'a [u8], _root: Node<'a>, _matches: &[Match<'a>]) -> (Facts, Places) {
+        unparsed()
+    }
 }
 
 /// How far tree-sitter's reading of a source can be trusted.
@@ -84,14 +105,16 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
     let deadline = Instant::now() + TIME_LIMIT;
     let tree = if fidelity == Fidelity::Unparsable { None } else { parse(grammar, text, edited_tree, deadline) };
     let root = tree.as_ref().map(Tree::root_node);
+    let matches = root.and_then(|root| query::run(grammar, text, root, deadline));
+    if let Some(analysis) = matches.as_ref().and_then(|matches| grammar.by_tokens(text, matches)) {
+        return Parsed { analysis, tree };
+    }
 
     let hashes = root
         .filter(|_| fidelity == Fidelity::Exact)
         .and_then(|root| hash::of_tree(grammar, text, root))
         .unwrap_or_else(|| hash::of_bytes(source));
-    let (facts, places) = root
-        .and_then(|root| Some(grammar.facts(text, root, &query::run(grammar, text, root, deadline)?)))
-        .unwrap_or_else(unparsed);
+    let (facts, places) = root.zip(matches).map_or_else(unparsed, |(root, it)| grammar.facts(text, root, &it));
     Parsed { analysis: Analysis { hashes, facts: Arc::new(facts), places }, tree }
 }
 

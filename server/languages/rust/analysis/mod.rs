@@ -1,30 +1,41 @@
-//! Rust's syntax: the items of a file, and what each one names.
+//! Rust's syntax: the items of a file, a hash of each, and what each one names.
+//!
+//! To tree-sitter a macro's body and arguments are flat tokens and a doctest is a comment, yet all three hold items.
+//! So items are read from tokens wherever they are, and the tree says only which names are local.
 
-use std::ops::Range;
+mod attributes;
+mod docs;
+mod hashes;
+mod heads;
+mod imports;
+mod inputs;
+pub mod known;
+mod locals;
+mod mentions;
+mod paths;
+mod scopes;
+mod tokens;
 
-use tree_sitter::{Language, Node};
+#[cfg(test)]
+mod tests;
 
+use tree_sitter::Language;
+
+use self::locals::Locals;
+use self::tokens::Tokens;
 use crate::model::Aspect;
-use crate::syntax::{Cache, Facts, Fidelity, Grammar, Layout, Match, Places, Scope, Shape, Span};
+use crate::syntax::{Analysis, Cache, Fidelity, Grammar, Match, Scope};
+
+/// The scopes that every file has, after its own.
+pub const ORDER: usize = 1;
+pub const LISTING: usize = 2;
+pub const EVERYTHING: usize = 3;
+pub const DOCS: usize = 4;
 
 pub struct RustGrammar;
 
 pub fn aspect(scope: &Scope) -> Aspect {
     Aspect::Body(scope.symbol.clone())
-}
-
-struct FreeForm;
-
-impl Layout for FreeForm {
-    fn gap(&mut self, source: &[u8], gap: Range<usize>, meaning: &mut Vec<u8>) {
-        meaning.extend(source[gap].iter().filter(|it| !it.is_ascii_whitespace()));
-    }
-
-    fn token(&mut self, _text: &[u8]) {}
-
-    fn broken_item(&mut self, _text: &[u8], _meaning: &mut Vec<u8>) -> bool {
-        false
-    }
 }
 
 impl Grammar for RustGrammar {
@@ -33,11 +44,11 @@ impl Grammar for RustGrammar {
     }
 
     fn revision(&self) -> u32 {
-        0
+        1
     }
 
     fn queries(&self) -> &'static [&'static str] {
-        &[]
+        &[include_str!("../../../../queries/rust/locals.scm")]
     }
 
     fn cache(&self) -> &'static Cache {
@@ -49,24 +60,8 @@ impl Grammar for RustGrammar {
         Fidelity::Approximate
     }
 
-    fn shape(&self, _kind: &str) -> Shape {
-        Shape::Plain
-    }
-
-    fn is_directive(&self, _comment: &[u8], _line: usize) -> bool {
-        false
-    }
-
-    fn documentation<'tree>(&self, _body: Node<'tree>) -> Option<Node<'tree>> {
-        None
-    }
-
-    fn layout(&self) -> Box<dyn Layout> {
-        Box::new(FreeForm)
-    }
-
-    fn facts<'a>(&self, _source: &'a [u8], _root: Node<'a>, _matches: &[Match<'a>]) -> (Facts, Places) {
-        let places = Places { scopes: vec![Span::default()], unknowns: Vec::new() };
-        (Facts { scopes: vec![Scope::default()], ..Facts::default() }, places)
+    fn by_tokens(&self, source: &[u8], matches: &[Match]) -> Option<Analysis> {
+        let tokens = Tokens::new(str::from_utf8(source).ok()?);
+        Some(scopes::analyse(&tokens, &Locals::new(&tokens, matches)))
     }
 }
