@@ -25,14 +25,13 @@ pub fn registry(host: &Host) -> Vec<Box<dyn Language>> {
     let mut languages: Vec<Box<dyn Language>> = vec![Box::new(python::Python::new(host.clone()))];
     languages.push(Box::new(rust::Rust::new(host.clone())));
 
-    // go
-
+    languages.push(Box::new(go::Go::new(host.clone())));
     languages
 }
 
 /// The names of the files that mark a project's folder.
 pub fn manifests() -> impl Iterator<Item = &'static str> {
-    python::manifests().chain([rust::MANIFEST])
+    python::manifests().chain([rust::MANIFEST]).chain(go::manifests())
 }
 
 #[derive(Clone, Debug)]

@@ -1,0 +1,58 @@
+; func TestSum(t *testing.T) {}
+(source_file
+  (function_declaration
+    name: (identifier) @name) @definition)
+
+; const key = "HOME", var count int
+(const_spec
+  name: (identifier) @binding)
+
+(var_spec
+  name: (identifier) @binding)
+
+; func(key string, rest ...string)
+(parameter_declaration
+  name: (identifier) @binding)
+
+(variadic_parameter_declaration
+  name: (identifier) @binding)
+
+; key := name
+(short_var_declaration
+  left: (expression_list
+    (identifier) @binding))
+
+; for _, key := range names
+(range_clause
+  left: (expression_list
+    (identifier) @binding))
+
+; case key := <-names
+(receive_statement
+  left: (expression_list
+    (identifier) @binding))
+
+; switch key := value.(type)
+(type_switch_statement
+  alias: (expression_list
+    (identifier) @binding))
+
+; prices[name] = 2
+(assignment_statement
+  left: (expression_list
+    (_) @mutation))
+
+; count++, count--
+(inc_statement
+  (_) @mutation)
+
+(dec_statement
+  (_) @mutation)
+
+; delete(prices, name)
+(call_expression
+  function: (identifier) @_builtin
+  arguments: (argument_list
+    .
+    (_) @mutation)
+  (#any-of? @_builtin "delete" "clear" "copy"))

@@ -1,0 +1,172 @@
+//! Follows one test process through the events of `go test -json`.
+
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use super::suite::top_level;
+use crate::model::Status;
+
+const MAX_OUTPUT: usize = 128 * 1024;
+/// Go rounds a shorter time to nothing.
+const UNMEASURED: Duration = Duration::from_millis(5);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Event {
+    pub action: String,
+    pub package: String,
+    /// Of what was being built.
+    pub import_path: String,
+    pub test: String,
+    pub output: String,
+    pub elapsed: f64,
+    pub failed_build: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    Running,
+    Paused,
+    Ended(Status),
+}
+
+pub struct Test {
+    pub name: String,
+    pub state: State,
+    pub output: String,
+    pub duration: Duration,
+    /// For a top-level test: all its subtests, by index.
+    pub subtests: Vec<usize>,
+    since: Instant,
+    has_failed: bool,
+}
+
+#[derive(Default)]
+pub struct Process {
+    /// In the order of their start.
+    pub tests: Vec<Test>,
+    by_name: FxHashMap<String, usize>,
+    /// What belongs to no test.
+    pub output: String,
+    /// Whether the package passed.
+    pub verdict: Option<bool>,
+    /// It did not compile: the name under which the errors were reported.
+    pub failed_build: Option<String>,
+    /// It printed the `PASS` or `FAIL` that follows the last test.
+    pub has_concluded: bool,
+}
+
+impl Process {
+    /// Returns the index of a test whose state has changed.
+    pub fn take(&mut self, event: Event) -> Option<usize> {
+        if event.test.is_empty() {
+            self.take_own(event);
+            return None;
+        }
+        if event.action == "run" && !self.by_name.contains_key(&event.test) {
+            self.add(&event.test);
+        }
+        let Some(&index) = self.by_name.get(&event.test) else {
+            append(&mut self.output, &event.output);
+            return None;
+        };
+        let test = &mut self.tests[index];
+        test.has_failed |= event.action == "fail";
+        test.state = match &*event.action {
+            "run" | "cont" => State::Running,
+            "pause" => State::Paused,
+            "pass" | "fail" | "skip" if test.has_failed => State::Ended(Status::Failed),
+            "pass" => State::Ended(Status::Passed),
+            "skip" => State::Ended(Status::Skipped),
+            _ => {
+                let frames =
+                    ["=== RUN ", "=== PAUSE ", "=== CONT ", "=== NAME ", "--- PASS: ", "--- FAIL: ", "--- SKIP: "];
+                if !frames.iter().any(|frame| event.output.trim_start().starts_with(frame)) {
+                    append(&mut test.output, &event.output);
+                }
+                return None;
+            }
+        };
+        let measured = std::mem::replace(&mut test.since, Instant::now()).elapsed().min(UNMEASURED);
+        test.duration = Duration::try_from_secs_f64(event.elapsed).unwrap_or_default().max(measured);
+        Some(index)
+    }
+
+    fn take_own(&mut self, event: Event) {
+        let line = event.output.trim_end();
+        self.has_concluded |= matches!(line, "PASS" | "FAIL");
+        if line.starts_with("FAIL\t") && (line.ends_with(" [build failed]") || line.ends_with(" [setup failed]")) {
+            (self.failed_build, self.verdict) = (Some(String::new()), Some(false));
+        }
+        match &*event.action {
+            "pass" | "skip" => self.verdict = Some(true),
+            "fail" => self.verdict = Some(false),
+            _ => append(&mut self.output, &event.output),
+        }
+        if !event.failed_build.is_empty() {
+            self.failed_build = Some(event.failed_build);
+        }
+    }
+
+    fn add(&mut self, name: &str) {
+        let index = self.tests.len();
+        if let Some(&top) = self.by_name.get(top_level(name)) {
+            self.tests[top].subtests.push(index);
+        }
+        self.by_name.insert(name.into(), index);
+        let (output, duration, subtests, has_failed) = Default::default();
+        let (name, state, since) = (name.into(), State::Running, Instant::now());
+        self.tests.push(Test { name, state, output, duration, subtests, since, has_failed });
+    }
+
+    pub fn top_level(&self) -> impl Iterator<Item = (usize, &Test)> {
+        self.tests.iter().enumerate().filter(|(_, test)| !test.name.contains('/'))
+    }
+
+    pub fn has_failure(&self) -> bool {
+        self.tests.iter().any(|test| test.has_failed)
+    }
+
+    /// A panic in a test's own goroutine is reported as that test's failure before the process ends.
+    pub fn has_blamed_panic(&self) -> bool {
+        let panics = |test: &Test| test.output.lines().any(|line| line.starts_with("panic: "));
+        self.tests.iter().any(|test| test.has_failed && panics(test))
+    }
+
+    /// The top-level tests that were executing when the process ended, and not just waiting for paused subtests.
+    pub fn suspects(&self) -> Vec<usize> {
+        let is_executing = |top: &Test| {
+            let open =
+                || top.subtests.iter().map(|&it| &self.tests[it]).filter(|it| !matches!(it.state, State::Ended(_)));
+            let waits =
+                |test: &Test| open().any(|it| it.name.strip_prefix(&test.name).is_some_and(|it| it.starts_with('/')));
+            top.state == State::Running && open().chain([top]).any(|test| test.state == State::Running && !waits(test))
+        };
+        let executing: Vec<usize> = self.top_level().filter(|(_, top)| is_executing(top)).map(|(at, _)| at).collect();
+        let running = self.top_level().filter(|(_, top)| top.state == State::Running).map(|(at, _)| at);
+        if executing.is_empty() { running.collect() } else { executing }
+    }
+
+    /// Fails a top-level test and its running subtests, with the last that the process printed.
+    pub fn blame(&mut self, index: usize) {
+        let mut own = self.tests[index].subtests.clone();
+        own.push(index);
+        own.retain(|&at| self.tests[at].state == State::Running);
+        for test in own {
+            let test = &mut self.tests[test];
+            append(&mut test.output, &self.output);
+            (test.state, test.has_failed) = (State::Ended(Status::Failed), true);
+        }
+    }
+}
+
+/// Past the limit, the middle goes.
+pub fn append(output: &mut String, text: &str) {
+    output.push_str(text);
+    if output.len() > MAX_OUTPUT {
+        let (start, end) = (MAX_OUTPUT / 4, output.len() - MAX_OUTPUT / 4);
+        output.replace_range(output.floor_char_boundary(start)..output.floor_char_boundary(end), "\n[…]\n");
+    }
+}

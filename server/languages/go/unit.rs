@@ -1,0 +1,172 @@
+//! One Go module as a unit that `go test` runs.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::lint::{Golangci, Vet};
+use super::module::Module;
+use super::package::Package;
+use super::test::{GoTest, pattern, top_level};
+use super::toolchain::{Toolchain, locate};
+use super::{Shared, names};
+use crate::graph::Files;
+use crate::languages::{Check, Filters, Linter, Narrowing, Runner, SourceFile, Unit};
+use crate::model::{Config, Context, FilePath, Result, TestId, UnitId};
+use crate::syntax::Role;
+
+/// A module below a folder with one of these names is not the project's own code.
+const ASIDE: &str = "testdata vendor third_party node_modules example examples samples docs fixtures test tests";
+
+pub struct GoUnit {
+    id: UnitId,
+    shared: Arc<Shared>,
+    module: Arc<Module>,
+    config: Arc<Config>,
+}
+
+impl GoUnit {
+    pub(super) fn new(shared: Arc<Shared>, module: Arc<Module>, config: Arc<Config>) -> GoUnit {
+        GoUnit { id: UnitId { runner: "go test".into(), folder: module.folder().clone() }, shared, module, config }
+    }
+
+    async fn toolchain(&self, context: &Context) -> Result<Arc<Toolchain>> {
+        let (shared, arguments) = (&self.shared, &self.config.go.test_args);
+        shared.toolchains.get(&shared.host.root, &self.id.folder, arguments, context).await
+    }
+
+    fn lint_check(&self, context: &Context) -> Check {
+        let settings = Golangci::settings_file(&self.shared.host.root, &self.id.folder);
+        let (found, advice) = match (settings, Golangci::program(context)) {
+            _ if self.config.go.lint == Some(false) => (None, Some("tctx.toml turns it off.")),
+            (Some(_), Some(program)) => (Some(program.display().to_string()), None),
+            (Some(_), None) => {
+                (Some("go vet".into()), Some("The project configures golangci-lint. Put it on PATH to use it."))
+            }
+            (None, _) => (Some("go vet".into()), None),
+        };
+        Check { name: "go lint", ok: true, found, advice: advice.map(str::to_owned) }
+    }
+}
+
+#[async_trait]
+impl Unit for GoUnit {
+    fn id(&self) -> &UnitId {
+        &self.id
+    }
+
+    fn on_request(&self) -> bool {
+        let is_aside = |name: &str| name.starts_with(['.', '_']) || ASIDE.split(' ').any(|it| it == name);
+        // A module that is itself named `test` holds the project's tests. One further down is a fixture.
+        let names = self.id.folder.rsplit('/').enumerate();
+        let mut names = names.filter(|&(height, name)| height > 0 || !matches!(name, "test" | "tests"));
+        self.module.is_in_workspace.map_or_else(|| names.any(|(_, name)| is_aside(name)), |is_used| !is_used)
+    }
+
+    fn owns(&self, path: &FilePath) -> bool {
+        self.shared.resolver().module_of(path).is_some_and(|(module, _)| *module.folder() == self.id.folder)
+    }
+
+    fn claims(&self, path: &FilePath) -> bool {
+        self.is_named_like_tests(path) && self.module.is_in_pattern(path)
+    }
+
+    fn is_named_like_tests(&self, path: &FilePath) -> bool {
+        names::is_test(path) && !path.name().starts_with(['.', '_'])
+    }
+
+    fn matches(&self, _patterns: &[String], path: &FilePath) -> bool {
+        self.claims(path)
+    }
+
+    fn tests_in(&self, source: &SourceFile) -> Vec<usize> {
+        let (resolver, scopes) = (self.shared.resolver(), &source.facts.scopes);
+        let is_active = names::is_test(source.path)
+            && resolver.module_of(source.path).is_some_and(|(_, it)| it.takes(source.path.name(), source.facts));
+        (0..scopes.len()).filter(|&index| is_active && scopes[index].role == Role::Test).collect()
+    }
+
+    fn definition_of<'a>(&self, test: &'a str) -> &'a str {
+        top_level(test)
+    }
+
+    fn shared_sources(&self, _files: &dyn Files) -> Vec<FilePath> {
+        Vec::new()
+    }
+
+    fn discovery_sources(&self, _files: &dyn Files) -> Vec<FilePath> {
+        Vec::new()
+    }
+
+    fn companions(&self, _file: &FilePath, _files: &dyn Files) -> Vec<FilePath> {
+        Vec::new()
+    }
+
+    fn is_configured_by(&self, path: &FilePath) -> bool {
+        self.module.files.contains(path)
+    }
+
+    fn narrow(&self, filters: &Filters, _context: &Context, _files: &dyn Files) -> Narrowing {
+        Narrowing::without_runner(filters)
+    }
+
+    fn command(&self, tests: &[TestId]) -> Vec<String> {
+        let folders = tests.iter().filter_map(|test| test.file.parent());
+        let packages: BTreeSet<String> = folders.map(|folder| Package::argument(&folder, &self.id.folder)).collect();
+        let names: BTreeSet<&str> = tests.iter().map(|test| top_level(&test.name)).collect();
+        let run = (!names.contains("")).then(|| ["-run".to_owned(), pattern(names)]);
+        let start = ["go", "test", "-count=1"].map(str::to_owned).into_iter().chain(run.into_iter().flatten());
+        start.chain(packages).chain(self.config.go.test_args.iter().cloned()).collect()
+    }
+
+    fn is_compiled(&self) -> bool {
+        true
+    }
+
+    fn builds(&self, path: &FilePath) -> bool {
+        let is_built = names::is_go(path) || names::is_native(path.name()) || names::is_manifest(path.name());
+        let is_used = || self.module.locals.values().any(|folder| path.is_within(folder));
+        is_built
+            && if self.on_request() {
+                path.is_within(&self.id.folder)
+            } else {
+                is_used() || self.is_configured_by(path)
+            }
+    }
+
+    async fn runner(&self, context: &Arc<Context>) -> Result<Arc<dyn Runner>> {
+        let toolchain = self.toolchain(context).await?;
+        self.shared.adopt(&toolchain);
+        Ok(Arc::new(GoTest {
+            host: self.shared.host.clone(),
+            unit: self.id.clone(),
+            context: context.clone(),
+            config: self.config.clone(),
+            readers: self.shared.readers.clone(),
+            toolchain,
+        }))
+    }
+
+    async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {
+        if self.config.go.lint == Some(false) {
+            return Vec::new();
+        }
+        let Ok(toolchain) = self.toolchain(context).await else { return Vec::new() };
+        let vet = Vet { root: self.shared.host.root.clone(), toolchain, context: context.clone() };
+        vec![Golangci::instead_of(&vet).map_or_else(|| Arc::new(vet.clone()) as _, |it| Arc::new(it) as _)]
+    }
+
+    async fn doctor(&self, context: &Arc<Context>, trusted: bool) -> Vec<Check> {
+        // Even `go env` may fetch and run the toolchain that go.mod names.
+        let found = match trusted {
+            true => self
+                .toolchain(context)
+                .await
+                .map(|it| format!("{} at {}", it.setting("GOVERSION"), it.program.display())),
+            false => locate(context).map(|program| program.display().to_string()),
+        };
+        let advice = found.as_ref().err().map(|error| error.message.clone());
+        vec![Check { name: "go", ok: found.is_ok(), found: found.ok(), advice }, self.lint_check(context)]
+    }
+}
