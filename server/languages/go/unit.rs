@@ -111,7 +111,7 @@ impl Unit for GoUnit {
         Narrowing::without_runner(filters)
     }
 
-    fn command(&self, tests: &[TestId]) -> Vec<String> {
+    fn command(&self, tests: &[TestId], _files: &dyn Files) -> Vec<String> {
         let folders = tests.iter().filter_map(|test| test.file.parent());
         let packages: BTreeSet<String> = folders.map(|folder| Package::argument(&folder, &self.id.folder)).collect();
         let names: BTreeSet<&str> = tests.iter().map(|test| top_level(&test.name)).collect();
