@@ -32,6 +32,8 @@ pub enum RunEvent {
     },
     /// The whole unit compiles. What it was built from is observed under `Scope::Build`.
     Built,
+    /// The runner has got further with something that is no test, such as a long build, and so has not hung.
+    Advanced,
     Listed(FilePath, Listing),
     /// A failure that belongs to no one test. Nothing is known of the files within `hides`.
     Broken {

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 use super::cargo::messages::{Diagnostic, Span};
-use super::cargo::metadata::Metadata;
+use super::cargo::metadata::{Metadata, Package};
 use super::cargo::{Build, Cargo, Resolved, View, errors};
 use super::unit::RustUnit;
 use crate::languages::{Breadth, Edit, Finding, Fix, Linter, Position};
@@ -36,10 +36,22 @@ impl Clippy {
     pub fn find(unit: &RustUnit, cargo: Cargo, view: Arc<View>) -> Option<Clippy> {
         view.resolved.as_ref().ok().filter(|_| cargo.config.rust.clippy != Some(false))?;
         // rustup has a stand-in on PATH, whether or not Clippy is installed.
-        let is_by_rustup = !view.toolchain.rustup_variables(&cargo.context).is_empty();
-        let on_path = || find_program(PROGRAM, &cargo.context).filter(|_| !is_by_rustup);
+        let on_path = || find_program(PROGRAM, &cargo.context).filter(|_| !view.toolchain.is_by_rustup);
         let program = view.toolchain.program(PROGRAM).or_else(on_path)?;
         Some(Clippy { program, unit: unit.clone(), cargo, view })
+    }
+
+    /// Where Clippy may look for the settings of a folder.
+    fn config_files(&self, folder: &Path) -> Vec<PathBuf> {
+        let configured = self.view.settings.variables(&self.cargo.context).remove("CLIPPY_CONF_DIR").map(PathBuf::from);
+        let named =
+            configured.or(self.cargo.context.path("CLIPPY_CONF_DIR")).map(|named| self.cargo.folder.join(named));
+        named
+            .as_deref()
+            .unwrap_or(folder)
+            .ancestors()
+            .flat_map(|above| CONFIG_FILES.map(|name| above.join(name)))
+            .collect()
     }
 
     async fn call(&self, Resolved { metadata, selection, .. }: &Resolved) -> Result<Findings> {
@@ -49,21 +61,29 @@ impl Clippy {
         }
         let (cargo, folder) = (&self.cargo, metadata.target_folder.join(OWN_FOLDER));
         // Benchmarks often need a nightly compiler, so they are left out as `cargo test` leaves them out.
-        let is_chosen = |package: &&super::cargo::metadata::Package| {
-            package.is_member && (!selection.is_empty() || package.folder() == cargo.folder)
-        };
+        let is_chosen =
+            |package: &&Package| package.is_member && (!selection.is_empty() || package.folder() == cargo.folder);
         let has_library =
             metadata.packages.iter().filter(is_chosen).flat_map(|it| &it.targets).any(|it| it.is_library());
         let mut targets = vec!["--bins", "--tests", "--examples"];
         targets.extend(has_library.then_some("--lib"));
         targets.retain(|_| !cargo.arguments.selects_targets());
+        // Clippy has cargo watch the settings file that it read, but not the places where it found none. Its arguments count.
+        let local = metadata.packages.iter().filter(|package| package.is_local());
+        let present = local.flat_map(|package| self.config_files(package.folder())).filter(|path| path.is_file());
+        let mark = format!(
+            "--cfg=tctx_{}",
+            Digest::of_value(&present.map(|it| it.display().to_string()).collect::<Vec<_>>()).short()
+        );
         let command = || {
             let command = cargo.command("clippy").args(["--no-deps", "--keep-going", "--message-format=json"]);
-            let command = command.args(*selection).args(&targets).args(cargo.arguments.for_clippy());
+            let command =
+                command.args(*selection).args(&targets).args(cargo.arguments.for_clippy()).args(["--", &mark]);
             command.env("CARGO_TARGET_DIR", &folder).env("CARGO_BUILD_BUILD_DIR", &folder).in_background(true)
         };
         let build =
-            Build::run(&command, (metadata, &self.unit.shared.ledger), false, &CancellationToken::new()).await?;
+            Build::run(&command, (metadata, &self.unit.shared.ledger), false, &|| (), &CancellationToken::new())
+                .await?;
         let build = build.unwrap_or_default();
 
         let mut findings: Findings =
@@ -173,12 +193,10 @@ impl Linter for Clippy {
     }
 
     fn settings(&self, folder: &FilePath) -> Digest {
-        let (folder, named) = (self.cargo.host.root.absolute(folder), self.cargo.context.path("CLIPPY_CONF_DIR"));
-        let folders = folder.ancestors().chain(named.as_deref().into_iter().flat_map(Path::ancestors));
-        let files =
-            folders.flat_map(|above| CONFIG_FILES.map(|name| read_file(&self.cargo.folder.join(above).join(name))));
+        let files = self.config_files(&self.cargo.host.root.absolute(folder));
+        let contents: Vec<_> = files.iter().filter_map(|path| read_file(path)).collect();
         let facets = self.view.resolved.as_ref().ok().map(|resolved| &resolved.facets);
-        Digest::of_value(&(&self.view.tools, facets, files.flatten().collect::<Vec<_>>()))
+        Digest::of_value(&(&self.view.tools, facets, contents))
     }
 
     async fn check(&self, files: &[FilePath], fix: bool) -> Result<Findings> {

@@ -17,7 +17,8 @@ pub struct Package {
     pub edition: u16,
     /// Those that `cargo test` turns on. `None` if they are not known, and any may be on.
     pub features: Option<BTreeSet<String>>,
-    /// As `rustc --print cfg` writes them: `unix`, `target_os="linux"`. `None` if they are not known.
+    /// As `rustc --print cfg` writes them: `unix`, `target_os="linux"`. `None` if they are not known. The
+    /// project's flags and profile are not applied, so only those that name the platform are certain.
     pub cfg: Option<BTreeSet<String>>,
     pub targets: Vec<Target>,
     pub dependencies: Vec<Dependency>,

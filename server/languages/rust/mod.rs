@@ -15,8 +15,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use self::analysis::RustGrammar;
-use self::cargo::{Ledger, Views};
-use self::layout::{Described, Layout};
+use self::cargo::{Answer, Ledger, Views};
+use self::layout::Layout;
 pub use self::manifests::MANIFEST;
 use self::manifests::Workspace;
 use self::resolver::RustResolver;
@@ -40,8 +40,10 @@ struct Shared {
 struct Memory {
     workspace: Arc<Workspace>,
     views: Views,
-    /// Cargo's last word on the packages, with whether each is a member.
-    answer: Mutex<Option<Arc<[(Described, bool)]>>>,
+    /// Cargo's last word on the packages.
+    answer: Mutex<Option<Answer>>,
+    /// The folders of the packages within the root that it builds, or has built.
+    built: Mutex<BTreeSet<FilePath>>,
     rustdoc: runner::RustdocMemory,
 }
 
@@ -49,6 +51,14 @@ struct Resolution {
     memories: BTreeMap<FilePath, Arc<Memory>>,
     layout: Arc<Layout>,
     resolver: Arc<RustResolver>,
+}
+
+impl Memory {
+    fn new(workspace: Workspace) -> Memory {
+        let folders = workspace.members.iter().flat_map(|it| it.folders.iter().flatten().chain([&it.package.folder]));
+        let (built, (views, answer, rustdoc)) = (Mutex::new(folders.cloned().collect()), Default::default());
+        Memory { workspace: Arc::new(workspace), views, answer, built, rustdoc }
+    }
 }
 
 impl Resolution {
@@ -72,9 +82,10 @@ impl Resolution {
 }
 
 impl Shared {
-    fn set_answer(&self, memory: &Memory, answer: &Arc<[(Described, bool)]>) {
+    fn set_answer(&self, memory: &Memory, answer: &Answer) {
         let before = memory.answer.lock().replace(answer.clone());
         if before.is_none_or(|before| !Arc::ptr_eq(&before, answer)) {
+            memory.built.lock().extend(answer.iter().map(|(it, _)| it.package.folder.clone()));
             self.resolution.lock().update();
         }
     }
@@ -107,16 +118,13 @@ impl Language for Rust {
     }
 
     fn survey(&self, files: &BTreeSet<FilePath>, config: &Arc<Config>) -> Vec<Arc<dyn Unit>> {
-        let workspaces = manifests::discover(&self.0.host.root, files);
+        let mut workspaces = manifests::discover(&self.0.host.root, files);
+        workspaces.iter_mut().for_each(|it| it.on_request |= config.exclude.matches(&it.folder.join(MANIFEST)));
         let mut resolution = self.0.resolution.lock();
         let remember = |workspace: Workspace| {
             let known =
                 resolution.memories.get(&workspace.folder).filter(|known| *known.workspace == workspace).cloned();
-            let (folder, (views, answer, rustdoc)) = (workspace.folder.clone(), Default::default());
-            (
-                folder,
-                known.unwrap_or_else(|| Arc::new(Memory { workspace: Arc::new(workspace), views, answer, rustdoc })),
-            )
+            (workspace.folder.clone(), known.unwrap_or_else(|| Arc::new(Memory::new(workspace))))
         };
         resolution.memories = workspaces.into_iter().map(remember).collect();
         resolution.update();

@@ -1,6 +1,6 @@
 //! One Cargo workspace as a unit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -67,18 +67,11 @@ impl RustUnit {
         Ok((cargo, view))
     }
 
-    /// The folders of the packages within the root that the workspace builds.
-    fn built_folders(&self) -> BTreeSet<FilePath> {
-        let answer = self.memory.answer.lock().clone();
-        let packages = self.members().iter().chain(answer.iter().flat_map(|it| it.iter()).map(|(it, _)| it));
-        packages.flat_map(|it| it.folders.iter().flatten().chain([&it.package.folder])).cloned().collect()
-    }
-
     fn is_cargo_setting(&self, path: &FilePath) -> bool {
         let is_above = |folder: Option<FilePath>| folder.is_some_and(|folder| self.id.folder.is_within(&folder));
         match path.name() {
             MANIFEST | LOCK_FILE if path.parent().as_ref() == Some(&self.id.folder) => true,
-            MANIFEST => path.parent().is_some_and(|folder| self.built_folders().contains(&folder)),
+            MANIFEST => path.parent().is_some_and(|folder| self.memory.built.lock().contains(&folder)),
             "config" | "config.toml" => path.parent().is_some_and(|it| it.name() == ".cargo" && is_above(it.parent())),
             name => TOOLCHAIN_FILES.contains(&name) && is_above(path.parent()),
         }
@@ -165,7 +158,7 @@ impl Unit for RustUnit {
     fn builds(&self, path: &FilePath) -> bool {
         let is_of_a_dependency = || {
             let package = path.ancestors().find(|above| self.owners.contains_key(above));
-            package.is_some_and(|package| self.built_folders().contains(&package))
+            package.is_some_and(|package| self.memory.built.lock().contains(&package))
         };
         (path.ends_with(".rs") && (self.owns(path) || is_of_a_dependency())) || self.is_cargo_setting(path)
     }

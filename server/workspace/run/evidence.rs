@@ -30,7 +30,7 @@ impl Evidence {
         match event {
             RunEvent::Discovered { patterns } => self.patterns = Some(patterns),
             RunEvent::Built => self.is_built = true,
-            RunEvent::Started(_) | RunEvent::Paused(_) => {}
+            RunEvent::Advanced | RunEvent::Started(_) | RunEvent::Paused(_) => {}
             RunEvent::SharesState(file) => drop(self.sharing.insert(file)),
             RunEvent::Notice(text) => drop(self.notices.insert(text)),
             RunEvent::Listed(file, listing) => drop(self.listings.insert(file, listing)),

@@ -137,7 +137,7 @@ async fn watch(
                 }
             }
             RunEvent::Paused(test) => drop(clock.lock().running.remove(test)),
-            RunEvent::Built => clock.lock().last_event = Instant::now(),
+            RunEvent::Built | RunEvent::Advanced => clock.lock().last_event = Instant::now(),
             RunEvent::Finished(test, _) | RunEvent::Withdrawn(test) => {
                 let mut clock = clock.lock();
                 clock.running.remove(test);

@@ -38,7 +38,7 @@ macro_rules! scenarios {
 
 mod python;
 
-// rust
+mod rust;
 
 fn assert_all_listed(folder: &str, listed: &[&str]) {
     let mut files = walk(&repository(&format!("tests/scenarios/{folder}")));

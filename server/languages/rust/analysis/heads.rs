@@ -42,7 +42,8 @@ pub fn read(tokens: &Tokens, range: Range<usize>) -> Head {
     let (kind, name) = kind_and_name(tokens, keyword);
 
     let rest = keyword..range.end;
-    let is_body = |at| tokens.text(at) == "{" && !(tokens.before(at, 1) == "!" && tokens.is(at.wrapping_sub(2), Class::Word));
+    let is_body =
+        |at| tokens.text(at) == "{" && !(tokens.before(at, 1) == "!" && tokens.is(at.wrapping_sub(2), Class::Word));
     let last = match kind {
         Kind::Import | Kind::Value | Kind::Alias => tokens.level(rest).find(|&at| tokens.text(at) == ";"),
         Kind::Invocation | Kind::Macro => tokens.level(rest).find(|&at| tokens.is(at, Class::Open)),

@@ -14,7 +14,9 @@ impl Scanner<'_, '_> {
     pub fn macro_inputs(&mut self, name: &str, arguments: usize) {
         let first = self.first_argument(arguments);
         match name {
-            "include_str" | "include_bytes" => self.references.extend(location(self.tokens, first).map(Reference::Embed)),
+            "include_str" | "include_bytes" => {
+                self.references.extend(location(self.tokens, first).map(Reference::Embed))
+            }
             "include" => self.mentions.includes.push(location(self.tokens, first)),
             "env" | "option_env" => match self.literal(first) {
                 Some(name) => self.variable(name),
@@ -121,7 +123,8 @@ pub fn location(tokens: &Tokens, argument: Range<usize>) -> Option<Location> {
     let mut pending = vec![argument];
     while let Some(part) = pending.pop() {
         let call = paths::read(tokens, part.start).filter(|&(_, end)| tokens.text(end) == "!");
-        let (name, inside) = call.as_ref().map_or(("", 0..0), |(path, end)| (paths::last(path), tokens.inside(end + 1)));
+        let (name, inside) =
+            call.as_ref().map_or(("", 0..0), |(path, end)| (paths::last(path), tokens.inside(end + 1)));
         let is_first = location.glob == "../";
         match (name, tokens.string(inside.start).as_deref(), tokens.string(part.start)) {
             ("concat", ..) => pending.extend(tokens.arguments(inside).into_iter().rev()),

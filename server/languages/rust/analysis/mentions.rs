@@ -96,7 +96,9 @@ impl<'a, 't> Scanner<'a, 't> {
                     self.method_inputs(next, at + 2);
                 }
                 // To a macro, a dot may be no more than a separator.
-                self.mentions.loose.extend(tokens.name(at + 1).filter(|_| mode.is_loose && !tokens.touches_next(at)).map(Into::into));
+                self.mentions
+                    .loose
+                    .extend(tokens.name(at + 1).filter(|_| mode.is_loose && !tokens.touches_next(at)).map(Into::into));
                 return at + 2;
             }
             "$" if next != "crate" && tokens.is(at + 1, Class::Word) => return self.given(at, mode),
@@ -245,13 +247,13 @@ impl<'a, 't> Scanner<'a, 't> {
         if (is_single && path == "self" && !is_unfinished) || path.starts_with("Self::") || path == "Self" {
             return end;
         }
-        let is_local = is_single
-            && !matches!(next, "(" | "::")
-            && self.locals.binds(&path, tokens.list[range.start].start);
+        let is_local =
+            is_single && !matches!(next, "(" | "::") && self.locals.binds(&path, tokens.list[range.start].start);
         if is_unfinished || (mode.is_loose && !(is_local && next == ".")) {
             self.mentions.loose.push(path.clone());
         }
-        let is_label = is_single && next == ":" && matches!(tokens.before(range.start, 1), "{" | "," | "(" | "pub" | ")" | "]");
+        let is_label =
+            is_single && next == ":" && matches!(tokens.before(range.start, 1), "{" | "," | "(" | "pub" | ")" | "]");
         let is_key = mode.is_in_attribute && is_single && next != "(" && !path.starts_with(char::is_uppercase);
         let is_label = is_label && !path.starts_with(char::is_uppercase);
         if is_local {

@@ -43,7 +43,8 @@ pub fn in_text(text: &str) -> impl Iterator<Item = &str> {
 pub fn captures(text: &str) -> impl Iterator<Item = &str> {
     text.split('{').skip(1).filter_map(|it| it.split_once('}')).flat_map(|(field, _)| {
         let (name, format) = field.split_once(':').unwrap_or((field, ""));
-        let counts = format.split_inclusive('$').filter_map(|it| it.strip_suffix('$')?.rsplit(|it| !is_in_name(it)).next());
+        let counts =
+            format.split_inclusive('$').filter_map(|it| it.strip_suffix('$')?.rsplit(|it| !is_in_name(it)).next());
         counts.map(|it| it.trim_start_matches(char::is_numeric)).chain([name.trim()]).filter(|it| is_name(it))
     })
 }

@@ -194,7 +194,8 @@ impl<'a, 't> Builder<'a, 't> {
                 (label, title) = (format!("impl {}", tokens.joined(parts.both)), tokens.joined(parts.subject));
             }
             Kind::Trait => {
-                let name = |it: Head| if it.kind == Kind::Invocation { "*" } else { tokens.name(it.name).unwrap_or("*") };
+                let name =
+                    |it: Head| if it.kind == Kind::Invocation { "*" } else { tokens.name(it.name).unwrap_or("*") };
                 let items = attributes::skip(tokens, body.clone(), true)..body.end;
                 item.members = heads::split(tokens, items).map(|it| name(it).into()).collect();
             }

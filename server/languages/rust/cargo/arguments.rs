@@ -13,6 +13,8 @@ const TARGET_SELECTION: &[&str] = &[
     "--benches",
     "--all-targets",
 ];
+/// tctx reads what cargo prints, so it chooses the form.
+const DISPLAY_SWITCHES: &[&str] = &["--quiet", "-q", "--verbose", "-v", "-vv"];
 const PACKAGE_SELECTION: &[&str] = &["--package", "-p", "--workspace", "--all"];
 
 #[derive(Clone, Debug, Default)]
@@ -31,10 +33,20 @@ fn values<'a>(words: &'a [String], flags: &[&str]) -> Vec<&'a str> {
     (0..words.len()).filter_map(|at| flags.iter().find_map(|flag| value(at, flag))).collect()
 }
 
+/// `flags` take a value.
+fn without(words: &[String], switches: &[&str], flags: &[&str]) -> Vec<String> {
+    let is_left_out = |at: usize| {
+        let name = words[at].split('=').next().unwrap_or_default();
+        switches.contains(&name) || flags.contains(&name) || (at > 0 && flags.contains(&words[at - 1].as_str()))
+    };
+    (0..words.len()).filter(|&at| !is_left_out(at)).map(|at| words[at].clone()).collect()
+}
+
 impl Arguments {
     pub fn new(words: &[String]) -> Arguments {
         let mut parts = words.splitn(2, |word| word == "--").map(<[String]>::to_vec);
-        Arguments { cargo: parts.next().unwrap_or_default(), harness: parts.next().unwrap_or_default() }
+        let cargo = without(&parts.next().unwrap_or_default(), DISPLAY_SWITCHES, &["--color", "--message-format"]);
+        Arguments { cargo, harness: parts.next().unwrap_or_default() }
     }
 
     pub fn values(&self, flags: &[&str]) -> Vec<&str> {
@@ -63,13 +75,7 @@ impl Arguments {
     }
 
     pub fn for_clippy(&self) -> Vec<String> {
-        let is_left_out = |at: usize| {
-            let word = &self.cargo[at];
-            word == "--no-fail-fast"
-                || word.starts_with("--target-dir")
-                || (at > 0 && self.cargo[at - 1] == "--target-dir")
-        };
-        (0..self.cargo.len()).filter(|&at| !is_left_out(at)).map(|at| self.cargo[at].clone()).collect()
+        without(&self.cargo, &["--no-fail-fast"], &["--target-dir"])
     }
 
     pub fn threads(&self) -> Option<usize> {
@@ -105,8 +111,7 @@ mod tests {
 
     #[test]
     fn each_command_gets_the_arguments_that_it_takes() {
-        let text =
-            "-Fa --features b --target-dir t --locked --no-fail-fast -- --skip slow --test-threads 1 --ignored cart -q";
+        let text = "-q -Fa --features b --target-dir t --locked --no-fail-fast -- --skip slow --test-threads 1 --ignored cart -q";
         let arguments = Arguments::new(&text.split(' ').map(str::to_owned).collect::<Vec<_>>());
         assert_eq!(arguments.for_metadata(), ["--locked", "--features=a", "--features=b"]);
         assert_eq!(arguments.for_clippy(), ["-Fa", "--features", "b", "--locked"]);

@@ -56,12 +56,13 @@ impl Build {
         command: &(dyn Fn() -> Command + Sync),
         (metadata, ledger): (&Metadata, &Ledger),
         gives_way: bool,
+        on_advance: &(dyn Fn() + Sync),
         cancel: &CancellationToken,
     ) -> Result<Option<Build>> {
         let (mut yields, mut has_forced) = (0, false);
         while yields <= MAX_YIELDS && !cancel.is_cancelled() {
             let stop = cancel.child_token();
-            let mut building = std::pin::pin!(Build::once(command(), metadata, ledger, &stop));
+            let mut building = std::pin::pin!(Build::once(command(), (metadata, ledger), on_advance, &stop));
             let build = tokio::select! {
                 build = &mut building => build?,
                 () = locks::someone_waits(), if gives_way => {
@@ -86,11 +87,19 @@ impl Build {
         Ok(None)
     }
 
-    async fn once(command: Command, metadata: &Metadata, ledger: &Ledger, cancel: &CancellationToken) -> Result<Build> {
+    async fn once(
+        command: Command,
+        (metadata, ledger): (&Metadata, &Ledger),
+        on_advance: &(dyn Fn() + Sync),
+        cancel: &CancellationToken,
+    ) -> Result<Build> {
         let mut build = Build::default();
         // A procedural macro may print lines of its own.
         let mut on_line = |line: &[u8]| match serde_json::from_slice(line) {
-            Ok(Message::CompilerArtifact(artifact)) => build.compiled.extend(Compiled::new(artifact, metadata, ledger)),
+            Ok(Message::CompilerArtifact(artifact)) => {
+                on_advance();
+                build.compiled.extend(Compiled::new(artifact, metadata, ledger));
+            }
             Ok(Message::BuildScriptExecuted(run)) => build.scripts.extend(Script::new(run, metadata, ledger)),
             Ok(Message::CompilerMessage { target, message }) => build.diagnostics.push((target, message)),
             Err(_) => {}

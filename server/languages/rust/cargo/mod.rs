@@ -21,7 +21,7 @@ pub use compile::{Build, Compiled, Script};
 pub use freshness::Ledger;
 pub use settings::{Settings, cargo_home};
 pub use toolchain::{TOOLCHAIN_FILES, find_cargo, rustup_home};
-pub use view::{LOCK_FILE, Resolved, View, Views};
+pub use view::{Answer, LOCK_FILE, Resolved, View, Views};
 
 use super::manifests::Workspace;
 use crate::languages::Host;

@@ -14,6 +14,8 @@ pub struct Toolchain {
     /// All of `rustc -vV`.
     pub rustc_version: String,
     pub sysroot: PathBuf,
+    /// The cargo on `PATH` is rustup's stand-in.
+    pub is_by_rustup: bool,
     pub host: String,
     /// The platforms that the user asked for. None means the host.
     pub targets: Vec<String>,
@@ -75,8 +77,10 @@ impl Toolchain {
         let (cargo_version, printed) =
             tokio::try_join!(ask(cargo, &["-V"], folder, context), ask(rustc, &question, folder, context))?;
         let mut lines = printed.lines().map(str::to_owned);
-        let sysroot = lines.next().unwrap_or_default().into();
-        Ok(Toolchain { cargo_version, rustc_version, sysroot, host, cfg: lines.collect(), targets })
+        let sysroot: PathBuf = lines.next().unwrap_or_default().into();
+        let is_by_rustup = sysroot.parent().is_some_and(|above| above.ends_with("toolchains"))
+            && !cargo.canonicalize().is_ok_and(|cargo| cargo.starts_with(&sysroot));
+        Ok(Toolchain { cargo_version, rustc_version, sysroot, is_by_rustup, host, cfg: lines.collect(), targets })
     }
 
     pub fn triple(&self) -> &str {
@@ -95,7 +99,7 @@ impl Toolchain {
 
     /// What rustup adds for all that cargo starts, so that a nested `cargo` is the same one.
     pub fn rustup_variables(&self, context: &Context) -> Vec<(String, String)> {
-        let Some(home) = self.sysroot.parent().filter(|it| it.ends_with("toolchains")).and_then(Path::parent) else {
+        let Some(home) = self.sysroot.ancestors().nth(2).filter(|_| self.is_by_rustup) else {
             return Vec::new();
         };
         let known = [

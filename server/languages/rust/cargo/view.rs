@@ -32,11 +32,11 @@ const STEERING: &[&str] = &[
 const NOT_STEERING: &[&str] =
     &["CARGO_BUILD_BUILD_DIR", "CARGO_BUILD_JOBS", "CARGO_BUILD_TARGET_DIR", "CARGO_TARGET_DIR", "CARGO_TARGET_TMPDIR"];
 const LOCATING: &[&str] = &["CARGO_HOME", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
-/// Flags and profiles that mention one of these can change what `cfg` sees.
-const CFG_CHANGERS: &[&str] =
-    &["--cfg", "-o\"", "-o ", "--release", "debug-assertions", "opt-level", "panic", "target-cpu", "target-feature"];
 /// Clients whose variables differ take turns, as an editor and a terminal do.
 const KEPT_VIEWS: usize = 4;
+
+/// The packages within the root, with whether each is a member.
+pub type Answer = Arc<[(Described, bool)]>;
 
 pub struct View {
     stamps: [Stamped<()>; 2],
@@ -49,8 +49,7 @@ pub struct View {
 pub struct Resolved {
     pub metadata: Metadata,
     pub facets: Vec<(String, Digest)>,
-    /// The packages within the root, with whether each is a member.
-    pub described: Arc<[(Described, bool)]>,
+    pub described: Answer,
     /// The arguments that make cargo take the unit's packages.
     pub selection: &'static [&'static str],
 }
@@ -149,8 +148,7 @@ impl View {
             }
             let is_whole = metadata.workspace_root == *folder && !cargo.arguments.selects_packages();
             let certainty = Certainty {
-                names: (!changes_cfg(cargo, &steering) && toolchain.targets.len() < 2)
-                    .then(|| toolchain.cfg.iter().cloned().collect()),
+                names: (toolchain.targets.len() < 2).then(|| toolchain.cfg.iter().cloned().collect()),
                 is_cross: toolchain.triple() != toolchain.host,
                 takes_every_member: is_whole && !cargo.arguments.has(&["--exclude"]),
             };
@@ -182,14 +180,6 @@ fn steering(cargo: &Cargo, settings: &Settings, top: &toml::Table) -> BTreeMap<&
         ("cargo-args in tctx.toml", format!("{:?}", cargo.config.rust.cargo_args)),
         ("the workspace's profiles", format!("{:?}", shared.map(|keys| get(top, keys).map(toml::Value::to_string)))),
     ])
-}
-
-fn changes_cfg(cargo: &Cargo, steering: &BTreeMap<&str, String>) -> bool {
-    let mentions = |text: &String| {
-        let text = text.to_lowercase().replace('_', "-");
-        CFG_CHANGERS.iter().any(|word| text.contains(word))
-    };
-    cargo.arguments.has(&["-r", "--profile"]) || steering.values().any(mentions)
 }
 
 async fn metadata(

@@ -60,7 +60,8 @@ impl Crates {
         for (id, mount) in tree.mounts.iter().enumerate() {
             let (module, path) = (&tree.modules[mount.module], &paths[mount.module]);
             let target = tree.crates[module.krate].target;
-            let (source, compiled) = (sources.entry(mount.path.clone()).or_default(), targets.entry(target).or_default());
+            let (source, compiled) =
+                (sources.entry(mount.path.clone()).or_default(), targets.entry(target).or_default());
             source.mounts.push((target, path.clone()));
             compiled.files.push(mount.path.clone());
             if module.mounts.contains(&id) {
@@ -83,7 +84,12 @@ impl Crates {
             sources.entry(path).or_default().links.push(Link { from, to, to_scope: 0, via });
         }
         for (id, krate) in tree.crates.iter().enumerate() {
-            let unread = tree.modules.iter().filter(|it| it.krate == id).flat_map(|it| &it.nodes).flat_map(|&it| &tree.nodes[it].unread);
+            let unread = tree
+                .modules
+                .iter()
+                .filter(|it| it.krate == id)
+                .flat_map(|it| &it.nodes)
+                .flat_map(|&it| &tree.nodes[it].unread);
             let files = &mut targets.entry(krate.target).or_default().files;
             files.extend(unread.cloned());
             files.sort_unstable();
@@ -129,7 +135,8 @@ impl Crates {
         let modules = test.rmatch_indices("::").map(|(at, _)| &test[..at]);
         let mut keys = modules.flat_map(|it| [it.to_owned(), format!("{it}()")]);
         let places = self.targets.get(&target).map(|it| &it.places);
-        let found = places.and_then(|places| places.get(&format!("{test}()")).or_else(|| keys.find_map(|it| places.get(&it))));
+        let found =
+            places.and_then(|places| places.get(&format!("{test}()")).or_else(|| keys.find_map(|it| places.get(&it))));
         found.unwrap_or(&self.target(target).root).clone()
     }
 
@@ -147,12 +154,15 @@ impl Crates {
     /// True in doubt.
     pub fn has_doctests(&self, path: &FilePath, files: &dyn Files) -> bool {
         self.sources.get(path).is_some_and(|it| it.has_hidden_docs)
-            || files.facts(path).is_none_or(|it| it.items.len() <= DOCS || it.items.iter().any(|it| it.kind == Kind::Doctest))
+            || files
+                .facts(path)
+                .is_none_or(|it| it.items.len() <= DOCS || it.items.iter().any(|it| it.kind == Kind::Doctest))
     }
 
     pub fn is_serial(&self, source: &SourceFile, test: &str) -> bool {
         let Some((scope, _)) = self.scope_of(source, test) else { return false };
-        let around = std::iter::successors(Some(scope), |&it| (it != 0).then(|| source.facts.scopes[it].parent as usize));
+        let around =
+            std::iter::successors(Some(scope), |&it| (it != 0).then(|| source.facts.scopes[it].parent as usize));
         let mut attributes = around.filter_map(|it| source.facts.items.get(it)).flat_map(|it| &it.mentions.attributes);
         attributes.any(|it| known::is_serial(it))
     }

@@ -56,7 +56,11 @@ impl<'a> Expansion<'a> {
                 for next in found.nodes() {
                     match tree.kind(next) {
                         Kind::Procedure => this.procedures.push(next),
-                        Kind::Invocation if !tree.textual.get(known::last(path)).is_some_and(|it| it.iter().any(|it| it.1 == next)) => {}
+                        Kind::Invocation
+                            if !tree
+                                .textual
+                                .get(known::last(path))
+                                .is_some_and(|it| it.iter().any(|it| it.1 == next)) => {}
                         _ => pending.extend(seen.insert((next, is_outer)).then_some((next, is_outer))),
                     }
                 }
@@ -82,7 +86,9 @@ impl<'a> Expansion<'a> {
     fn resolve(&self, tree: &Tree<'a>, source: NodeId, path: &str) -> Found {
         let mut found = tree.resolve(&self.context, path, Want::Macro);
         // With `local_inner_macros`, a macro's body names those of its own crate.
-        if tree.modules[self.context.module].krate != self.context.home || found.definitions.is_empty() && source != self.sources[0] {
+        if tree.modules[self.context.module].krate != self.context.home
+            || found.definitions.is_empty() && source != self.sources[0]
+        {
             tree.lookup(tree.crates[self.context.home].root, path, Want::Macro, &mut found);
         }
         found
@@ -101,7 +107,11 @@ impl<'a> Expansion<'a> {
         let found = tree.resolve(&self.context, &node.item.name, Want::Macro);
         let wraps = |it: NodeId| tree.nodes[it].item.mentions.only_wraps;
         known::last(&node.item.name) == "cfg_if"
-            || if found.nodes().next().is_some() { found.nodes().all(wraps) } else { known::is_wrapper(&node.item.name) }
+            || if found.nodes().next().is_some() {
+                found.nodes().all(wraps)
+            } else {
+                known::is_wrapper(&node.item.name)
+            }
     }
 
     /// Whether what stands beside the invocation may be written by code that cannot be read here.
@@ -149,7 +159,11 @@ impl<'a> Tree<'a> {
                     }
                 }
                 if source != id || !has_items {
-                    mentions.imports.iter().filter(|it| it.is_outer).for_each(|it| self.add_import(id, it, source, true));
+                    mentions
+                        .imports
+                        .iter()
+                        .filter(|it| it.is_outer)
+                        .for_each(|it| self.add_import(id, it, source, true));
                     self.add_files(id, source, &mut pending);
                 }
                 if source == id {

@@ -43,7 +43,8 @@ impl<'a> Linker<'_, 'a> {
         let (node, mut context, mut anchors) = (&tree.nodes[id], expansion.context.clone(), Vec::new());
         let is_declared = |name: &String| expansion.mentions(tree).any(|it| it.declared.binary_search(name).is_ok());
         // An attribute may register an `impl` with its trait, as typetag's does.
-        let is_rewritten = node.item.kind == Kind::Impl && !node.item.attributes.iter().all(|it| known::is_self_contained(it));
+        let is_rewritten =
+            node.item.kind == Kind::Impl && !node.item.attributes.iter().all(|it| known::is_self_contained(it));
         let (mut is_open, mut is_loose) = (false, false);
         for &source in &expansion.sources {
             context.home = tree.crate_of(source);
@@ -60,9 +61,13 @@ impl<'a> Linker<'_, 'a> {
         }
 
         let is_invocation = node.item.kind == Kind::Invocation;
-        let outputs: Vec<_> = expansion.procedures.iter().map(|&it| self.output(tree.crate_of(it), tree.crate_of(id))).collect();
-        let implementing = || outputs.iter().filter(|it| it.implements && node.item.kind != Kind::Type && !node.item.is_test);
-        let is_local_type = |&&it: &&NodeId| tree.crate_of(it) == tree.crate_of(id) && matches!(tree.kind(it), Kind::Type | Kind::Trait);
+        let outputs: Vec<_> =
+            expansion.procedures.iter().map(|&it| self.output(tree.crate_of(it), tree.crate_of(id))).collect();
+        let implementing =
+            || outputs.iter().filter(|it| it.implements && node.item.kind != Kind::Type && !node.item.is_test);
+        let is_local_type = |&&it: &&NodeId| {
+            tree.crate_of(it) == tree.crate_of(id) && matches!(tree.kind(it), Kind::Type | Kind::Trait)
+        };
         anchors.extend(implementing().flat_map(|it| it.nodes.iter().filter(is_local_type)));
         let is_opaque = is_invocation && expansion.is_opaque(tree);
         if is_open || is_opaque || implementing().next().is_some() {
@@ -81,9 +86,14 @@ impl<'a> Linker<'_, 'a> {
         }
         anchors.retain(|&it| it != id);
 
-        let defines = expansion.mentions(tree).any(|it| it.keywords.iter().any(|it| matches!(&**it, "struct" | "enum" | "union" | "trait")));
+        let defines = expansion
+            .mentions(tree)
+            .any(|it| it.keywords.iter().any(|it| matches!(&**it, "struct" | "enum" | "union" | "trait")));
         let spells_items = !node.item.mentions.declared.is_empty() || !node.mounts.is_empty();
-        let is_lost = anchors.is_empty() && !defines && !includes_output && ((is_open && (is_invocation || node.item.kind == Kind::Impl)) || (is_opaque && !spells_items));
+        let is_lost = anchors.is_empty()
+            && !defines
+            && !includes_output
+            && ((is_open && (is_invocation || node.item.kind == Kind::Impl)) || (is_opaque && !spells_items));
         (!is_loose && !is_lost).then_some(anchors)
     }
 
@@ -110,8 +120,10 @@ impl<'a> Linker<'_, 'a> {
             for node in nodes.into_iter().filter(|&it| tree.crate_of(it) == tree.crate_of(id) && seen.insert(it)) {
                 types.extend((tree.kind(node) != Kind::Alias).then_some(node));
                 let expansion = &self.expansions[node];
-                let has_alias = || expansion.mentions(tree).any(|it| it.keywords.iter().any(|it| it == "type" || it == "use"));
-                if tree.kind(node) == Kind::Alias || (tree.kind(node) == Kind::Invocation && node != id && has_alias()) {
+                let has_alias =
+                    || expansion.mentions(tree).any(|it| it.keywords.iter().any(|it| it == "type" || it == "use"));
+                if tree.kind(node) == Kind::Alias || (tree.kind(node) == Kind::Invocation && node != id && has_alias())
+                {
                     let paths = expansion.mentions(tree).flat_map(|it| &it.paths);
                     pending.extend(paths.map(|it| tree.resolve(&expansion.context, it, Want::Container)));
                 }

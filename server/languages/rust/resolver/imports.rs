@@ -40,7 +40,8 @@ impl Tree<'_> {
         while let Some((module, sees_private)) = pending.pop_front() {
             for &glob in &self.modules[module].imports {
                 let import = &self.imports[glob];
-                for target in import.targets.iter().filter(|_| import.name == "*" && (import.is_public || sees_private)) {
+                for target in import.targets.iter().filter(|_| import.name == "*" && (import.is_public || sees_private))
+                {
                     let &Definition::Module(target) = target else { continue };
                     let sees_private = sees_private && self.outwards(module).any(|it| it == target);
                     if target != start && reach.get(&target).is_none_or(|it| sees_private && !it.sees_private) {

@@ -51,7 +51,8 @@ pub struct Output {
 
 impl<'t, 'a> Linker<'t, 'a> {
     pub fn run(tree: &Tree<'a>) -> Edges {
-        let expand = |id| if tree.kind(id) == Kind::Macro { Expansion::none(tree, id) } else { Expansion::of(tree, id) };
+        let expand =
+            |id| if tree.kind(id) == Kind::Macro { Expansion::none(tree, id) } else { Expansion::of(tree, id) };
         let expansions: Vec<Expansion> = (0..tree.nodes.len()).map(expand).collect();
         let edges = Edges { items: vec![Vec::new(); tree.nodes.len()], ..Edges::default() };
         let (scopes, wanted, outputs) = (Scopes::new(tree, &expansions), Vec::new(), FxHashMap::default());
@@ -87,7 +88,8 @@ impl<'t, 'a> Linker<'t, 'a> {
             self.found(id, found);
         }
         let mut context = expansion.context.clone();
-        let pastes = expansion.mentions(tree).any(|it| it.pastes) && tree.target(context.home).kind != TargetKind::ProcMacro;
+        let pastes =
+            expansion.mentions(tree).any(|it| it.pastes) && tree.target(context.home).kind != TargetKind::ProcMacro;
         for &source in &expansion.sources {
             context.home = tree.crate_of(source);
             self.names(id, &context, &tree.nodes[source].item.mentions);
@@ -147,7 +149,12 @@ impl<'t, 'a> Linker<'t, 'a> {
         if !expansion.rivals.is_empty() {
             let ends = expansion.rivals.iter().copied().chain([node]);
             let holders = ends.flat_map(|it| tree.holders(it).chain([it]));
-            self.add(from, holders.flat_map(|it| [Some(it).filter(|&it| it != node), tree.fixed(tree.nodes[it].mount, ORDER)]).flatten());
+            self.add(
+                from,
+                holders
+                    .flat_map(|it| [Some(it).filter(|&it| it != node), tree.fixed(tree.nodes[it].mount, ORDER)])
+                    .flatten(),
+            );
         }
     }
 
@@ -231,7 +238,9 @@ impl<'t, 'a> Linker<'t, 'a> {
     fn programs(&mut self, id: NodeId) {
         let (tree, own) = (self.tree, self.tree.crates[self.tree.crate_of(id)].target.package);
         for name in self.expansions[id].mentions(tree).flat_map(|it| &it.programs) {
-            for krate in (0..tree.crates.len()).filter(|&it| matches!(tree.target(it).kind, TargetKind::Binary | TargetKind::Example)) {
+            for krate in (0..tree.crates.len())
+                .filter(|&it| matches!(tree.target(it).kind, TargetKind::Binary | TargetKind::Example))
+            {
                 let target = tree.target(krate);
                 let is_own = target.kind == TargetKind::Binary && tree.crates[krate].target.package == own;
                 if target.name == *name || (name.is_empty() && is_own) {
@@ -247,8 +256,16 @@ impl<'t, 'a> Linker<'t, 'a> {
         tree.lookup(root, "main", Want::Item, &mut found);
         let mut nodes: Vec<NodeId> = found.nodes().chain(found.trail.iter().copied()).collect();
         match tree.target(krate).kind {
-            TargetKind::Library => nodes.extend((0..tree.nodes.len()).filter(|&it| tree.crate_of(it) == krate && self.is_code(it) && !tree.nodes[it].needs_test)),
-            TargetKind::ProcMacro => nodes.extend(tree.modules[root].nodes.iter().filter(|&&it| matches!(tree.kind(it), Kind::Procedure | Kind::Invocation))),
+            TargetKind::Library => nodes.extend(
+                (0..tree.nodes.len())
+                    .filter(|&it| tree.crate_of(it) == krate && self.is_code(it) && !tree.nodes[it].needs_test),
+            ),
+            TargetKind::ProcMacro => nodes.extend(
+                tree.modules[root]
+                    .nodes
+                    .iter()
+                    .filter(|&&it| matches!(tree.kind(it), Kind::Procedure | Kind::Invocation)),
+            ),
             _ if found.nodes().all(|it| tree.kind(it) != Kind::Function) => {
                 nodes.extend(tree.modules[root].nodes.iter().filter(|&&it| self.is_code(it)))
             }
@@ -264,7 +281,8 @@ impl<'t, 'a> Linker<'t, 'a> {
         }
         let (tree, mut output) = (self.tree, Output::default());
         let (authors, visible) = (tree.linked_crates(macros), tree.linked_crates(user));
-        let is_author = |&id: &NodeId| authors.contains(&tree.crate_of(id)) && self.is_code(id) && !tree.nodes[id].needs_test;
+        let is_author =
+            |&id: &NodeId| authors.contains(&tree.crate_of(id)) && self.is_code(id) && !tree.nodes[id].needs_test;
         let mut pending: Vec<NodeId> = (0..tree.nodes.len()).filter(is_author).collect();
         let mut seen = FxHashSet::default();
         while let Some(source) = pending.pop() {
@@ -273,19 +291,26 @@ impl<'t, 'a> Linker<'t, 'a> {
             output.implements |= mentions.impls.len() > usize::from(tree.kind(source) == Kind::Impl);
             let imports = mentions.imports.iter().filter(|_| tree.kind(source) != Kind::Import).map(|it| &it.path);
             let spelt = mentions.paths.iter().filter(|_| tree.kind(source) == Kind::Macro);
-            let paths = [&mentions.loose, &mentions.words, &mentions.macros, &mentions.attributes].into_iter().flatten();
+            let paths =
+                [&mentions.loose, &mentions.words, &mentions.macros, &mentions.attributes].into_iter().flatten();
             for word in paths.chain(imports).chain(spelt).flat_map(|it| it.split("::")).filter(|it| seen.insert(*it)) {
                 output.implements |= word == "impl";
                 output.registers |= known::registers(word);
-                let is_visible = |module: ModuleId| visible.contains(&tree.modules[module].krate) && tree.modules[module].krate != macros;
+                let is_visible = |module: ModuleId| {
+                    visible.contains(&tree.modules[module].krate) && tree.modules[module].krate != macros
+                };
                 let mut found = Found::default();
-                for (_, entries) in tree.entries.get(word).into_iter().flatten().filter(|(module, _)| is_visible(**module)) {
+                for (_, entries) in
+                    tree.entries.get(word).into_iter().flatten().filter(|(module, _)| is_visible(**module))
+                {
                     entries.iter().for_each(|&entry| tree.take(entry, true, Want::Any, &mut found));
                 }
                 let rules = tree.textual.get(word).into_iter().flatten().filter(|(home, _)| is_visible(*home));
                 found.definitions.extend(rules.map(|&(_, node)| Definition::Node(node)));
                 pending.extend(found.nodes().filter(|&it| tree.kind(it) == Kind::Macro));
-                output.nodes.extend(found.nodes().chain(found.trail.iter().copied()).filter(|&it| !tree.nodes[it].item.is_test));
+                output.nodes.extend(
+                    found.nodes().chain(found.trail.iter().copied()).filter(|&it| !tree.nodes[it].item.is_test),
+                );
             }
         }
         self.outputs.entry((macros, user)).or_insert(Rc::new(output)).clone()

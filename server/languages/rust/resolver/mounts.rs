@@ -56,7 +56,8 @@ impl<'a> Tree<'a> {
         for (index, (item, scope)) in facts.items.iter().zip(&facts.scopes).enumerate() {
             let (module, folders) = insides.get(scope.parent as usize).unwrap_or(&top).clone();
             let around = self.fixed(mount, scope.parent as usize);
-            let is_fixed = matches!(item.kind, Kind::File | Kind::Order | Kind::Listing | Kind::Everything | Kind::Docs);
+            let is_fixed =
+                matches!(item.kind, Kind::File | Kind::Order | Kind::Listing | Kind::Everything | Kind::Docs);
             let is_on = is_fixed || (is_file_on && around.is_some() && self.may_hold(&item.conditions, krate));
             let id = self.nodes.len();
             self.mounts[mount].nodes.push(is_on.then_some(id));
@@ -69,7 +70,19 @@ impl<'a> Tree<'a> {
                 || around.or(by).is_some_and(|it| self.nodes[it].needs_test);
             let (children, mounts, unread) = Default::default();
             let index = index as u32;
-            self.nodes.push(Node { item, scope, index, mount, module, parent, children, needs_test, folders, mounts, unread });
+            self.nodes.push(Node {
+                item,
+                scope,
+                index,
+                mount,
+                module,
+                parent,
+                children,
+                needs_test,
+                folders,
+                mounts,
+                unread,
+            });
             parent.into_iter().for_each(|parent| self.nodes[parent].children.push(id));
             self.modules[module].nodes.extend((!is_fixed).then_some(id));
             if item.kind == Kind::Module {
@@ -137,7 +150,8 @@ impl<'a> Tree<'a> {
         for location in mentions.includes.iter().flatten() {
             let mut paths = data::embedded(self, id, location);
             // Of all that a computed name could mean, those are meant that the invocation spells out.
-            let is_named = |path: &FilePath| own.file_names.iter().any(|it| path.contains(it.trim_start_matches(['.', '/'])));
+            let is_named =
+                |path: &FilePath| own.file_names.iter().any(|it| path.contains(it.trim_start_matches(['.', '/'])));
             if location.glob.contains('*') {
                 self.nodes[id].unread.extend(paths.extract_if(.., |it| !is_named(it)));
             }
@@ -177,7 +191,14 @@ impl<'a> Tree<'a> {
         self.holders(node).chain([node]).any(|it| self.mounts[self.nodes[it].mount].path == path)
     }
 
-    fn add_file_module(&mut self, by: NodeId, name: &'a str, inline: &str, place: Option<&str>, pending: &mut Vec<Pending>) {
+    fn add_file_module(
+        &mut self,
+        by: NodeId,
+        name: &'a str,
+        inline: &str,
+        place: Option<&str>,
+        pending: &mut Vec<Pending>,
+    ) {
         let (folder, base) = &self.nodes[by].folders;
         let mut paths = match place {
             Some(place) if inline.is_empty() => vec![data::resolve(base, place)],
@@ -216,7 +237,11 @@ impl<'a> Tree<'a> {
 
     /// A name that the node may define.
     pub fn add_guess(&mut self, node: NodeId, name: &'a str) {
-        self.add_entry(self.nodes[node].module, name, Entry::Defined { definition: Definition::Node(node), is_public: true });
+        self.add_entry(
+            self.nodes[node].module,
+            name,
+            Entry::Defined { definition: Definition::Node(node), is_public: true },
+        );
     }
 
     pub fn add_macro(&mut self, node: NodeId, name: &'a str, is_exported: bool) {
@@ -238,7 +263,8 @@ impl<'a> Tree<'a> {
             self.add_entry(module, name, Entry::Imported(id));
         }
         let is_written = node != source || self.kind(node) != Kind::Import;
-        if path.starts_with("::") && (is_written || self.nodes[node].item.attributes.iter().any(|it| it == "macro_use")) {
+        if path.starts_with("::") && (is_written || self.nodes[node].item.attributes.iter().any(|it| it == "macro_use"))
+        {
             let krate = self.crate_of(node);
             self.crates[krate].macro_uses.push(id);
         }

@@ -130,11 +130,13 @@ impl<'a> Tree<'a> {
             _ => {}
         }
         if !matches!(want, Want::Macro | Want::Constant) {
-            let root = |it: &Option<CrateId>| it.map_or(Definition::Foreign, |it| Definition::Module(self.crates[it].root));
+            let root =
+                |it: &Option<CrateId>| it.map_or(Definition::Foreign, |it| Definition::Module(self.crates[it].root));
             found.definitions.extend(krate.externs.get(name).map(root));
             // An `extern crate` in the root is seen from everywhere.
             for &entry in self.entries.get(name).and_then(|it| it.get(&krate.root)).into_iter().flatten() {
-                if matches!(entry, Entry::Imported(id) if self.nodes[self.imports[id].node].scope.symbol.starts_with("extern")) {
+                if matches!(entry, Entry::Imported(id) if self.nodes[self.imports[id].node].scope.symbol.starts_with("extern"))
+                {
                     self.take(entry, true, want, found);
                 }
             }
@@ -210,7 +212,9 @@ impl<'a> Tree<'a> {
         if reach.len() < owners.len() {
             reach.iter().for_each(|(&owner, step)| visit(owner, step.sees_private));
         } else {
-            owners.keys().for_each(|owner| reach.get(owner).into_iter().for_each(|step| visit(*owner, step.sees_private)));
+            owners
+                .keys()
+                .for_each(|owner| reach.get(owner).into_iter().for_each(|step| visit(*owner, step.sees_private)));
         }
     }
 
@@ -238,7 +242,9 @@ impl<'a> Tree<'a> {
         match (want, kind) {
             (Want::Any, _) => true,
             (Want::Constant, _) => matches!(kind, Kind::Value | Kind::Type | Kind::Alias),
-            (Want::Macro, _) => matches!(kind, Kind::Macro | Kind::Procedure | Kind::Invocation | Kind::Other) || defines_macros(),
+            (Want::Macro, _) => {
+                matches!(kind, Kind::Macro | Kind::Procedure | Kind::Invocation | Kind::Other) || defines_macros()
+            }
             (_, Kind::Macro) => false,
             (Want::Container, _) => !matches!(kind, Kind::Function | Kind::Value | Kind::Procedure),
             (Want::Item, _) => true,

@@ -86,13 +86,16 @@ impl<'t, 'a> Scopes<'t, 'a> {
             let offer = |members, node| Offer { members, nodes: tree.globs_to(module, owner).chain([node]).collect() };
             let generators = found.generators.len();
             for &node in &self.notable[owner] {
-                if self.writes_trait[node] || (tree.kind(node) == Kind::Trait && (sees_private || tree.nodes[node].item.is_public)) {
+                if self.writes_trait[node]
+                    || (tree.kind(node) == Kind::Trait && (sees_private || tree.nodes[node].item.is_public))
+                {
                     found.traits.push(offer(self.members(node), node));
                 }
                 found.generators.extend(self.is_generator[node].then_some(node));
             }
             // Anything may be in a file that cannot be read, or in a module that an attribute rewrites.
-            let holder = tree.modules[owner].node.filter(|&it| self.is_generator[it] || !tree.nodes[it].unread.is_empty());
+            let holder =
+                tree.modules[owner].node.filter(|&it| self.is_generator[it] || !tree.nodes[it].unread.is_empty());
             found.generators.extend(holder);
             if found.generators.len() > generators {
                 found.generator_trail.extend(tree.globs_to(module, owner));
@@ -125,7 +128,8 @@ impl<'t, 'a> Scopes<'t, 'a> {
 
     fn members(&self, node: NodeId) -> Option<&'a [String]> {
         let item = self.tree.nodes[node].item;
-        let is_spelt_out = matches!(item.kind, Kind::Trait | Kind::Type) && item.members.first().is_none_or(|it| it != "*");
+        let is_spelt_out =
+            matches!(item.kind, Kind::Trait | Kind::Type) && item.members.first().is_none_or(|it| it != "*");
         (is_spelt_out && (item.kind == Kind::Type || !self.is_generator[node])).then_some(&item.members)
     }
 }

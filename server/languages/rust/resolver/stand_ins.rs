@@ -46,7 +46,11 @@ impl Linker<'_, '_> {
 
     /// All that can be named through a module.
     pub fn everything(&mut self, from: NodeId, module: ModuleId) {
-        if self.tree.modules[module].mounts.is_empty() { self.contents(from, module) } else { self.files_of(from, module) }
+        if self.tree.modules[module].mounts.is_empty() {
+            self.contents(from, module)
+        } else {
+            self.files_of(from, module)
+        }
     }
 
     fn files_of(&mut self, from: NodeId, module: ModuleId) {
@@ -69,7 +73,9 @@ impl Linker<'_, '_> {
             let nodes: Vec<NodeId> = module.nodes.iter().copied().filter(is_seen).collect();
             self.add(from, nodes);
             let exports = module.imports.iter().map(|&it| &tree.imports[it]).filter(|it| it.is_public);
-            let exported = exports.flat_map(|it| &it.targets).filter_map(|it| if let Definition::Module(it) = it { Some(*it) } else { None });
+            let exported = exports
+                .flat_map(|it| &it.targets)
+                .filter_map(|it| if let Definition::Module(it) = it { Some(*it) } else { None });
             let children = module.children.iter().copied().filter(|&it| needs_test(id) || !needs_test(it));
             for next in children.chain(exported).filter(|&it| seen.insert(it)) {
                 if tree.modules[next].mounts.is_empty() { pending.push(next) } else { self.files_of(from, next) }
@@ -97,9 +103,13 @@ impl Linker<'_, '_> {
         let mut namesakes: FxHashMap<(&str, bool), NodeId> = FxHashMap::default();
         for &id in tree.mounts[mount].nodes.iter().flatten() {
             let (node, expansion) = (&tree.nodes[id], &self.expansions[id]);
-            let is_rewritten = node.item.attributes.iter().any(|it| !known::is_self_contained(it) || known::is_test_attribute(it));
+            let is_rewritten =
+                node.item.attributes.iter().any(|it| !known::is_self_contained(it) || known::is_test_attribute(it));
             let may_write = matches!(node.item.kind, Kind::Invocation | Kind::Other) || is_rewritten;
-            if may_write || matches!(node.item.kind, Kind::Docs | Kind::Generated | Kind::Doctest) || node.scope.name == "main" {
+            if may_write
+                || matches!(node.item.kind, Kind::Docs | Kind::Generated | Kind::Doctest)
+                || node.scope.name == "main"
+            {
                 self.add(id, [listing]);
             }
             if node.item.kind == Kind::Invocation {
@@ -111,7 +121,10 @@ impl Linker<'_, '_> {
             }
             let names_tests = |&source: &NodeId| {
                 let mentions = &tree.nodes[source].item.mentions;
-                mentions.pastes || (source != id && mentions.declared.iter().any(|it| it != "$") && mentions.attributes.iter().any(|it| known::is_test_attribute(it)))
+                mentions.pastes
+                    || (source != id
+                        && mentions.declared.iter().any(|it| it != "$")
+                        && mentions.attributes.iter().any(|it| known::is_test_attribute(it)))
             };
             let is_namer = match node.item.kind {
                 Kind::Invocation => expansion.is_opaque(tree) || expansion.sources.iter().any(names_tests),
@@ -155,7 +168,9 @@ impl Linker<'_, '_> {
         }
         self.add(docs, doctests(mount));
         self.files(listing, docs, docs);
-        let hides = |&it: &NodeId| tree.kind(it) != Kind::Macro && self.expansions[it].mentions(tree).any(|it| it.hides_doctests);
+        let hides = |&it: &NodeId| {
+            tree.kind(it) != Kind::Macro && self.expansions[it].mentions(tree).any(|it| it.hides_doctests)
+        };
         let hiders: Vec<NodeId> = nodes(mount).filter(hides).collect();
         let mut is_partial = !hiders.is_empty();
         if is_partial {
@@ -165,7 +180,8 @@ impl Linker<'_, '_> {
         // Where a module is documented on both sides, rustdoc puts all its doctests in the outer file.
         for &inner in nodes(mount).filter(|&it| tree.nodes[it].item.has_docs).flat_map(|it| &tree.nodes[it].mounts) {
             let computed = tree.fixed(inner, DOCS).filter(|&it| tree.nodes[it].item.mentions.hides_doctests);
-            let moved: Vec<NodeId> = doctests(inner).filter(|&it| tree.nodes[it].scope.name.is_empty()).chain(computed).collect();
+            let moved: Vec<NodeId> =
+                doctests(inner).filter(|&it| tree.nodes[it].scope.name.is_empty()).chain(computed).collect();
             is_partial |= !moved.is_empty();
             self.add(docs, moved.iter().copied());
             self.add(listing, moved);
@@ -180,7 +196,10 @@ impl Linker<'_, '_> {
         let tree = self.tree;
         let node = &tree.nodes[id];
         for &other in tree.modules[node.module].nodes.iter().filter(|&&it| tree.nodes[it].mount == node.mount) {
-            if tree.kind(other) == Kind::Invocation || self.edges.namers.contains(&other) || tree.nodes[other].item.attributes.iter().any(|it| !known::is_self_contained(it)) {
+            if tree.kind(other) == Kind::Invocation
+                || self.edges.namers.contains(&other)
+                || tree.nodes[other].item.attributes.iter().any(|it| !known::is_self_contained(it))
+            {
                 self.add(id, [other]);
                 self.descendants(id, other);
                 // The tests of a module that it mounts under a name which is not known here.

@@ -24,7 +24,8 @@ impl Crates {
         let name = qualify(module, &facts.scopes[scope].name);
         match facts.items.get(scope).map(|it| it.kind) {
             Some(Kind::Doctest | Kind::Docs) => {
-                let earlier = doctests(facts).filter(|&it| it < scope && facts.scopes[it].name == facts.scopes[scope].name);
+                let earlier =
+                    doctests(facts).filter(|&it| it < scope && facts.scopes[it].name == facts.scopes[scope].name);
                 let number = match earlier.count() {
                     0 => String::new(),
                     count => format!("#{}", count + 1),
@@ -46,7 +47,9 @@ impl Crates {
             return Some(self.doctest(source, item, number).map_or((DOCS, false), |it| (it, true)));
         }
         let mut found = self.mounts_of(source).iter().filter_map(|(id, module)| match self.target(*id) {
-            Target { has_harness: false, name: own, .. } if *own == name => Some((self.function(facts, *id, "main")?, true)),
+            Target { has_harness: false, name: own, .. } if *own == name => {
+                Some((self.function(facts, *id, "main")?, true))
+            }
             _ if module.is_empty() => self.written(source, *id, &name),
             _ => self.written(source, *id, name.strip_prefix(module)?.strip_prefix("::")?),
         });
@@ -99,7 +102,9 @@ impl Crates {
     fn written(&self, source: &SourceFile, target: TargetId, name: &str) -> Option<(usize, bool)> {
         let facts = source.facts;
         let prefixes = || [name].into_iter().chain(name.rmatch_indices("::").map(|(at, _)| &name[..at]));
-        let is_module = |path: &str| facts.items.iter().zip(&facts.scopes).any(|(item, scope)| item.kind == Kind::Module && scope.name == path);
+        let is_module = |path: &str| {
+            facts.items.iter().zip(&facts.scopes).any(|(item, scope)| item.kind == Kind::Module && scope.name == path)
+        };
         for prefix in prefixes() {
             if prefix != name && is_module(prefix) {
                 return self.generated(source, target, prefix, &name[prefix.len() + 2..]);
@@ -120,19 +125,29 @@ impl Crates {
         let is_here = |&it: &usize| {
             let scope = &facts.scopes[it];
             let is_named = matches!(facts.items[it].kind, Kind::Function | Kind::Module);
-            let own = if is_named { scope.name.rsplit_once("::").map_or("", |(module, _)| module) } else { &scope.name };
+            let own =
+                if is_named { scope.name.rsplit_once("::").map_or("", |(module, _)| module) } else { &scope.name };
             own == module && self.is_on(facts, target, it)
         };
         let may_write = |&it: &usize| {
             let (item, mentions) = (&facts.items[it], &facts.items[it].mentions);
-            let spells = || mentions.loose.iter().chain(&mentions.declared).any(|it| it.split("::").any(|it| it == first));
-            namers.contains(&facts.scopes[it].symbol) || (item.kind == Kind::Invocation && spells()) || (item.is_test && item.attributes.iter().any(|it| !known::is_self_contained(it)))
+            let spells =
+                || mentions.loose.iter().chain(&mentions.declared).any(|it| it.split("::").any(|it| it == first));
+            namers.contains(&facts.scopes[it].symbol)
+                || (item.kind == Kind::Invocation && spells())
+                || (item.is_test && item.attributes.iter().any(|it| !known::is_self_contained(it)))
         };
         let candidates: Vec<usize> = (0..facts.items.len()).filter(may_write).filter(is_here).collect();
         match candidates[..] {
-            [only] if !facts.scopes.iter().any(|it| it.parent as usize == only) && facts.items[only].mentions.mounts.is_empty() => Some((only, false)),
+            [only]
+                if !facts.scopes.iter().any(|it| it.parent as usize == only)
+                    && facts.items[only].mentions.mounts.is_empty() =>
+            {
+                Some((only, false))
+            }
             _ => {
-                let mut all = (0..facts.items.len()).filter(|&it| facts.items[it].kind == Kind::Generated).filter(is_here);
+                let mut all =
+                    (0..facts.items.len()).filter(|&it| facts.items[it].kind == Kind::Generated).filter(is_here);
                 all.next().filter(|_| all.next().is_none()).map(|it| (it, false))
             }
         }

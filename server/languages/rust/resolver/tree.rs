@@ -129,8 +129,20 @@ pub enum Entry {
 impl<'a> Tree<'a> {
     pub fn new(layout: &'a Layout, files: &'a dyn Files, sources: &'a BTreeMap<FilePath, Arc<Facts>>) -> Tree<'a> {
         let (crates, modules, mounts, nodes, imports, entries, textual, mount_counts, expanded) = Default::default();
-        let mut tree =
-            Tree { layout, files, sources, crates, modules, mounts, nodes, imports, entries, textual, mount_counts, expanded };
+        let mut tree = Tree {
+            layout,
+            files,
+            sources,
+            crates,
+            modules,
+            mounts,
+            nodes,
+            imports,
+            entries,
+            textual,
+            mount_counts,
+            expanded,
+        };
         tree.add_crates();
         tree.mount_roots();
         tree.resolve_imports();
@@ -157,7 +169,9 @@ impl<'a> Tree<'a> {
                 let is_script = *kind == TargetKind::BuildScript;
                 let standard = ["std", "core", "alloc", "proc_macro"].map(|it| (it.to_owned(), None));
                 let mut externs = BTreeMap::from(standard);
-                for dependency in package.dependencies.iter().filter(|it| (it.kind == DependencyKind::Build) == is_script) {
+                for dependency in
+                    package.dependencies.iter().filter(|it| (it.kind == DependencyKind::Build) == is_script)
+                {
                     let known = externs.entry(dependency.name.replace('-', "_")).or_default();
                     *known = known.or(dependency.package.and_then(library));
                 }
@@ -169,7 +183,15 @@ impl<'a> Tree<'a> {
                 let doctests = (library(index) == Some(id)).then(|| self.add_module(id, None));
                 let build_script = find(index, &[TargetKind::BuildScript]).filter(|_| !is_script);
                 let target = TargetId { package: index, target };
-                self.crates.push(Crate { target, root, doctests, externs, build_script, macro_uses: Vec::new(), package });
+                self.crates.push(Crate {
+                    target,
+                    root,
+                    doctests,
+                    externs,
+                    build_script,
+                    macro_uses: Vec::new(),
+                    package,
+                });
             }
         }
     }

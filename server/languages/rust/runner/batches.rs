@@ -19,7 +19,6 @@ use crate::model::{Failure, FilePath, InputKey, Observation, Outcome, Result, Ru
 const NAME_BYTES: usize = 96 << 10;
 const SYSTEM_FOLDERS: [&str; 4] = ["/etc/", "/lib/", "/lib64/", "/usr/"];
 
-#[derive(Clone)]
 pub struct Batch<'a> {
     suite: &'a Suite<'a>,
     /// With libtest's names, in the order in which it starts them.
@@ -109,7 +108,7 @@ impl Session<'_> {
         Places { root: self.root(), workspace: &self.metadata.workspace_root, package }
     }
 
-    /// Returns whether a test failed.
+    /// Returns whether a test was blamed for the end of a process.
     pub(super) async fn run_batch(&self, batch: Batch<'_>) -> Result<bool> {
         let Some(attempt) = self.attempt(&batch).await? else { return Ok(false) };
         let withdraw = || batch.tests.iter().for_each(|(_, test)| (self.events)(RunEvent::Withdrawn(test.clone())));
@@ -143,8 +142,7 @@ impl Session<'_> {
         if self.pool.had_company(attempt.number)
             && (lost_a_port || !attempt.is_isolated && self.pool.clashed(attempt.number).await)
         {
-            let all: Vec<usize> = (0..batch.tests.len()).collect();
-            return Box::pin(self.run_batch(Batch { is_alone: true, ..batch.part(&all) })).await;
+            return Box::pin(self.run_batch(Batch { is_alone: true, ..batch })).await;
         }
 
         let names: BTreeSet<String> = failed.iter().map(|&index| batch.tests[index].0.clone()).collect();
@@ -164,16 +162,15 @@ impl Session<'_> {
             };
             self.fail(test, attempt.progress[index].duration_us, failure);
         }
-        Ok(true)
+        Ok(false)
     }
 
     /// After a process has ended without a sound report: the tests that were running go one by one, the others together.
     async fn isolate(&self, batch: &Batch<'_>, attempt: &Attempt) -> Result<bool> {
         let places = self.places(self.package(batch.suite.compiled).folder());
-        let all = || 0..batch.tests.len();
         let was_running =
             |index: &usize| attempt.progress[*index].started.is_some() && attempt.progress[*index].mark.is_none();
-        let (mut suspects, mut others): (Vec<usize>, Vec<usize>) = all().partition(was_running);
+        let (mut suspects, mut others): (Vec<usize>, Vec<usize>) = (0..batch.tests.len()).partition(was_running);
         if suspects.is_empty() {
             std::mem::swap(&mut suspects, &mut others);
         }
@@ -181,6 +178,7 @@ impl Session<'_> {
         for &index in suspects.iter().filter(|_| !batch.is_suspect) {
             has_culprit |= self.run_batch(Batch { is_suspect: true, ..batch.part(&[index]) }).await?;
         }
+        has_culprit |= !others.is_empty() && self.run_batch(batch.part(&others)).await?;
         let is_unexplained = !has_culprit && (batch.is_suspect || !attempt.status.success()) && !self.is_stopping();
         for &index in suspects.iter().filter(|_| is_unexplained) {
             let (native, test) = &batch.tests[index];
@@ -191,8 +189,7 @@ impl Session<'_> {
             };
             self.fail(test, attempt.progress[index].duration_us, died(&places, attempt, native, what));
         }
-        let has_others_failed = !others.is_empty() && self.run_batch(batch.part(&others)).await?;
-        Ok(has_culprit || is_unexplained || has_others_failed)
+        Ok(has_culprit || is_unexplained)
     }
 
     async fn attempt(&self, batch: &Batch<'_>) -> Result<Option<Attempt>> {

@@ -26,7 +26,14 @@ impl Session<'_> {
         let accesses = trace.map_or(&[][..], |trace| &trace.accesses);
         let ran_cargo =
             accesses.iter().any(|it| it.kind == AccessKind::Run && it.existed && it.path.ends_with("/cargo"));
-        let claim = |path: &Path, kind| self.claim(path, kind, own, ran_cargo);
+        // A test that starts from its own path has the links in that resolved.
+        let outputs =
+            [&self.metadata.target_folder, &self.metadata.build_folder].map(|it| (it, it.canonicalize().ok()));
+        let claim = |path: &Path, kind| {
+            let as_cargo_says =
+                outputs.iter().find_map(|(named, real)| Some(named.join(path.strip_prefix(real.as_ref()?).ok()?)));
+            self.claim(as_cargo_says.as_deref().unwrap_or(path), kind, own, ran_cargo)
+        };
         let traced = Traced { host: &self.cargo.host, scope: scope.clone(), site, claim: &claim };
         traced.events(trace).into_iter().for_each(self.events);
 
@@ -53,21 +60,26 @@ impl Session<'_> {
         };
         let is_scenery = |name: &str| name.starts_with("rustdoctest") || name.trim_start_matches('.') == "terminfo";
         let is_outside = !path.starts_with(self.root().path());
-        path.starts_with(sysroot.join("lib/rustlib"))
+        // A system's own Rust has `/usr` for its sysroot.
+        let is_toolchain_s =
+            if sysroot.ancestors().count() > 3 { sysroot.clone() } else { sysroot.join("lib/rustlib") };
+        path.starts_with(is_toolchain_s)
             || path.starts_with("/proc")
             || rustup_home(context).is_some_and(|home| path.starts_with(home))
             || cargo_home(context).is_some_and(is_bookkeeping)
             || (is_outside && path.iter().any(|name| is_scenery(&name.to_string_lossy())))
     }
 
-    /// Whether only the loader would look there.
+    /// Whether only the loader would look there, or a backtrace for debugging information.
     pub(super) fn is_library_search(&self, path: &Path) -> bool {
         let is_search_folder =
             |name| ["glibc-hwcaps", "tls", std::env::consts::ARCH, "haswell", "avx512_1"].contains(&name);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let rest = path.strip_prefix(&self.metadata.build_folder).or(path.strip_prefix(&self.metadata.target_folder));
         rest.is_ok_and(|rest| {
-            let is_searched = is_library_name(&name) || rest.iter().filter_map(|it| it.to_str()).any(is_search_folder);
+            let is_searched = is_library_name(&name)
+                || name.ends_with(".dwp")
+                || rest.iter().filter_map(|it| it.to_str()).any(is_search_folder);
             !rest.starts_with("tmp") && (path.is_dir() || (is_searched && !path.exists()))
         })
     }
@@ -83,6 +95,14 @@ impl Session<'_> {
         if kind == AccessKind::Run && path == Path::new("/proc/self/exe") {
             return Some(own.map(|own| self.sources_of(own)).unwrap_or_default());
         }
+        // A nested cargo looks at the sources of all that it builds or finds fresh, and so puts them in the trace.
+        if ran_cargo && self.is_nested_output(path) {
+            return nothing;
+        }
+        // It also looks whether a package has a README.
+        if ran_cargo && kind == AccessKind::Look && path.file_stem().is_some_and(|stem| stem == "README") {
+            return Some(vec![Observation::Input(InputKey::Presence(self.root().key(path)))]);
+        }
         if !self.metadata.is_output(path) {
             return nothing.filter(|_| self.is_tooling(path));
         }
@@ -95,10 +115,9 @@ impl Session<'_> {
         {
             return Some(self.sources_of(made));
         }
-        // A nested cargo looks at the sources of all that it builds or finds fresh, and so puts them in the trace.
         let is_scratch = path.starts_with(self.metadata.build_folder.join("tmp"));
         let is_generated = self.build.scripts.iter().find(|script| path.starts_with(&script.run.out_dir));
-        if (ran_cargo && (!is_scratch || kind != AccessKind::Write && self.is_nested_output(path)))
+        if (ran_cargo && !is_scratch)
             || is_generated.is_some()
             || (kind != AccessKind::List && kind != AccessKind::Write && self.is_library_search(path))
         {
@@ -114,9 +133,11 @@ impl Session<'_> {
         Some([self.sources_of(namesake), vec![Observation::Input(InputKey::Bytes(self.root().key(path)))]].concat())
     }
 
-    /// Whether the path is in a target folder that a nested cargo keeps among the tests' scratch files.
+    /// Whether the path is in a target folder that a nested cargo has to itself.
     fn is_nested_output(&self, path: &Path) -> bool {
-        let mut folders = path.ancestors().take_while(|above| *above != self.metadata.build_folder);
+        let mut folders = path.ancestors().take_while(|above| {
+            ![&self.metadata.build_folder, &self.metadata.target_folder].iter().any(|own| own == above)
+        });
         folders.any(|above| above.join(".rustc_info.json").exists())
     }
 
@@ -129,7 +150,7 @@ impl Session<'_> {
             Some(id) => self.whole_target(id),
             None => Vec::new(),
         };
-        observations.push(Observation::Uses(target_scope(compiled)));
+        observations.push(Observation::Uses(target_scope(compiled.package, &compiled.artifact.target)));
         observations
     }
 }

@@ -1,54 +1,31 @@
-//! Lists and runs the doctests of the job's files, one rustdoc for each library.
+//! Finds the doctests of the job's files, library by library, and decides how to ask rustdoc for the chosen ones.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
-use tokio::sync::watch;
 
-use super::batches::outcome;
-use super::libtest::{self, Mark, Transcript};
 use super::listing::{TestFile, listed_test, numbered};
-use super::pool::Marks;
 use super::rustdoc::Rustdoc;
-use super::{Session, failures};
+use super::{Session, libtest};
 use crate::languages::rust::cargo::errors;
 use crate::languages::rust::layout::TargetId;
-use crate::languages::traces::Trace;
-use crate::model::{Failure, FilePath, Frame, ListedTest, Observation, Result, RunEvent, Scope, TestId};
+use crate::model::{FilePath, ListedTest, Listing, Observation, Result, RunEvent, Scope, TestId};
 
-/// Since this version of Rust, rustdoc can start its tests through another program.
-const RUNS_THROUGH_TOOLS: u32 = 88;
-/// Doctests that are merged into one binary get a process each only if they know that binary, and rustdoc does not tell
-/// them when another program starts it.
-const OWN_BINARY: (&str, &str) = ("RUSTDOC_DOCTEST_BIN_PATH", "/proc/self/exe");
-/// Doctests that were not listed have no clocks. After this silence, they are listed and run again.
-const PATIENCE: Duration = Duration::from_secs(20);
-
-struct Library<'a> {
+pub struct Library<'a> {
     id: TargetId,
-    rustdoc: &'a Rustdoc,
-    folder: &'a std::path::Path,
+    pub rustdoc: &'a Rustdoc,
+    pub folder: &'a Path,
     /// Those that the job asks for.
-    files: Vec<&'a TestFile>,
+    pub files: Vec<&'a TestFile>,
 }
 
 /// By file: rustdoc's name for each, which holds its line.
 type Found = BTreeMap<FilePath, Vec<(String, Arc<ListedTest>)>>;
 
-#[derive(Default)]
-struct Ran {
-    marks: BTreeMap<String, (Mark, u64)>,
-    transcript: Transcript,
-    /// Every test that was announced has a mark, and the exit code agrees with them.
-    is_sound: bool,
-    account: String,
-    scope: Option<Scope>,
-}
-
 /// The name without its line, the file and the item in it, and the line.
-fn parts(native: &str) -> Option<(&str, &str, &str, u32)> {
+pub fn parts(native: &str) -> Option<(&str, &str, &str, u32)> {
     let (name, line) = native.strip_suffix(')')?.rsplit_once(" (line ")?;
     let (file, item) = name.rsplit_once(" - ").or(name.strip_suffix(" -").map(|file| (file, "")))?;
     Some((name, file, item, line.parse().ok()?))
@@ -103,7 +80,7 @@ impl Session<'_> {
         known: &mut BTreeMap<FilePath, Vec<Arc<ListedTest>>>,
     ) -> Result<bool> {
         if let Some(filters) = self.filters_without_listing(library) {
-            let ran = self.run_rustdoc(library, &filters, &[]).await?;
+            let ran = self.run_rustdoc(library, &filters, &[], true).await?;
             let found = self.attribute(library, ran.marks.keys(), filters.is_empty());
             let has_all = |file: &&TestFile| found.get(&file.path).map_or(0, Vec::len) >= file.doctests.len();
             if ran.is_sound && (filters.is_empty() || library.files.iter().all(has_all)) {
@@ -122,7 +99,7 @@ impl Session<'_> {
         if !status.success() {
             let failure = errors::of_cargo(self.root(), &self.metadata.workspace_root, &output);
             for file in library.files.iter().filter(|_| !self.cancel.is_cancelled()) {
-                let listing = crate::model::Listing { error: Some(failure.clone()), ..file.listing(&[]) };
+                let listing = Listing { error: Some(failure.clone()), ..file.listing(&[]) };
                 (self.events)(RunEvent::Listed(file.path.clone(), listing));
             }
             return Ok(false);
@@ -132,7 +109,7 @@ impl Session<'_> {
         let order: FxHashMap<&String, usize> = natives.iter().zip(0..).collect();
         chosen.sort_by_key(|(native, _)| order.get(native).copied());
         if !chosen.is_empty() {
-            let ran = self.run_rustdoc(library, &filters(&chosen, &natives), &chosen).await?;
+            let ran = self.run_rustdoc(library, &filters(&chosen, &natives), &chosen, true).await?;
             self.report(library, &chosen, &ran);
         }
         Ok(true)
@@ -222,115 +199,6 @@ impl Session<'_> {
             (self.events)(RunEvent::Listed(file.path.clone(), listing));
         }
         chosen
-    }
-
-    /// `timed` are in the order in which rustdoc starts them.
-    async fn run_rustdoc(&self, library: &Library<'_>, filters: &[String], timed: &[(String, TestId)]) -> Result<Ran> {
-        let (seat, threads) = (self.pool.seat(self.pool.threads, true).await, self.pool.threads);
-        if self.is_stopping() {
-            return Ok(Ran::default());
-        }
-        let can_trace = self.view.toolchain.minor_version() >= RUNS_THROUGH_TOOLS && !library.rustdoc.has_runner();
-        let site = library
-            .files
-            .iter()
-            .find(|file| self.cargo.config.untraced.matches(&file.path))
-            .unwrap_or(&library.files[0]);
-        let tracer = if can_trace { self.tracer_for(&site.path)? } else { None };
-        let mut arguments = [filters, &self.cargo.arguments.for_running()].concat();
-        arguments.extend(self.cargo.arguments.threads().map(|threads| format!("--test-threads={threads}")));
-        let mut command = self.rustdoc_command(library.rustdoc, &arguments);
-        if let Some((program, rest)) = tracer.as_ref().and_then(|tracer| tracer.wrapper.split_first()) {
-            let rest = rest.iter().map(|word| format!("--test-runtool-arg={}", word.display()));
-            command = command.arg("--test-runtool").arg(program).args(rest).env(OWN_BINARY.0, OWN_BINARY.1);
-        }
-
-        let (mut ran, mut awaited, mut has_run_one) = (Ran::default(), 0, false);
-        let (mut clocks, mut next) = (Vec::<(usize, Instant)>::new(), 0);
-        let (heard, mut hearing) = watch::channel(false);
-        let mut last = Instant::now();
-        let mut on_line = |line: &[u8]| {
-            let line = String::from_utf8_lossy(line);
-            let is_open = |name: &str| awaited > 0 && parts(name).is_some() && !ran.marks.contains_key(name);
-            if let Some((name, mark)) = ran.transcript.add(&line, is_open) {
-                let clock = clocks.iter().position(|&(index, _)| timed[index].0 == name).map(|at| clocks.remove(at));
-                clock.iter().for_each(|&(index, _)| (self.events)(RunEvent::Withdrawn(timed[index].1.clone())));
-                has_run_one |= mark == Mark::Passed && !line.contains(") - compile");
-                ran.marks.insert(name, (mark, clock.map_or(last, |(_, started)| started).elapsed().as_micros() as u64));
-                awaited -= 1;
-            } else if let Some(count) =
-                libtest::announced(&line).filter(|_| awaited == 0 && line.starts_with("running"))
-            {
-                awaited = count;
-            } else {
-                return;
-            }
-            last = Instant::now();
-            heard.send_replace(awaited > 0 && timed.is_empty());
-            while clocks.len() < threads.min(awaited) && next < timed.len() {
-                if !ran.marks.contains_key(&timed[next].0) {
-                    (self.events)(RunEvent::Started(timed[next].1.clone()));
-                    clocks.push((next, last));
-                }
-                next += 1;
-            }
-        };
-        let (stop, config) = (self.cancel.child_token(), &self.cargo.config);
-        let limit = if self.job.is_background { config.background.timeout.0 } else { config.timeout.0 };
-        let silence = async {
-            let patience = limit.map_or(Duration::MAX, |limit| limit.min(PATIENCE));
-            while tokio::time::timeout(patience, hearing.changed()).await.is_ok() || !*hearing.borrow() {}
-            stop.cancel();
-            std::future::pending().await
-        };
-        let (status, stderr) =
-            tokio::select! { ended = command.lines(false, &stop, &mut on_line) => ended?, never = silence => never };
-        clocks.iter().for_each(|&(index, _)| (self.events)(RunEvent::Withdrawn(timed[index].1.clone())));
-
-        let has_failures = ran.marks.values().any(|(mark, _)| *mark == Mark::Failed);
-        ran.is_sound = awaited == 0 && status.success() != has_failures && !stop.is_cancelled();
-        ran.account = format!("rustdoc {}\n{}\n{stderr}", failures::ending(status), ran.transcript.text().trim());
-        let (scope, traces) = (Scope::Shared(format!("process {}", seat.number)), tracer.map(|it| it.traces()));
-        seat.leave(Marks::default());
-        let traces: Vec<Option<&Trace>> = match &traces {
-            Some(traces) if !traces.is_empty() || !has_run_one => traces.iter().map(Some).collect(),
-            _ => vec![None],
-        };
-        traces.into_iter().for_each(|trace| self.observe_trace(&scope, &site.path, None, trace));
-        Ok(Ran { scope: Some(scope), ..ran })
-    }
-
-    fn report(&self, library: &Library, chosen: &[(String, TestId)], ran: &Ran) {
-        let Some(scope) = &ran.scope else { return };
-        let failed = ran.marks.iter().filter(|(_, (mark, _))| *mark == Mark::Failed).map(|(name, _)| name.clone());
-        let failed: BTreeSet<String> = failed.collect();
-        let (sections, places) = (ran.transcript.sections(&failed), self.places(library.folder));
-        // Where rustdoc failed and no doctest did, nothing that it said can be relied on.
-        let is_unexplained = !ran.is_sound && failed.is_empty() && !self.cancel.is_cancelled();
-        for (native, test) in chosen {
-            self.observe(&Scope::Test(test.clone()), [Observation::Uses(scope.clone())]);
-            let (mut failure, duration_us) = match ran.marks.get(native).filter(|_| !is_unexplained) {
-                Some((Mark::Failed, duration_us)) => {
-                    (places.explain(sections.get(native).unwrap_or(&ran.account), "main"), *duration_us)
-                }
-                Some((mark, duration_us)) => {
-                    self.finish(test, outcome(mark, *duration_us));
-                    continue;
-                }
-                None if self.cancel.is_cancelled() => continue,
-                None => {
-                    (Failure { message: "rustdoc gave no verdict".into(), ..places.explain(&ran.account, "main") }, 0)
-                }
-            };
-            // A panic within a doctest names a line of the program that rustdoc made of it.
-            if let Some((_, file, _, line)) = parts(native) {
-                let own = Frame::new(self.root().key(self.metadata.workspace_root.join(file)), line);
-                let is_compile_error = failure.message.starts_with("error");
-                failure.frames.retain(|frame| is_compile_error || frame.file != own.file);
-                failure.frames.splice(..0, (!own.file.is_outside()).then(|| errors::anchored(self.root(), own)));
-            }
-            self.fail(test, duration_us, failure);
-        }
     }
 }
 

@@ -105,7 +105,7 @@ impl Session<'_> {
         folders.extend(profile.strip_prefix(&metadata.build_folder).map(|rest| metadata.target_folder.join(rest)));
         folders.push(profile.join("deps"));
         folders.push(toolchain.sysroot.join("lib/rustlib").join(toolchain.triple()).join("lib"));
-        folders.extend((!toolchain.rustup_variables(context).is_empty()).then(|| toolchain.sysroot.join("lib")));
+        folders.extend(toolchain.is_by_rustup.then(|| toolchain.sysroot.join("lib")));
         let inherited = context.get(LIBRARY_PATH).filter(|value| !value.is_empty());
         let usual = cfg!(target_os = "macos").then_some("/usr/local/lib:/usr/lib");
         let folders = folders.iter().map(|folder| text(folder)).chain(inherited.or(usual).map(str::to_owned));

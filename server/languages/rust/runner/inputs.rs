@@ -8,6 +8,7 @@ use super::Session;
 use crate::graph::{Files, Resolver, Via};
 use crate::languages::Unit;
 use crate::languages::rust::MANIFEST;
+use crate::languages::rust::cargo::metadata::Target;
 use crate::languages::rust::cargo::{Compiled, Script, facets};
 use crate::languages::rust::layout::{DependencyKind, TargetId, TargetKind};
 use crate::languages::rust::resolver::RustResolver;
@@ -28,9 +29,8 @@ fn package_scope(package: usize) -> Scope {
 }
 
 /// What counts for all of a target's tests.
-pub fn target_scope(compiled: &Compiled) -> Scope {
-    let target = &compiled.artifact.target;
-    Scope::Shared(format!("{} {} of package {}", target.section(), target.name, compiled.package))
+pub fn target_scope(package: usize, target: &Target) -> Scope {
+    Scope::Shared(format!("{} {} of package {package}", target.section(), target.name))
 }
 
 /// Cargo makes these from the manifest and the place of the build.
@@ -54,6 +54,14 @@ impl Session<'_> {
                 self.observe(&scope, [tool(facets::of_package(package))]);
                 self.observe(&Scope::Build, [tool(facets::of_package(package)), tool(facets::of_development(package))]);
                 gate.insert(self.bytes(&package.manifest_path));
+                // Also those that were not built, since a feature or a setting can change that.
+                for target in &package.targets {
+                    let development = package.uses.iter().filter(|it| it.kind == DependencyKind::Development);
+                    let used =
+                        development.map(|it| it.package).chain([place]).map(package_scope).map(Observation::Uses);
+                    let own = [tool(facets::of_target(package, target)), tool(facets::of_development(package))];
+                    self.observe(&target_scope(place, target), used.chain(own));
+                }
             } else if VARIABLE_LISTERS.contains(&&*package.name) {
                 self.observe(&scope, [Observation::Input(InputKey::Environment)]);
             }
@@ -68,22 +76,16 @@ impl Session<'_> {
             gate.extend(inputs);
         }
         for compiled in &self.build.compiled {
-            let (package, target) = (self.package(compiled), &compiled.artifact.target);
-            let inputs = self.compiler_inputs(compiled);
+            let (target, inputs) = (&compiled.artifact.target, self.compiler_inputs(compiled));
             let is_for_others =
                 target.kind() == TargetKind::BuildScript || (target.is_library() && !compiled.artifact.profile.test);
-            let scope = if is_for_others { package_scope(compiled.package) } else { target_scope(compiled) };
+            let scope =
+                if is_for_others { package_scope(compiled.package) } else { target_scope(compiled.package, target) };
             match self.target_of(compiled) {
                 Some(id) => self.observe(&scope, self.beyond_the_graph(compiled, id, &inputs)),
                 None => self.observe(&scope, inputs.iter().cloned().map(Observation::Input)),
             }
             gate.extend(inputs);
-            if package.is_local() {
-                let development = package.uses.iter().filter(|it| it.kind == DependencyKind::Development);
-                let used = development.map(|it| it.package).chain([compiled.package]);
-                let own = [tool(facets::of_target(package, target)), tool(facets::of_development(package))];
-                self.observe(&target_scope(compiled), used.map(|it| Observation::Uses(package_scope(it))).chain(own));
-            }
         }
         self.observe(&Scope::Build, gate.into_iter().map(Observation::Input));
     }
@@ -163,9 +165,7 @@ impl Session<'_> {
 
     fn whole_library(&self, package: usize) -> Vec<Observation> {
         let package = &self.metadata.packages[package];
-        let library = package.targets.iter().find(|target| package.is_local() && target.is_library());
-        let id = library
-            .and_then(|it| self.crates.layout().find_target(&self.root().key(package.folder()), it.kind(), &it.name));
-        id.map(|id| self.whole_target(id)).unwrap_or_default()
+        let library = package.targets.iter().find(|target| target.is_library());
+        library.and_then(|library| self.id_of(package, library)).map(|id| self.whole_target(id)).unwrap_or_default()
     }
 }

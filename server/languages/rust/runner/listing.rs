@@ -97,9 +97,11 @@ impl<'a> Session<'a> {
             holders.entry(suite.id).or_default().extend(asked.get(&root_of(suite)));
         }
         // A feature or a build script can give tests to a file that has none.
-        for compiled in &self.build.compiled {
-            for &file in self.target_of(compiled).and_then(|id| holders.get(&id)).into_iter().flatten() {
-                self.observe(&Scope::Listing(file.clone()), [Observation::Uses(target_scope(compiled))]);
+        for (place, package) in self.metadata.packages.iter().enumerate() {
+            for target in &package.targets {
+                for &file in self.id_of(package, target).and_then(|id| holders.get(&id)).into_iter().flatten() {
+                    self.observe(&Scope::Listing(file.clone()), [Observation::Uses(target_scope(place, target))]);
+                }
             }
         }
 

@@ -3,6 +3,7 @@
 mod batches;
 mod claims;
 mod command;
+mod doctest_runs;
 mod doctests;
 mod environment;
 mod failures;
@@ -22,7 +23,7 @@ pub use rustdoc::RustdocMemory;
 use tokio_util::sync::CancellationToken;
 
 use self::pool::Pool;
-use super::cargo::metadata::{Metadata, Package};
+use super::cargo::metadata::{Metadata, Package, Target};
 use super::cargo::{Build, Cargo, Compiled, View, errors, facets};
 use super::layout::TargetId;
 use super::resolver::Crates;
@@ -112,7 +113,8 @@ impl Runner for CargoTest {
             let command = cargo.command("test").args(["--no-run", "--message-format=json"]);
             command.args(selection).args(&cargo.arguments.cargo).in_background(job.is_background)
         };
-        let build = Build::run(&command, (metadata, &self.unit.shared.ledger), job.is_background, cancel).await?;
+        let (known, advanced) = ((metadata, &self.unit.shared.ledger), || events(RunEvent::Advanced));
+        let build = Build::run(&command, known, job.is_background, &advanced, cancel).await?;
         let Some(build) = &build else { return Ok(Ending::default()) };
         if !build.succeeded {
             errors::of_build(&cargo.host.root, &cargo.folder, metadata, build).into_iter().for_each(broken);
@@ -163,7 +165,10 @@ impl Session<'_> {
 
     /// None for a package outside the root.
     fn target_of(&self, compiled: &Compiled) -> Option<TargetId> {
-        let (package, target) = (self.package(compiled), &compiled.artifact.target);
+        self.id_of(self.package(compiled), &compiled.artifact.target)
+    }
+
+    fn id_of(&self, package: &Package, target: &Target) -> Option<TargetId> {
         let folder = package.is_local().then(|| self.root().key(package.folder()))?;
         self.crates.layout().find_target(&folder, target.kind(), &target.name)
     }

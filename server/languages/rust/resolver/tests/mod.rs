@@ -88,7 +88,8 @@ fn layout(texts: &[(FilePath, String)]) -> Layout {
 impl Project {
     fn new(texts: Vec<(FilePath, String)>) -> Project {
         let sources = texts.iter().filter(|(path, _)| path.ends_with(".rs"));
-        let analyses = sources.map(|(path, text)| (path.clone(), analyse(&RustGrammar, text.as_bytes(), None).analysis));
+        let analyses =
+            sources.map(|(path, text)| (path.clone(), analyse(&RustGrammar, text.as_bytes(), None).analysis));
         let resolver = RustResolver::new(Arc::new(layout(&texts)));
         Project { analyses: analyses.collect(), resolver, texts, summary: OnceCell::new() }
     }
@@ -105,7 +106,11 @@ impl Project {
         let crates = Crates::of(self).unwrap();
         let names = |path: &FilePath| {
             let source = self.source(path);
-            crates.tests_in(&source).into_iter().map(|it| (path.clone(), crates.name_of(&source, it))).collect::<Vec<_>>()
+            crates
+                .tests_in(&source)
+                .into_iter()
+                .map(|it| (path.clone(), crates.name_of(&source, it)))
+                .collect::<Vec<_>>()
         };
         self.analyses.keys().flat_map(names).collect()
     }
@@ -142,12 +147,15 @@ impl Project {
 fn check(cases: &str) {
     let mut faults = Vec::new();
     for case in cases.split("=== ").skip(1) {
-        let (title, mut texts, mut edits, mut written) = (case.lines().next().unwrap(), Vec::new(), Vec::new(), Vec::new());
+        let (title, mut texts, mut edits, mut written) =
+            (case.lines().next().unwrap(), Vec::new(), Vec::new(), Vec::new());
         for line in case.lines().skip(1) {
             match line.split_at_checked(4) {
                 Some(("--- ", path)) => texts.push((FilePath::from(path), String::new())),
                 Some((">>> ", edit)) => edits.push(edit),
-                Some(("??? ", test)) => written.extend(test.split_once(' ').map(|(path, name)| (path.into(), name.into()))),
+                Some(("??? ", test)) => {
+                    written.extend(test.split_once(' ').map(|(path, name)| (path.into(), name.into())))
+                }
                 _ => texts.last_mut().unwrap().1.extend([line, "\n"]),
             }
         }
@@ -158,7 +166,8 @@ fn check(cases: &str) {
             let (change, expected) = edit.split_once(" |||").unwrap();
             let (old, new) = change.split_once(" ==>").unwrap();
             assert_eq!(texts.iter().map(|(_, it)| it.matches(old).count()).sum::<usize>(), 1, "{title}: {old}");
-            let after = Project::new(texts.iter().map(|(path, it)| (path.clone(), it.replace(old, new.trim()))).collect());
+            let after =
+                Project::new(texts.iter().map(|(path, it)| (path.clone(), it.replace(old, new.trim()))).collect());
             let stale = tests.iter().filter(|(path, name)| before.state(path, name) != after.state(path, name));
             let stale: BTreeSet<&str> = stale.map(|(_, name)| name.rsplit([' ', ':']).next().unwrap()).collect();
             if stale != expected.split_whitespace().collect() {
@@ -192,11 +201,17 @@ fn tests_and_doctests_take_what_they_use() {
 #[test]
 fn tests_have_the_names_and_files_that_the_runner_gives_them() {
     let project = Project::of(&[
-        ("src/lib.rs", "//! ```\n//! a();\n//! ```\nmod r#type;\n#[path = \"x/y.rs\"] mod rate;\n#[cfg(windows)] #[test] fn off() {}"),
+        (
+            "src/lib.rs",
+            "//! ```\n//! a();\n//! ```\nmod r#type;\n#[path = \"x/y.rs\"] mod rate;\n#[cfg(windows)] #[test] fn off() {}",
+        ),
         ("src/type.rs", "mod inner { mod deep; #[rstest] #[serial] fn sums() {} }\ninclude!(\"more.rs\");"),
         ("src/type/inner/deep.rs", "#[tokio::test] async fn waits() {}"),
         ("src/more.rs", "#[test] fn included() {}"),
-        ("src/x/y.rs", "impl<T> Rate<T> {\n/// ```\n/// a();\n/// ```\n///\n///     b();\n///\n/// ```text\n/// c\n/// ```\nfn new() {} }"),
+        (
+            "src/x/y.rs",
+            "impl<T> Rate<T> {\n/// ```\n/// a();\n/// ```\n///\n///     b();\n///\n/// ```text\n/// c\n/// ```\nfn new() {} }",
+        ),
         ("tests/bare.rs", "fn main() {}"),
     ]);
     let tests = project.tests();
@@ -227,7 +242,9 @@ fn tests_have_the_names_and_files_that_the_runner_gives_them() {
 #[test]
 fn cycles_and_long_chains_end() {
     let chain: String = (0..3000).map(|it| format!("mod m{it} {{ pub use crate::m{}::end; }}\n", it + 1)).collect();
-    let root = format!("{chain} mod m3000 {{ pub fn end() {{}} }} #[path = \"lib.rs\"] mod again; #[test] fn t() {{ m0::end() }}");
+    let root = format!(
+        "{chain} mod m3000 {{ pub fn end() {{}} }} #[path = \"lib.rs\"] mod again; #[test] fn t() {{ m0::end() }}"
+    );
     let nested = format!("{}{}", "mod a { b! { ".repeat(3000), "} }".repeat(3000));
     let project = Project::of(&[("src/lib.rs", &root), ("tests/deep.rs", &nested)]);
     assert!(project.state(&"src/lib.rs".into(), "t").iter().any(|(_, symbol, _)| symbol == "m3000::fn end"));
