@@ -64,7 +64,7 @@ pub fn is_inert(path: &str) -> bool {
 /// Attributes and derives that define no other name and register their item nowhere.
 #[rustfmt::skip]
 pub fn is_self_contained(path: &str) -> bool {
-    is_inert(path) || is_serial(path) || matches!(last(path),
+    is_inert(path) || is_serial(path) || !path.starts_with("typetag") && matches!(last(path),
         "Clone" | "Copy" | "Debug" | "Default" | "Eq" | "Hash" | "Ord" | "PartialEq" | "PartialOrd" | "Serialize"
         | "Deserialize" | "serde" | "Error" | "error" | "Display" | "Parser" | "Args" | "Subcommand" | "ValueEnum"
         | "command" | "clap" | "group" | "async_trait" | "instrument" | "main" | "test" | "fixture" | "case" | "rstest"

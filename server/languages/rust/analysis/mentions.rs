@@ -101,7 +101,7 @@ impl<'a, 't> Scanner<'a, 't> {
                     .extend(tokens.name(at + 1).filter(|_| mode.is_loose && !tokens.touches_next(at)).map(Into::into));
                 return at + 2;
             }
-            "$" if next != "crate" && tokens.is(at + 1, Class::Word) => return self.given(at, mode),
+            "$" if next != "crate" && tokens.is(at + 1, Class::Word) => return self.given(at),
             "pub" if next == "(" && matches!(tokens.text(at + 2), "crate" | "super" | "self" | "in") => {
                 return tokens.after(at + 1);
             }
@@ -152,15 +152,11 @@ impl<'a, 't> Scanner<'a, 't> {
     }
 
     /// `$name`, in a macro's body.
-    fn given(&mut self, at: usize, mode: &Mode) -> usize {
+    fn given(&self, at: usize) -> usize {
         let tokens = self.tokens;
-        if tokens.text(at + 2) == ":" && matches!(tokens.text(at + 3), "tt" | "item" | "stmt") {
-            self.mentions.keywords.push(tokens.text(at + 3).into());
-        }
-        if tokens.text(at + 2) == "!" && !mode.is_nested {
-            self.mentions.outer_macros.push(GIVEN.into());
-        }
-        at + 2
+        let fragments =
+            ["block", "expr", "ident", "item", "lifetime", "literal", "meta", "pat", "path", "stmt", "tt", "ty", "vis"];
+        if tokens.text(at + 2) == ":" && fragments.contains(&tokens.text(at + 3)) { at + 4 } else { at + 2 }
     }
 
     fn attribute(&mut self, bracket: usize, statement: &mut Statement) {

@@ -35,7 +35,8 @@ pub struct Tokens<'a> {
 impl<'a> Tokens<'a> {
     pub fn new(source: &'a str) -> Tokens<'a> {
         let (mut list, mut open) = (Vec::<Token>::new(), Vec::<usize>::new());
-        let has_shebang = source.strip_prefix("#!").is_some_and(|it| !it.trim_start().starts_with(['[', '/']));
+        let is_attribute = |rest: &str| ["[", "//", "/*"].iter().any(|it| rest.trim_start().starts_with(it));
+        let has_shebang = source.strip_prefix("#!").is_some_and(|it| !is_attribute(it));
         let mut start = if has_shebang { line_length(source) } else { 0 };
         let (mut line, mut line_start) = (0, 0);
         while start < source.len() {

@@ -29,7 +29,8 @@ impl<'a> Linker<'_, 'a> {
         let is_unknown = |it: &String| !known::is_self_contained(it);
         macros.any(|it| known::registers(it))
             || !node.unread.is_empty()
-            || (node.item.kind == Kind::Other && node.parent.is_none())
+            || (node.item.kind == Kind::Other
+                && node.parent.is_none_or(|it| matches!(tree.kind(it), Kind::Module | Kind::Invocation)))
             || expansion.procedures.iter().any(|&it| self.output(tree.crate_of(it), tree.crate_of(id)).registers)
             || (matches!(node.item.kind, Kind::Function | Kind::Value)
                 && !node.item.is_test

@@ -48,7 +48,7 @@ impl<'t, 'a> Scopes<'t, 'a> {
             let node = &tree.nodes[id];
             let is_unknown = |it: &String| !known::is_self_contained(it) && !known::registers(it);
             match node.item.kind {
-                Kind::Other => true,
+                Kind::Other => node.parent.is_none_or(|it| matches!(tree.kind(it), Kind::Module | Kind::Invocation)),
                 Kind::Invocation if expansion.only_wraps(tree) => false,
                 Kind::Invocation => {
                     let derives = expansion.mentions(tree).any(|it| it.pastes || it.attributes.iter().any(is_unknown));

@@ -8,6 +8,7 @@ use super::names::Want;
 use super::tree::{Definition, ModuleId, MountId, NodeId};
 use crate::graph::Via;
 use crate::languages::rust::analysis::{DOCS, EVERYTHING, LISTING, known};
+use crate::syntax::Role;
 use crate::syntax::items::Kind;
 
 impl Linker<'_, '_> {
@@ -105,11 +106,16 @@ impl Linker<'_, '_> {
             let (node, expansion) = (&tree.nodes[id], &self.expansions[id]);
             let is_rewritten =
                 node.item.attributes.iter().any(|it| !known::is_self_contained(it) || known::is_test_attribute(it));
-            let may_write = matches!(node.item.kind, Kind::Invocation | Kind::Other) || is_rewritten;
-            if may_write
-                || matches!(node.item.kind, Kind::Docs | Kind::Generated | Kind::Doctest)
-                || node.scope.name == "main"
-            {
+            let writes_tests =
+                || expansion.mentions(tree).flat_map(|it| &it.attributes).any(|it| known::is_test_attribute(it));
+            let is_entry = match node.item.kind {
+                Kind::Invocation => {
+                    !expansion.only_wraps(tree) && (writes_tests() || expansion.calls_foreign && node.needs_test)
+                }
+                Kind::Docs | Kind::Generated => true,
+                _ => node.scope.role == Role::Test,
+            };
+            if is_entry {
                 self.add(id, [listing]);
             }
             if node.item.kind == Kind::Invocation {

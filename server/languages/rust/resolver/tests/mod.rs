@@ -72,9 +72,15 @@ fn layout(texts: &[(FilePath, String)]) -> Layout {
             package: Some(index),
             kind: DependencyKind::Normal,
         };
+        let published = |name: &str| Dependency { name: name.into(), package: None, kind: DependencyKind::Normal };
         packages.push(Package {
             targets: texts.iter().filter_map(|(path, _)| target(path)).collect(),
-            dependencies: packages.iter().enumerate().map(dependency).collect(),
+            dependencies: packages
+                .iter()
+                .enumerate()
+                .map(dependency)
+                .chain(["paste", "cfg_if"].map(published))
+                .collect(),
             edition: if name.ends_with("2015") { 2015 } else { 2021 },
             features: Some(["on".into()].into()),
             cfg: Some(["unix".into()].into()),
