@@ -5,17 +5,17 @@
 
 ; const key = "HOME", var count int
 (const_spec
-  name: (identifier) @binding)
+  (identifier) @binding)
 
 (var_spec
-  name: (identifier) @binding)
+  (identifier) @binding)
 
 ; func(key string, rest ...string)
 (parameter_declaration
-  name: (identifier) @binding)
+  (identifier) @binding)
 
 (variadic_parameter_declaration
-  name: (identifier) @binding)
+  (identifier) @binding)
 
 ; key := name
 (short_var_declaration

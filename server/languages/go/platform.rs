@@ -34,6 +34,8 @@ pub struct Platform {
     /// The 26 of go1.26.
     pub release: Option<u32>,
     pub tags: BTreeSet<String>,
+    /// Those of experiments and processor levels, whose defaults change with each release.
+    pub tool_tags: Option<BTreeSet<String>>,
     /// `-mod` says not to use a vendor folder.
     pub skips_vendor: bool,
 }
@@ -103,8 +105,8 @@ impl Platform {
             ("cgo", _) => self.has_cgo,
             ("unix", _) => Some(UNIX.contains(&&*self.system)),
             ("gc", _) => Some(!self.tags.contains("gccgo")),
-            // Experiments and processor levels have defaults that change with each release.
-            _ if tag.contains('.') || tag == "boringcrypto" => None,
+            ("boringcrypto", _) => self.tool_tags.as_ref().map(|tags| tags.contains("goexperiment.boringcrypto")),
+            _ if tag.contains('.') => self.tool_tags.as_ref().map(|tags| tags.contains(tag)),
             _ => Some(false),
         })
     }
@@ -151,7 +153,7 @@ mod tests {
 
     fn linux() -> Platform {
         let (system, processor, tags) = ("linux".into(), "amd64".into(), ["sale".to_owned()].into());
-        Platform { system, processor, tags, has_cgo: Some(false), release: Some(22), skips_vendor: false }
+        Platform { system, processor, tags, has_cgo: Some(false), release: Some(22), ..Platform::default() }
     }
 
     fn holds(condition: &str) -> bool {

@@ -60,7 +60,10 @@ impl Resolver for GoResolver {
         linker.beside(&folder);
 
         // A module that is built as part of another has its imports resolved by that one.
-        let uses_it = |other: &&Arc<Module>| other.locals.values().any(|local| local == module.folder());
+        let uses_it = |other: &&Arc<Module>| {
+            let is_built = other.is_in_workspace != Some(false);
+            other.folder() == module.folder() || (is_built && other.locals.values().any(|it| it == module.folder()))
+        };
         let views: Vec<_> = self.modules.values().map(|(other, _)| other).filter(uses_it).collect();
         for reference in facts.scopes.iter().take(1).flat_map(|scope| &scope.references) {
             match reference {

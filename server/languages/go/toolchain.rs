@@ -1,6 +1,6 @@
 //! The go command that a client's variables lead to, with its settings for one module.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -107,6 +107,7 @@ impl Toolchain {
             processor: setting("GOARCH").into(),
             has_cgo: Some(setting("CGO_ENABLED") == "1"),
             release: release(setting("GOVERSION")),
+            tool_tags: tool_tags(Path::new(setting("GOROOT")), &folder, context).await,
             ..Platform::default()
         });
         let work = Some(setting("GOWORK")).filter(|path| !matches!(*path, "" | "off")).map(|path| root.key(path));
@@ -163,6 +164,14 @@ impl Toolchain {
     pub fn is_redirected(&self) -> bool {
         ["modfile", "overlay"].iter().any(|flag| self.flags.get(flag).is_some())
     }
+}
+
+/// Asked of the toolchain that `go env` chose, and outside any module, so that nothing is downloaded.
+async fn tool_tags(installation: &Path, folder: &Path, context: &Context) -> Option<BTreeSet<String>> {
+    let command = Command::new(installation.join("bin/go"), folder, context).env("GO111MODULE", "off");
+    let command = command.env("GOFLAGS", "-tags=").args(["list", "-f", r#"{{join context.ToolTags " "}}"#, "unsafe"]);
+    let output = command.output(&[]).await.ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).split_whitespace().map(str::to_owned).collect())
 }
 
 fn facet_name(module: &str) -> String {

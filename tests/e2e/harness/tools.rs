@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::repository;
+use super::{Project, repository};
 
 /// Evaluates to the folder of a [`Tool`], or skips the rest of the test.
 macro_rules! require {
@@ -31,6 +31,8 @@ pub enum Tool {
     Bare,
     /// A conda environment with pytest.
     Conda,
+    /// With golangci-lint.
+    Go,
     Neovim,
     /// pytest 8 with xdist, pytest-cov and Jinja.
     Plugins,
@@ -77,6 +79,7 @@ impl Tool {
         repository("target/tools").join(match self {
             Tool::Bare => "bare",
             Tool::Conda => "python3.14",
+            Tool::Go => "go",
             Tool::Neovim => "nvim",
             Tool::Plugins => "plugins",
             Tool::Poetry => "poetry",
@@ -89,5 +92,15 @@ impl Tool {
             Tool::Web => "web",
             Tool::Wheels => "wheels",
         })
+    }
+}
+
+impl Project {
+    /// Puts Go on `PATH`, with no network. All tests share one build cache, so the standard library is compiled once.
+    pub fn with_go(mut self) -> Option<Project> {
+        self.prepend_to_path(&Tool::Go.find()?.join("bin"));
+        self.set_variable("GOCACHE", repository("target/go-cache"));
+        self.write("../home/.config/go/env", "GOPROXY=off\nGOTOOLCHAIN=local\n");
+        Some(self)
     }
 }

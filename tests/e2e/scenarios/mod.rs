@@ -34,8 +34,7 @@ macro_rules! scenarios {
     };
 }
 
-// go
-
+mod go;
 mod python;
 
 mod rust;

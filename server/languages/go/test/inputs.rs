@@ -1,5 +1,6 @@
 //! What packages and test programs depend on, as observations.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::GoTest;
@@ -7,7 +8,7 @@ use crate::languages::go::names;
 use crate::languages::go::package::Package;
 use crate::languages::go::packages::Packages;
 use crate::languages::go::toolchain::{ALL_MODULES, C_COMPILER};
-use crate::languages::traces::{Trace, Traced};
+use crate::languages::traces::{AccessKind, Trace, Traced};
 use crate::model::{FilePath, InputKey, Observation, RunEvent, Scope, read_file};
 
 /// Go sets these for each test program.
@@ -82,11 +83,12 @@ impl GoTest {
         let mut own: Vec<PathBuf> =
             given.flat_map(|folder| folder.canonicalize().into_iter().chain([folder])).collect();
         own.retain(|folder| folder.is_absolute() && !self.host.root.path().starts_with(folder));
-        let claim = |path: &Path, _| {
-            let is_go_s = own.iter().any(|folder| {
-                path.starts_with(folder) || (folder.starts_with(path) && !path.starts_with(self.host.root.path()))
-            });
-            (is_go_s || is_in_work_folder(path, self.host.root.path())).then(Vec::new)
+        let root = self.host.root.path();
+        let claim = |path: &Path, kind| {
+            // The go command makes its folders as it needs them.
+            let may_lead_there = matches!(kind, AccessKind::Look | AccessKind::Write) && !path.starts_with(root);
+            let is_own = own.iter().any(|it| path.starts_with(it) || (may_lead_there && it.starts_with(path)));
+            (is_own || is_in_work_folder(path, root)).then(Vec::new)
         };
         let mut events = Traced { host: &self.host, scope: scope.clone(), site, claim: &claim }.events(trace);
 
@@ -94,7 +96,7 @@ impl GoTest {
         let variables: Vec<InputKey> = log.map_or(vec![InputKey::Environment], |log| {
             let log = String::from_utf8_lossy(&log);
             let names = log.lines().filter_map(|line| line.strip_prefix("getenv "));
-            let names: std::collections::BTreeSet<&str> = names.filter(|name| !SET_BY_GO.contains(name)).collect();
+            let names: BTreeSet<&str> = names.filter(|name| !SET_BY_GO.contains(name)).collect();
             names.into_iter().map(|name| InputKey::Variable(name.into())).collect()
         });
         events.extend(variables.into_iter().map(|key| RunEvent::Observed(scope.clone(), Observation::Input(key))));

@@ -1,0 +1,3 @@
+package price
+
+func Total(net int) int { return net * 2 }
