@@ -15,6 +15,8 @@ pub struct Item {
     pub is_public: bool,
     pub is_test: bool,
     pub has_docs: bool,
+    /// It is an invocation whose arguments are items, with scopes of their own.
+    pub holds_items: bool,
     /// It is compiled only if all of these hold.
     pub conditions: Vec<Condition>,
     /// The paths of its own attributes and derives.
@@ -93,6 +95,8 @@ pub struct Mentions {
     pub declared: Vec<String>,
     /// `$` stands for a name that a macro is given.
     pub outer_declared: Vec<String>,
+    /// The same for the macros that it defines.
+    pub outer_rules: Vec<String>,
     /// The keywords of its definitions.
     pub keywords: Vec<String>,
     pub mounts: Vec<Mount>,

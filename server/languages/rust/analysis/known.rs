@@ -45,8 +45,13 @@ pub fn is_contained(path: &str) -> bool {
     is_wrapper(name)
         || (is_standard_macro(name) && name != "include")
         || matches!(name, "paste" | "cfg_select" | "pin_project" | "proptest" | "prop_compose")
+        || writes_docs(name)
         || name.starts_with("assert_")
         || name.starts_with("const_assert")
+}
+
+pub fn writes_docs(path: &str) -> bool {
+    matches!(last(path), "doctest" | "doc_comment")
 }
 
 /// Attributes that name nothing and change no behaviour but their item's.

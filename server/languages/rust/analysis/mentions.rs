@@ -71,7 +71,7 @@ impl<'a, 't> Scanner<'a, 't> {
         }
         let it = &mut self.mentions;
         let names = [&mut it.paths, &mut it.locals, &mut it.loose, &mut it.macros, &mut it.outer_macros];
-        let definitions = [&mut it.declared, &mut it.outer_declared, &mut it.keywords];
+        let definitions = [&mut it.declared, &mut it.outer_declared, &mut it.outer_rules, &mut it.keywords];
         let others = [&mut it.attributes, &mut it.members, &mut it.file_names, &mut it.programs, &mut it.words];
         names.into_iter().chain(definitions).chain(others).for_each(tidy);
         tidy(&mut it.imports);
@@ -110,7 +110,7 @@ impl<'a, 't> Scanner<'a, 't> {
                 self.mentions.imports.push(Import { is_outer: !mode.is_nested, ..imports::of_crate(tokens, at + 2) });
                 return at + 3;
             }
-            "impl" if self.begins_item(at) => {
+            "impl" if self.begins_item(at) && next != "]" => {
                 self.mentions.impls.push(ImplParts::new(tokens, at + 1..rest.end).header(tokens));
                 statement.defines = true;
             }
@@ -210,7 +210,9 @@ impl<'a, 't> Scanner<'a, 't> {
         self.mentions.keywords.push(tokens.text(keyword).into());
         self.mentions.declared.push(name.into());
         if !mode.is_nested && !statement.is_test && !statement.defines {
-            self.mentions.outer_declared.push(name.into());
+            let is_macro = tokens.text(keyword) == "macro_rules";
+            (if is_macro { &mut self.mentions.outer_rules } else { &mut self.mentions.outer_declared })
+                .push(name.into());
         }
         statement.defines = true;
         if tokens.text(keyword) == "mod" {

@@ -103,6 +103,8 @@ impl ImplParts {
             at = path.as_ref().map_or(at + 1 + usize::from(tokens.text(at) == "$"), |(_, end)| *end);
             header.paths.extend(path.map(|(path, _)| path));
         }
+        // The rest of it is a macro's to write.
+        header.is_open |= self.both.is_empty() && !self.generics.is_empty();
         let is_reference = |&at: &usize| matches!(tokens.text(at), "&" | "mut") || tokens.is(at, Class::Literal);
         let plain = self.subject.clone().find(|it| !is_reference(it)).and_then(path_at);
         header.subject = plain.filter(|&(_, end)| !matches!(tokens.text(end), "!" | "::")).map(|(path, _)| path);

@@ -13,6 +13,7 @@ use crate::languages::SourceFile;
 use crate::languages::rust::analysis::{DOCS, LISTING, known};
 use crate::languages::rust::layout::{Layout, Target, TargetId};
 use crate::model::FilePath;
+use crate::syntax::Facts;
 use crate::syntax::items::Kind;
 
 pub struct Crates {
@@ -153,10 +154,10 @@ impl Crates {
 
     /// True in doubt.
     pub fn has_doctests(&self, path: &FilePath, files: &dyn Files) -> bool {
-        self.sources.get(path).is_some_and(|it| it.has_hidden_docs)
-            || files
-                .facts(path)
-                .is_none_or(|it| it.items.len() <= DOCS || it.items.iter().any(|it| it.kind == Kind::Doctest))
+        let has_any =
+            |facts: Arc<Facts>| facts.items.len() <= DOCS || facts.items.iter().any(|it| it.kind == Kind::Doctest);
+        // The file that mounts one without facts answers for it.
+        self.sources.get(path).is_some_and(|it| it.has_hidden_docs) || files.facts(path).is_some_and(has_any)
     }
 
     pub fn is_serial(&self, source: &SourceFile, test: &str) -> bool {

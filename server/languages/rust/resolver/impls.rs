@@ -14,7 +14,7 @@ use crate::syntax::items::{Header, Kind};
 impl<'a> Linker<'_, 'a> {
     pub fn attach(&mut self, id: NodeId) {
         let (tree, expansion) = (self.tree, &self.expansions[id]);
-        if matches!(tree.kind(id), Kind::Macro | Kind::Doctest | Kind::Import) || expansion.only_wraps(tree) {
+        if matches!(tree.kind(id), Kind::Macro | Kind::Doctest | Kind::Import) || expansion.only_wraps {
             return;
         }
         let anchors = if self.is_registered(id) { None } else { self.anchors(id) };

@@ -77,7 +77,7 @@ impl<'t, 'a> Linker<'t, 'a> {
         match node.item.kind {
             // Its names mean what they do where it is invoked.
             Kind::Macro => return,
-            Kind::Invocation if expansion.only_wraps(tree) => return self.wrapper(id),
+            Kind::Invocation if expansion.only_wraps => return self.macros(id, id),
             // An attribute on a module may rewrite it.
             Kind::Module if !expansion.calls_foreign && expansion.procedures.is_empty() => {}
             Kind::Mount => {}
@@ -113,13 +113,6 @@ impl<'t, 'a> Linker<'t, 'a> {
         }
         self.edges.items[id].sort_unstable();
         self.edges.items[id].dedup();
-    }
-
-    /// Its items have links of their own.
-    fn wrapper(&mut self, id: NodeId) {
-        let (tree, context) = (self.tree, &self.expansions[id].context);
-        let item = tree.nodes[id].item;
-        self.found(id, &tree.resolve(context, &item.name, Want::Macro));
     }
 
     /// The items that stand in a node, and those of the files that its tokens include or mount.

@@ -8,6 +8,7 @@ mod data;
 mod expansion;
 mod impls;
 mod imports;
+mod invocations;
 mod links;
 mod mounts;
 mod names;

@@ -79,6 +79,7 @@ impl<'a> Tree<'a> {
                 parent,
                 children,
                 needs_test,
+                defines_macro: false,
                 folders,
                 mounts,
                 unread,
@@ -246,6 +247,7 @@ impl<'a> Tree<'a> {
 
     pub fn add_macro(&mut self, node: NodeId, name: &'a str, is_exported: bool) {
         let home = self.modules[self.nodes[node].module].macro_home;
+        self.nodes[node].defines_macro = true;
         self.textual.entry(name).or_default().push((home, node));
         if is_exported {
             let entry = Entry::Defined { definition: Definition::Node(node), is_public: true };

@@ -67,7 +67,7 @@ impl Found {
         self.definitions.iter().filter_map(|it| if let Definition::Module(module) = it { Some(*module) } else { None })
     }
 
-    fn add(&mut self, other: Found) {
+    pub fn add(&mut self, other: Found) {
         self.definitions.extend(other.definitions);
         self.trail.extend(other.trail);
         self.misses.extend(other.misses);
@@ -233,18 +233,15 @@ impl<'a> Tree<'a> {
     }
 
     fn fits(&self, definition: Definition, want: Want) -> bool {
-        let kind = match definition {
+        let (kind, defines_macro) = match definition {
             Definition::Foreign => return want != Want::Constant,
             Definition::Module(_) => return !matches!(want, Want::Macro | Want::Constant),
-            Definition::Node(node) => self.kind(node),
+            Definition::Node(node) => (self.kind(node), self.nodes[node].defines_macro),
         };
-        let defines_macros = || matches!(definition, Definition::Node(it) if self.nodes[it].item.mentions.keywords.iter().any(|it| it == "macro_rules"));
         match (want, kind) {
             (Want::Any, _) => true,
             (Want::Constant, _) => matches!(kind, Kind::Value | Kind::Type | Kind::Alias),
-            (Want::Macro, _) => {
-                matches!(kind, Kind::Macro | Kind::Procedure | Kind::Invocation | Kind::Other) || defines_macros()
-            }
+            (Want::Macro, _) => kind == Kind::Procedure || defines_macro,
             (_, Kind::Macro) => false,
             (Want::Container, _) => !matches!(kind, Kind::Function | Kind::Value | Kind::Procedure),
             (Want::Item, _) => true,

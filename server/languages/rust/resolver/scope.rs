@@ -49,10 +49,14 @@ impl<'t, 'a> Scopes<'t, 'a> {
             let is_unknown = |it: &String| !known::is_self_contained(it) && !known::registers(it);
             match node.item.kind {
                 Kind::Other => node.parent.is_none_or(|it| matches!(tree.kind(it), Kind::Module | Kind::Invocation)),
-                Kind::Invocation if expansion.only_wraps(tree) => false,
+                Kind::Invocation if expansion.only_wraps => false,
                 Kind::Invocation => {
                     let derives = expansion.mentions(tree).any(|it| it.pastes || it.attributes.iter().any(is_unknown));
-                    derives || expansion.is_opaque(tree) || !node.unread.is_empty()
+                    let takes_names = expansion.mentions(tree).any(|it| it.outer_declared.iter().any(|it| it == "$"));
+                    derives
+                        || (takes_names && !node.children.is_empty())
+                        || expansion.is_opaque(tree)
+                        || !node.unread.is_empty()
                 }
                 _ if node.item.is_test || node.item.attributes.is_empty() => false,
                 _ => node.item.attributes.iter().any(is_unknown) || !expansion.procedures.is_empty(),
@@ -60,7 +64,7 @@ impl<'t, 'a> Scopes<'t, 'a> {
         };
         let is_generator: Vec<bool> = expansions.iter().enumerate().map(generates).collect();
         let writes_trait = |(id, expansion): (NodeId, &Expansion<'a>)| match tree.kind(id) {
-            Kind::Invocation | Kind::Other if !expansion.only_wraps(tree) => {
+            Kind::Invocation | Kind::Other if !expansion.only_wraps => {
                 expansion.is_opaque(tree)
                     || !tree.nodes[id].unread.is_empty()
                     || expansion.mentions(tree).any(|it| it.keywords.iter().any(|it| it == "trait" || it == "use"))

@@ -110,7 +110,7 @@ impl Linker<'_, '_> {
                 || expansion.mentions(tree).flat_map(|it| &it.attributes).any(|it| known::is_test_attribute(it));
             let is_entry = match node.item.kind {
                 Kind::Invocation => {
-                    !expansion.only_wraps(tree) && (writes_tests() || expansion.calls_foreign && node.needs_test)
+                    !expansion.only_wraps && (writes_tests() || expansion.calls_foreign && node.needs_test)
                 }
                 Kind::Docs | Kind::Generated => true,
                 _ => node.scope.role == Role::Test,
@@ -120,7 +120,9 @@ impl Linker<'_, '_> {
             }
             if node.item.kind == Kind::Invocation {
                 self.macros(listing, id);
-                expansion.sources.iter().for_each(|&source| self.files(listing, id, source));
+                if !expansion.only_wraps && (writes_tests() || expansion.is_opaque(tree) || !node.unread.is_empty()) {
+                    expansion.sources.iter().for_each(|&source| self.files(listing, id, source));
+                }
                 self.add(listing, node.mounts.iter().filter_map(|&it| tree.fixed(it, 0)));
             } else if is_rewritten {
                 self.attributes(listing, id);
@@ -175,12 +177,18 @@ impl Linker<'_, '_> {
         self.add(docs, doctests(mount));
         self.files(listing, docs, docs);
         let hides = |&it: &NodeId| {
-            tree.kind(it) != Kind::Macro && self.expansions[it].mentions(tree).any(|it| it.hides_doctests)
+            let expansion = &self.expansions[it];
+            !tree.nodes[it].unread.is_empty()
+                || (tree.kind(it) != Kind::Macro
+                    && !expansion.only_wraps
+                    && expansion.mentions(tree).any(|it| it.hides_doctests))
         };
         let hiders: Vec<NodeId> = nodes(mount).filter(hides).collect();
         let mut is_partial = !hiders.is_empty();
-        if is_partial {
+        let may_hide = |it: NodeId| self.expansions[it].is_opaque(tree) && !tree.nodes[it].needs_test;
+        if is_partial || nodes(mount).filter(|&it| tree.kind(it) == Kind::Invocation).any(may_hide) {
             self.whole_crate(docs);
+            hiders.iter().filter(|&&it| tree.kind(it) == Kind::Invocation).for_each(|&it| self.files(listing, it, it));
             self.add(docs, hiders);
         }
         // Where a module is documented on both sides, rustdoc puts all its doctests in the outer file.

@@ -93,6 +93,7 @@ pub struct Node<'a> {
     pub parent: Option<NodeId>,
     pub children: Vec<NodeId>,
     pub needs_test: bool,
+    pub defines_macro: bool,
     /// Where a `mod` item here looks for its file, and what its `#[path]` is relative to.
     pub folders: (FilePath, FilePath),
     /// The files that it mounts or includes as source.

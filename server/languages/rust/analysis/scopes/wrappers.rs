@@ -7,7 +7,7 @@ use crate::languages::rust::analysis::hashes::Stream;
 use crate::languages::rust::analysis::heads::{self, Head};
 use crate::languages::rust::analysis::mentions::Mode;
 use crate::languages::rust::analysis::tokens::{Class, Tokens};
-use crate::languages::rust::analysis::{attributes, paths};
+use crate::languages::rust::analysis::{attributes, known, paths};
 use crate::syntax::items::{Condition, Item, Kind};
 
 /// Items, and the conditions under which they count.
@@ -30,6 +30,7 @@ impl Builder<'_, '_> {
         let scope = self.add(within, label, item, self.span(head), &Stream::default());
         let mut scanner = self.scanner();
         scanner.scan(head.range.clone(), Mode::default());
+        scanner.mentions.hides_doctests = known::writes_docs(&self.facts.items[scope].name);
         self.keep(scope, scanner);
 
         // Its own hash covers what lies around its items, and which they are.
@@ -45,7 +46,8 @@ impl Builder<'_, '_> {
         }
         stream.tokens(tokens, hashed..head.range.end);
         self.digests[scope] = stream.digest();
-        if self.digests.len() == scope + 1 {
+        self.facts.items[scope].holds_items = self.digests.len() > scope + 1;
+        if !self.facts.items[scope].holds_items {
             self.item_doctests(scope, head, "", within);
         }
     }
