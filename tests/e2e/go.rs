@@ -4,8 +4,7 @@ use serde_json::json;
 
 use crate::harness::{NONE, Project, assert_contains, column, execute, items, repository, row, text};
 
-pub const PRICE: [&str; 5] =
-    ["ExampleTotal", "TestTotal", "TestTotal/nothing_at_all", "TestTotal/two", "TestTotalAbroad"];
+const PRICE: [&str; 5] = ["ExampleTotal", "TestTotal", "TestTotal/nothing_at_all", "TestTotal/two", "TestTotalAbroad"];
 
 /// A committed copy of `tests/projects/go-shop`, unless Go is missing.
 pub fn shop() -> Option<Project> {
@@ -59,6 +58,7 @@ func TestLast(t *testing.T) {}"#;
     assert_eq!(report.failed().len(), 6, "{:?}", report.verdicts());
     let panic = row(&report["structured_failures"], "id", "extra/extra_test.go::TestPanics");
     assert_eq!(panic["message"], "panic: no stock");
+    assert_eq!(report.message("extra/extra_test.go::TestPanics/inner"), "panic: no stock");
     assert_eq!(items(&panic["frames"]).last(), Some(&json!({"file": "extra/extra_test.go", "line": 6})));
     assert_contains(report.message("extra/extra_test.go::TestLosesAGoroutine"), "panic: lost");
 }
@@ -205,4 +205,19 @@ fn a_comment_builds_only_its_own_package_and_an_unchanged_run_starts_nothing() {
     let calls = calls();
     let packages: Vec<&str> = calls.split_whitespace().filter(|word| word.starts_with("./")).collect();
     assert_eq!(packages, ["./price"], "{calls}");
+}
+
+#[test]
+fn fail_fast_exclusions_and_the_user_s_own_selection_hold() {
+    let Some(project) = shop() else { return };
+    add_tests(&project, "extra/a_test.go", "func TestFails(t *testing.T) { t.Fail() }");
+    add_tests(&project, "extra/b_test.go", "var count int\nfunc TestLater(t *testing.T) { count++ }");
+    let report = project.run(&["-x", "extra"]).fails();
+    assert_eq!(report.named("status", "unknown"), ["TestLater"]);
+
+    for settings in ["exclude = ['extra/a_test.go']\n", "[go]\ntest-args = ['-skip', 'Fails']\n"] {
+        project.write("tctx.toml", settings);
+        assert_eq!(project.run(&["extra"]).passes().names(), ["TestLater"]);
+        project.run(&["extra"]).passes().executes(&NONE);
+    }
 }

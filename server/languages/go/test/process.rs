@@ -43,6 +43,16 @@ pub struct Test {
     has_failed: bool,
 }
 
+impl Test {
+    pub fn is_below(&self, other: &Test) -> bool {
+        self.name.strip_prefix(&other.name).is_some_and(|rest| rest.starts_with('/'))
+    }
+
+    pub fn has_panicked(&self) -> bool {
+        self.has_failed && self.output.lines().any(|line| line.starts_with("panic: "))
+    }
+}
+
 #[derive(Default)]
 pub struct Process {
     /// In the order of their start.
@@ -131,8 +141,7 @@ impl Process {
 
     /// A panic in a test's own goroutine is reported as that test's failure before the process ends.
     pub fn has_blamed_panic(&self) -> bool {
-        let panics = |test: &Test| test.output.lines().any(|line| line.starts_with("panic: "));
-        self.tests.iter().any(|test| test.has_failed && panics(test))
+        self.tests.iter().any(Test::has_panicked)
     }
 
     /// The top-level tests that were executing when the process ended, and not just waiting for paused subtests.
@@ -140,8 +149,7 @@ impl Process {
         let is_executing = |top: &Test| {
             let open =
                 || top.subtests.iter().map(|&it| &self.tests[it]).filter(|it| !matches!(it.state, State::Ended(_)));
-            let waits =
-                |test: &Test| open().any(|it| it.name.strip_prefix(&test.name).is_some_and(|it| it.starts_with('/')));
+            let waits = |test: &Test| open().any(|it| it.is_below(test));
             top.state == State::Running && open().chain([top]).any(|test| test.state == State::Running && !waits(test))
         };
         let executing: Vec<usize> = self.top_level().filter(|(_, top)| is_executing(top)).map(|(at, _)| at).collect();

@@ -36,9 +36,10 @@ impl Session<'_> {
         if test.name.contains('/') {
             return;
         }
-        let outcome = self.outcome(package, process, test);
+        let outcome = self.outcome(package, process, test, test);
         let subtests = test.subtests.iter().map(|&at| &process.tests[at]).filter(|_| outcome.is_some());
-        let subtests = subtests.filter_map(|it| Some((it.name.clone(), self.outcome(package, process, it)?))).collect();
+        let subtests =
+            subtests.filter_map(|it| Some((it.name.clone(), self.outcome(package, process, test, it)?))).collect();
         let Some(suite) = self.suites.get_mut(&package) else { return };
         suite.adopt(&test.name);
         for id in suite.ids(&test.name) {
@@ -53,14 +54,18 @@ impl Session<'_> {
         suite.finished.extend(outcome.map(|_| (test.name.clone(), (subtests, is_whole))));
     }
 
-    fn outcome(&self, package: usize, process: &Process, test: &Test) -> Option<Outcome> {
+    fn outcome(&self, package: usize, process: &Process, top: &Test, test: &Test) -> Option<Outcome> {
         let State::Ended(status) = test.state else { return None };
         let failure = (status == Status::Failed).then(|| {
             let mut failure = self.failure(package, &test.output);
             if failure.message.is_empty() {
-                let mut subtests = test.subtests.iter().map(|&at| &process.tests[at]);
-                let failed = subtests.find(|it| it.state == State::Ended(Status::Failed));
-                failure.message = failed.map_or("it failed with no message".into(), |it| format!("{} failed", it.name));
+                let mut subtests = top.subtests.iter().map(|&at| &process.tests[at]);
+                match subtests.find(|it| it.state == State::Ended(Status::Failed) && it.is_below(test)) {
+                    Some(failed) => failure.message = format!("{} failed", failed.name),
+                    // Go prints a subtest's panic under its top-level test.
+                    None if top.has_panicked() => failure = self.failure(package, &top.output),
+                    None => failure.message = "it failed with no message".into(),
+                }
             }
             if process.verdict.is_some() {
                 failure.message = format!("the test process ended during this test\n{}", failure.message);
