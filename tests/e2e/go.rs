@@ -151,7 +151,9 @@ fn a_nested_fixture_module_runs_only_on_request() {
     let Some(project) = shop() else { return };
     project.write("label/testdata/broken/go.mod", "module broken\ngo 1.22\n");
     add_tests(&project, "label/testdata/broken/a_test.go", "func TestBroken(t *testing.T) { t.Fail() }");
+    project.write("label/testdata/broken/a.go", "package extra\nfunc Idle(a int) { a = a }\n");
     project.run(&["label"]).passes();
+    project.tctx(&["lint"]).exits(0);
     assert_eq!(project.run(&["label/testdata/broken"]).fails().failed(), ["TestBroken"]);
 }
 

@@ -149,7 +149,8 @@ impl Unit for GoUnit {
     }
 
     async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {
-        if self.config.go.lint == Some(false) {
+        // A fixture is often wrong on purpose.
+        if self.config.go.lint == Some(false) || self.on_request() {
             return Vec::new();
         }
         let Ok(toolchain) = self.toolchain(context).await else { return Vec::new() };
