@@ -101,7 +101,7 @@ impl Build {
                 build.compiled.extend(Compiled::new(artifact, metadata, ledger));
             }
             Ok(Message::BuildScriptExecuted(run)) => build.scripts.extend(Script::new(run, metadata, ledger)),
-            Ok(Message::CompilerMessage { target, message }) => build.diagnostics.push((target, message)),
+            Ok(Message::Complaint { target, message }) => build.diagnostics.push((target, message)),
             Err(_) => {}
         };
         let (status, printed) = command.lines(false, cancel, &mut on_line).await?;

@@ -73,8 +73,11 @@ pub fn all(metadata: &Metadata, lints: Option<&toml::Value>) -> Vec<(String, Dig
     facets
 }
 
+/// Whether it is for a program that the compiler runs, the platform, and the feature.
+type Wish<'a> = (bool, Option<&'a str>, &'a str);
+
 /// By name: the features that local packages ask for, and for which side of the build. Their union does not show that.
-fn requests(metadata: &Metadata) -> BTreeMap<&str, BTreeSet<(bool, Option<&str>, &str)>> {
+fn requests(metadata: &Metadata) -> BTreeMap<&str, BTreeSet<Wish<'_>>> {
     let mut all: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for package in metadata.packages.iter().filter(|package| package.is_local()) {
         for request in &package.requests {

@@ -11,7 +11,11 @@ use super::metadata::Target;
 pub enum Message {
     CompilerArtifact(Artifact),
     BuildScriptExecuted(ScriptRun),
-    CompilerMessage { target: Target, message: Diagnostic },
+    #[serde(rename = "compiler-message")]
+    Complaint {
+        target: Target,
+        message: Diagnostic,
+    },
 }
 
 #[derive(Deserialize)]

@@ -219,12 +219,12 @@ impl Session<'_> {
         // libtest does not say when a test starts, but it starts them in order and keeps its threads busy.
         let (mut next, mut finished, mut has_begun) = (0, 0, false);
         let mut start_more = |progress: &mut [Progress], finished: usize| {
-            for index in next..tests.len().min(finished + threads) {
+            let end = tests.len().min(finished + threads);
+            for index in std::mem::replace(&mut next, end)..end {
                 if progress[index].mark.is_none() {
                     progress[index].started = Some(Instant::now());
                     (self.events)(RunEvent::Started(tests[index].1.clone()));
                 }
-                next = index + 1;
             }
         };
         start_more(&mut progress, 0);

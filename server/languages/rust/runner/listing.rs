@@ -59,8 +59,14 @@ impl<'a> Session<'a> {
     pub(super) fn suites(&self) -> Vec<Suite<'a>> {
         let built =
             self.build.compiled.iter().filter(|it| it.artifact.profile.test && it.artifact.executable.is_some());
-        let suite = |compiled| {
-            let id = self.target_of(compiled)?;
+        let suite = |compiled: &'a Compiled| {
+            let Some(id) = self.target_of(compiled) else {
+                let path = compiled.artifact.target.src_path.display();
+                (self.events)(RunEvent::Notice(format!(
+                    "the tests of {path} were not run, since they are outside the root or ignored"
+                )));
+                return None;
+            };
             Some(Suite { id, compiled, has_harness: self.crates.layout().target_at(id).has_harness })
         };
         let mut suites: Vec<Suite> = built.filter_map(suite).collect();
