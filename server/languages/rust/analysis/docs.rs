@@ -33,12 +33,15 @@ impl Docs {
                 docs.comment(token.text, token.line);
             }
             let found = attributes::bracket(tokens, at).map(|it| attributes::within(tokens, it)).unwrap_or_default();
-            for value in found.into_iter().filter(|it| it.path == "doc" && it.has_value).map(|it| it.arguments) {
-                match tokens.string(value.start) {
-                    // A comment has a space after its slashes, which rustdoc allows for.
-                    Some(text) => docs.lines.extend(text.split('\n').map(|it| (format!(" {it}"), token.line))),
-                    None => docs.computed(tokens, value),
-                }
+            for attribute in found.into_iter().filter(|it| it.path == "doc" && it.has_value) {
+                let Some(text) = tokens.string(attribute.arguments.start) else {
+                    docs.computed(tokens, attribute.arguments);
+                    continue;
+                };
+                // With a fence that `cfg_attr` may leave out, any of the other lines may be code.
+                docs.is_computed |= !attribute.guards.is_empty() && (text.contains("```") || text.contains("~~~"));
+                // A comment has a space after its slashes, which rustdoc allows for.
+                docs.lines.extend(text.split('\n').map(|it| (format!(" {it}"), token.line)));
             }
         }
         docs

@@ -76,12 +76,35 @@ pub fn is_self_contained(path: &str) -> bool {
         | "no_panic" | "async_recursion")
 }
 
+/// Attributes that may define other names, but whose function runs only where it is named.
+pub fn registers_nothing(path: &str) -> bool {
+    is_self_contained(path)
+        || ["bon::", "mutants::", "rustversion::", "salsa::"].iter().any(|package| path.starts_with(package))
+        || matches!(last(path), "cached" | "memoize" | "debug_handler" | "maybe_async")
+}
+
 /// What makes an item act without being named.
 #[rustfmt::skip]
 pub fn registers(path: &str) -> bool {
     matches!(last(path),
         "no_mangle" | "export_name" | "link_section" | "used" | "global_allocator" | "panic_handler" | "ctor" | "dtor"
         | "distributed_slice" | "submit" | "global_asm")
+}
+
+/// Types through which one thread can change what another sees.
+pub fn is_shared_cell(path: &str) -> bool {
+    let name = last(path);
+    name.starts_with("Atomic")
+        || ["Mutex", "RwLock", "DashMap", "DashSet", "ArcSwap"].iter().any(|it| name.ends_with(it))
+}
+
+/// Types that keep what the first comer puts in.
+pub fn is_set_once(path: &str) -> bool {
+    matches!(last(path), "Once" | "OnceLock" | "OnceCell")
+}
+
+pub fn changes_the_process(path: &str) -> bool {
+    matches!(last(path), "set_var" | "remove_var" | "set_current_dir")
 }
 
 pub fn is_test_attribute(path: &str) -> bool {

@@ -115,7 +115,10 @@ impl<'a, 't> Scanner<'a, 't> {
                 statement.defines = true;
             }
             "macro_rules" if next == "!" => return self.definition(at, at + 2, mode, statement),
-            "static" if matches!(next, "mut" | "ref") => return self.definition(at, at + 2, mode, statement),
+            "static" if matches!(next, "mut" | "ref") => {
+                self.mentions.keywords.push(next.into());
+                return self.definition(at, at + 2, mode, statement);
+            }
             "fn" | "struct" | "enum" | "union" | "trait" | "type" | "mod" | "const" | "static" => {
                 return self.definition(at, at + 1, mode, statement);
             }
@@ -141,7 +144,8 @@ impl<'a, 't> Scanner<'a, 't> {
     /// `impl` also begins a type.
     fn begins_item(&self, at: usize) -> bool {
         match self.tokens.before(at, 1) {
-            "(" => matches!(self.tokens.before(at, 2), "$" | "!" | "=>" | "#"),
+            "(" | "[" => matches!(self.tokens.before(at, 2), "$" | "!" | "=>" | "#"),
+            "const" => self.tokens.before(at, 2) != "*",
             ":" | "->" | "&" | "mut" | "<" | "=" => false,
             before => !before.starts_with('\'') && (before != "," || self.is_in_braces(at)),
         }

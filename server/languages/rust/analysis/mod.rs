@@ -44,7 +44,7 @@ impl Grammar for RustGrammar {
     }
 
     fn revision(&self) -> u32 {
-        2
+        3
     }
 
     fn queries(&self) -> &'static [&'static str] {

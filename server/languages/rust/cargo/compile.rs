@@ -42,8 +42,9 @@ pub struct Script {
     pub package: usize,
     pub run: ScriptRun,
     pub variables: Vec<String>,
-    /// It declared nothing, so it depends on its whole package, whose files these are.
+    /// It declared nothing, or a missing file, for which cargo runs it every time. So it depends on its whole package.
     pub takes_package: bool,
+    pub declares_nothing: bool,
     /// Without those that cannot change: cargo's outputs, and the files of a fetched package.
     pub files: Vec<PathBuf>,
     pub folders: Vec<PathBuf>,
@@ -157,16 +158,18 @@ impl Script {
         let entry = ledger.entry(&end, read);
         let declared = entry.as_ref().map(|entry| &entry.inputs).filter(|inputs| **inputs != DepInfo::default());
         let variables = declared.map(|inputs| inputs.variables.clone()).unwrap_or_default();
-        let takes_package = declared.is_none() && own.is_local();
+        let takes_package = own.is_local() && declared.is_none_or(|it| it.files.iter().any(|file| !file.exists()));
 
         let (mut files, mut folders) = (Vec::new(), Vec::new());
         let whole = takes_package.then(|| own.folder().to_owned());
-        for path in declared.iter().flat_map(|inputs| &inputs.files).chain(&whole) {
+        let named = declared.iter().flat_map(|inputs| &inputs.files).map(|path| (path, false));
+        for (path, is_package) in named.chain(whole.iter().map(|path| (path, true))) {
             if can_change(path, own, metadata) {
-                walk(path, takes_package, metadata, &mut files, &mut folders);
+                walk(path, is_package, metadata, &mut files, &mut folders);
             }
         }
-        Some(Script { package, run, variables, takes_package, files, folders, entry })
+        let declares_nothing = declared.is_none();
+        Some(Script { package, run, variables, takes_package, declares_nothing, files, folders, entry })
     }
 }
 

@@ -85,7 +85,8 @@ fn requests(metadata: &Metadata) -> BTreeMap<&str, BTreeSet<Wish<'_>>> {
             // Nearly every plain request has the default features, so only the others tell anything.
             let is_plain = !is_for_compiler && request.target.is_none();
             let default = (request.uses_default_features != is_plain).then_some("default");
-            for feature in request.features.iter().map(String::as_str).chain(default) {
+            let passed_on = package.passed_on(request).chain(request.optional.then_some("(optional)"));
+            for feature in request.features.iter().map(String::as_str).chain(default).chain(passed_on) {
                 all.entry(&*request.name).or_default().insert((is_for_compiler, request.target.as_deref(), feature));
             }
         }

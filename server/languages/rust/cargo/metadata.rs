@@ -66,6 +66,8 @@ pub struct Package {
     /// As its manifest asks for them.
     #[serde(rename = "dependencies")]
     pub requests: Vec<Request>,
+    /// What each feature turns on.
+    features: BTreeMap<String, Vec<String>>,
     #[serde(flatten)]
     pub fields: BTreeMap<String, Value>,
 
@@ -84,6 +86,8 @@ pub struct Package {
 #[derive(Deserialize)]
 pub struct Request {
     pub name: String,
+    rename: Option<String>,
+    pub optional: bool,
     pub kind: Option<String>,
     /// The platform that it is for.
     pub target: Option<String>,
@@ -149,6 +153,15 @@ impl Package {
         self.fields.get(name).and_then(Value::as_str).unwrap_or_default()
     }
 
+    /// What its enabled features say of a dependency: `dep:name`, `name/feature` or `name?/feature`.
+    pub fn passed_on<'a>(&'a self, request: &'a Request) -> impl Iterator<Item = &'a str> {
+        let name = request.rename.as_ref().unwrap_or(&request.name);
+        let entries = self.enabled.iter().filter_map(|feature| self.features.get(feature)).flatten();
+        entries
+            .map(String::as_str)
+            .filter(move |it| it.trim_start_matches("dep:").split(['?', '/']).next() == Some(name))
+    }
+
     /// The target's own table in the manifest.
     pub fn entry(&self, target: &Target) -> Option<&toml::Value> {
         let section = self.manifest.get(target.section())?;
@@ -194,13 +207,17 @@ impl Metadata {
     }
 
     /// The packages that may be built with fewer features than `Package::enabled`, or twice: cargo keeps apart what the
-    /// compiler itself runs, and passes over what only another platform asks for.
+    /// compiler itself runs, and passes over what only another platform or an unused optional dependency asks for.
     pub fn built_apart(&self) -> BTreeSet<usize> {
-        let requests = self.packages.iter().flat_map(|package| &package.requests);
-        let for_platforms: BTreeSet<&str> = requests.filter(|it| it.target.is_some()).map(|it| &*it.name).collect();
+        let mut conditional: BTreeSet<&str> = BTreeSet::new();
+        for package in &self.packages {
+            let is_weak = |it: &Request| it.optional && package.passed_on(it).any(|entry| entry.contains('?'));
+            let requests = package.requests.iter().filter(|it| it.target.is_some() || is_weak(it));
+            conditional.extend(requests.map(|it| &*it.name));
+        }
         let mut pending = Vec::new();
         for (place, package) in self.packages.iter().enumerate() {
-            pending.extend((package.is_macro() || for_platforms.contains(&*package.name)).then_some(place));
+            pending.extend((package.is_macro() || conditional.contains(&*package.name)).then_some(place));
             pending.extend(package.uses.iter().filter(|it| it.kind == DependencyKind::Build).map(|it| it.package));
         }
         let mut apart = BTreeSet::new();

@@ -126,6 +126,20 @@ impl<'a> Expansion<'a> {
         self.sources.iter().map(|&it| &tree.nodes[it].item.mentions)
     }
 
+    /// The ends of the paths that a macro may put together from a module and a name, within the item's own crate.
+    pub fn completed_paths(&self, tree: &Tree<'a>) -> Found {
+        let (mut found, krate) = (Found::default(), tree.crate_of(self.sources[0]));
+        let loose = || self.mentions(tree).flat_map(|it| &it.loose);
+        if loose().any(|path| tree.resolve(&self.context, path, Want::Container).modules().next().is_some()) {
+            let names = loose().chain(self.mentions(tree).flat_map(|it| &it.members));
+            let owners = names.filter_map(|name| tree.entries.get(&**name)).flatten();
+            for (_, entries) in owners.filter(|(module, _)| tree.modules[**module].krate == krate) {
+                entries.iter().for_each(|&entry| tree.take(entry, true, Want::Item, &mut found));
+            }
+        }
+        found
+    }
+
     /// Whether what stands beside the invocation may be written by code that cannot be read here.
     pub fn is_opaque(&self, tree: &Tree<'a>) -> bool {
         let includes_output = self.mentions(tree).any(|it| it.includes.contains(&None));

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::links::Linker;
-use super::names::{Context, Want};
+use super::names::{Context, Found, Want};
 use super::tree::{Definition, NodeId};
 use crate::languages::rust::analysis::known;
 use crate::syntax::items::{Header, Kind};
@@ -26,7 +26,7 @@ impl<'a> Linker<'_, 'a> {
         let (tree, expansion) = (self.tree, &self.expansions[id]);
         let node = &tree.nodes[id];
         let mut macros = expansion.mentions(tree).flat_map(|it| it.attributes.iter().chain(&it.macros));
-        let is_unknown = |it: &String| !known::is_self_contained(it);
+        let is_unknown = |it: &String| !known::registers_nothing(it);
         macros.any(|it| known::registers(it))
             || !node.unread.is_empty()
             || (node.item.kind == Kind::Other
@@ -81,6 +81,11 @@ impl<'a> Linker<'_, 'a> {
                 }
             }
         }
+        if is_open {
+            let mut completed = expansion.completed_paths(tree);
+            completed.definitions.retain(|&it| tree.fits(it, Want::Container));
+            anchors.extend(self.types_among(id, vec![completed]));
+        }
         let includes_output = is_invocation && expansion.mentions(tree).any(|it| it.includes.contains(&None));
         if includes_output || (is_open && expansion.mentions(tree).any(|it| it.pastes)) {
             anchors.extend(self.types_around(id));
@@ -109,8 +114,11 @@ impl<'a> Linker<'_, 'a> {
 
     /// The types and traits of the node's own crate that some paths name, through aliases and macros too.
     fn local_types(&mut self, id: NodeId, context: &Context<'a>, paths: &[String]) -> Vec<NodeId> {
+        self.types_among(id, paths.iter().map(|it| self.tree.resolve(context, it, Want::Container)).collect())
+    }
+
+    fn types_among(&mut self, id: NodeId, mut pending: Vec<Found>) -> Vec<NodeId> {
         let (tree, mut types, mut seen) = (self.tree, Vec::new(), FxHashSet::default());
-        let mut pending: Vec<_> = paths.iter().map(|it| tree.resolve(context, it, Want::Container)).collect();
         while let Some(found) = pending.pop() {
             let mut nodes: Vec<NodeId> = found.nodes().collect();
             for (module, name) in &found.misses {

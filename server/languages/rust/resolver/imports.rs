@@ -22,6 +22,10 @@ impl Tree<'_> {
                         import.targets.push(definition);
                         has_changed = true;
                         has_new_globs |= import.name == "*";
+                        if let (Definition::Node(node), "*") = (definition, import.name) {
+                            let members = &self.nodes[node].item.members;
+                            members.iter().for_each(|name| self.variants.entry(name).or_default().push(id));
+                        }
                     }
                 }
             }

@@ -63,6 +63,7 @@ impl<'t, 'a> Linker<'t, 'a> {
             linker.attach(node);
         }
         linker.stand_ins();
+        linker.tie_sharers();
         linker.edges
     }
 
@@ -95,6 +96,10 @@ impl<'t, 'a> Linker<'t, 'a> {
             self.names(id, &context, &tree.nodes[source].item.mentions);
             self.files(id, id, source);
         }
+        // A module as a whole does not stand for what only tests can use.
+        let completed = expansion.completed_paths(tree);
+        let ends = completed.nodes().chain(completed.trail.iter().copied());
+        self.add(id, ends.filter(|&it| tree.nodes[it].needs_test && !tree.nodes[it].item.is_test));
         if pastes {
             self.all_in_view(id, context.module);
         }
@@ -177,7 +182,7 @@ impl<'t, 'a> Linker<'t, 'a> {
 
     fn missed(&mut self, from: NodeId, node: NodeId, (module, name): (ModuleId, &str), may_be_generated: bool) {
         let (surroundings, expansion) = (self.scopes.of(module), &self.expansions[node]);
-        self.add(from, surroundings.globs.iter().filter(|it| it.has(name)).flat_map(|it| it.nodes.iter().copied()));
+        self.add(from, surroundings.globs.iter().copied());
         let is_own = |it: &Mentions| it.declared.binary_search_by(|own| own.as_str().cmp(name)).is_ok();
         if may_be_generated && !(module == expansion.context.module && expansion.mentions(self.tree).any(is_own)) {
             self.add(from, surroundings.generators.iter().chain(&surroundings.generator_trail).copied());

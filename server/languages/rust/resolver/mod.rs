@@ -13,6 +13,7 @@ mod links;
 mod mounts;
 mod names;
 mod scope;
+mod sharing;
 mod stand_ins;
 mod test_names;
 mod tree;

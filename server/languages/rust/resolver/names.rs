@@ -199,8 +199,14 @@ impl<'a> Tree<'a> {
     }
 
     pub fn lookup(&self, module: ModuleId, name: &str, want: Want, found: &mut Found) {
-        let Some(owners) = self.entries.get(name) else { return };
         let reach = &self.modules[module].reach;
+        // A variant may share its name with a type. Its glob leads on to the enum.
+        for glob in self.variants.get(name).into_iter().flatten().map(|&it| &self.imports[it]) {
+            if glob.module == module || reach.contains_key(&glob.module) {
+                found.trail.extend(self.globs_to(module, glob.module).chain([glob.node]));
+            }
+        }
+        let Some(owners) = self.entries.get(name) else { return };
         let mut visit = |owner: ModuleId, sees_private: bool| {
             let before = found.definitions.len();
             owners.get(&owner).into_iter().flatten().for_each(|&entry| self.take(entry, sees_private, want, found));
@@ -232,7 +238,7 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn fits(&self, definition: Definition, want: Want) -> bool {
+    pub fn fits(&self, definition: Definition, want: Want) -> bool {
         let (kind, defines_macro) = match definition {
             Definition::Foreign => return want != Want::Constant,
             Definition::Module(_) => return !matches!(want, Want::Macro | Want::Constant),

@@ -19,8 +19,8 @@ pub struct Offer<'a> {
 #[derive(Default)]
 pub struct Surroundings<'a> {
     pub traits: Vec<Offer<'a>>,
-    /// Globs of enums, and of what is outside the workspace.
-    pub globs: Vec<Offer<'a>>,
+    /// The globs of what cannot be read, and those that lead to them.
+    pub globs: Vec<NodeId>,
     /// The items that may define any name.
     pub generators: Vec<NodeId>,
     /// The globs that lead to those.
@@ -109,11 +109,9 @@ impl<'t, 'a> Scopes<'t, 'a> {
                 for &target in &import.targets {
                     match (target, import.name) {
                         (Definition::Module(_), _) => {}
-                        (Definition::Node(node), "*") if tree.kind(node) == Kind::Type => {
-                            found.globs.push(offer(self.members(node), import.node))
-                        }
+                        (Definition::Node(node), "*") if tree.kind(node) == Kind::Type => {}
                         (_, "*") => {
-                            found.globs.push(offer(None, import.node));
+                            found.globs.extend(offer(None, import.node).nodes);
                             found.traits.push(offer(None, import.node));
                         }
                         (Definition::Node(node), _) if self.writes_trait[node] || tree.kind(node) == Kind::Trait => {
@@ -132,8 +130,7 @@ impl<'t, 'a> Scopes<'t, 'a> {
 
     fn members(&self, node: NodeId) -> Option<&'a [String]> {
         let item = self.tree.nodes[node].item;
-        let is_spelt_out =
-            matches!(item.kind, Kind::Trait | Kind::Type) && item.members.first().is_none_or(|it| it != "*");
-        (is_spelt_out && (item.kind == Kind::Type || !self.is_generator[node])).then_some(&item.members)
+        let is_spelt_out = item.kind == Kind::Trait && item.members.first().is_none_or(|it| it != "*");
+        (is_spelt_out && !self.is_generator[node]).then_some(&item.members)
     }
 }

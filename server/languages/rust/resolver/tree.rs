@@ -30,6 +30,8 @@ pub struct Tree<'a> {
     pub entries: FxHashMap<&'a str, BTreeMap<ModuleId, Vec<Entry>>>,
     /// `macro_rules` by name, each with the outermost module that sees it.
     pub textual: FxHashMap<&'a str, Vec<(ModuleId, NodeId)>>,
+    /// By a variant's name, the globs of the enums that have it.
+    pub variants: FxHashMap<&'a str, Vec<ImportId>>,
     pub mount_counts: FxHashMap<(CrateId, FilePath), usize>,
     /// Each invocation with the macros whose definitions have been added in its place.
     pub expanded: FxHashSet<(NodeId, NodeId)>,
@@ -141,6 +143,7 @@ impl<'a> Tree<'a> {
             imports,
             entries,
             textual,
+            variants: FxHashMap::default(),
             mount_counts,
             expanded,
         };

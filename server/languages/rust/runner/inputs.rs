@@ -96,13 +96,14 @@ impl Session<'_> {
 
     fn script_inputs(&self, script: &Script) -> Vec<InputKey> {
         let folder = self.root().key(self.metadata.packages[script.package].folder());
-        if script.takes_package && !folder.is_outside() {
-            return vec![InputKey::Files(FileSet::Below(folder))];
+        let whole = (script.takes_package && !folder.is_outside()).then_some(InputKey::Files(FileSet::Below(folder)));
+        if script.declares_nothing && whole.is_some() {
+            return Vec::from_iter(whole);
         }
         let files = script.files.iter().map(|file| self.bytes(file));
         let folders = script.folders.iter().map(|folder| InputKey::Listing(self.root().key(folder)));
         let variables = script.variables.iter().filter(|name| !is_cargo_s(name)).cloned().map(InputKey::Variable);
-        files.chain(folders).chain(variables).collect()
+        files.chain(folders).chain(variables).chain(whole).collect()
     }
 
     fn compiler_inputs(&self, compiled: &Compiled) -> Vec<InputKey> {
