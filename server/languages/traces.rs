@@ -10,8 +10,8 @@ use super::Host;
 use crate::model::{
     BlindSpot, Effect, Error, FilePath, InputKey, Observation, Result, RunEvent, Scope, name_from_text,
 };
-use crate::process::trace::{self, Access};
-pub use crate::process::trace::{AccessKind, Trace};
+use crate::process::trace;
+pub use crate::process::trace::{Access, AccessKind, Trace};
 
 /// Collects the traces of the processes that are started through `wrapper`.
 pub struct Tracer {
@@ -79,7 +79,10 @@ impl Traced<'_> {
             }
             observations.push(Observation::Input(match access.kind {
                 AccessKind::Write => {
-                    own.insert(text, access.existed);
+                    // A later read sees what was there before. A new name outside the root is most likely a random one.
+                    if !access.keeps_content || (!access.existed && key.is_outside()) {
+                        own.insert(text, access.existed);
+                    }
                     events.push(RunEvent::Wrote { path: key, existed: access.existed });
                     continue;
                 }

@@ -64,6 +64,22 @@ func TestLast(t *testing.T) {}"#;
 }
 
 #[test]
+fn failures_that_a_test_stages_and_benchmarks_fail_no_run() {
+    let Some(project) = shop() else { return };
+    project.write("tctx.toml", "[go]\ntest-args = ['-bench', '.', '-benchtime', '1x']\n");
+    let code = r#"
+func TestStages(t *testing.T) {
+    staged := []testing.InternalTest{{"TestStages/inner", (*testing.T).Fail}, {"TestOther", (*testing.T).Fail}}
+    testing.RunTests(func(_, _ string) (bool, error) { return true, nil }, staged)
+}
+func BenchmarkIdle(b *testing.B) {}"#;
+    add_tests(&project, "extra/extra_test.go", code);
+    let report = project.run(&["extra"]).passes();
+    assert_eq!(report.names(), ["TestStages", "TestStages/inner"]);
+    assert_eq!(report.named("status", "skipped"), ["TestStages/inner"]);
+}
+
+#[test]
 fn a_package_that_does_not_build_or_start_hides_no_other() {
     let Some(project) = shop() else { return };
     project.replace("price/price.go", "net * 2", "net * fee");

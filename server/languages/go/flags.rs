@@ -38,7 +38,7 @@ impl BuildFlags {
         let is_on = |name: &&str| matches!(self.get(name), Some("true" | "1" | "t" | "T" | "TRUE" | "True"));
         let implied = ["race", "msan", "asan"].into_iter().filter(is_on).chain(self.get("compiler"));
         platform.tags = tags.chain(implied).map(str::to_owned).collect();
-        platform.skips_vendor = matches!(self.get("mod"), Some("mod" | "readonly"));
+        platform.wants_vendor = self.get("mod").filter(|mode| !mode.is_empty()).map(|mode| mode == "vendor");
         platform
     }
 }

@@ -3,6 +3,7 @@
 mod analysis;
 mod embed;
 mod flags;
+mod linked;
 mod lint;
 mod manifest;
 mod module;

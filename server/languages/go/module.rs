@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::manifest::Manifest;
+use super::manifest::{Manifest, release};
 use crate::model::{FilePath, Root, read_file};
+
+/// The first `go` line with which a vendor folder is used unasked.
+const VENDORS_SINCE: u32 = 14;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Module {
@@ -18,7 +21,8 @@ pub struct Module {
     pub files: Vec<FilePath>,
     /// Whether the `go.work` uses it, if there is one.
     pub is_in_workspace: Option<bool>,
-    vendor: Option<FilePath>,
+    /// With whether the go command uses it unasked.
+    vendor: Option<(FilePath, bool)>,
 }
 
 pub enum Origin {
@@ -70,9 +74,13 @@ impl Module {
             locals.extend(main.first("module").map(|path| (path.to_owned(), main.folder.clone())));
         }
 
-        let vendor = workspace.first().unwrap_or(&manifest).folder.join("vendor");
+        let main = workspace.first().unwrap_or(&manifest);
+        let vendor = main.folder.join("vendor");
         files.push(vendor.join("modules.txt"));
-        let vendor = files.last().and_then(|list| read_file(&root.absolute(list))).map(|_| vendor);
+        let vendor = files.last().and_then(|list| read_file(&root.absolute(list))).map(|list| {
+            let is_recent = main.first("go").and_then(release).is_some_and(|release| release >= VENDORS_SINCE);
+            (vendor, is_recent && list.starts_with(b"## workspace") == work.is_some())
+        });
         let is_in_workspace = work.map(|_| used.contains(folder));
         Module { manifest, workspace, locals, required, files, is_in_workspace, vendor }
     }
@@ -91,16 +99,16 @@ impl Module {
         file.parent().is_some_and(|folder| folder.below(self.folder()).is_some_and(|it| !self.manifest.passes_over(it)))
     }
 
-    /// The list of vendored modules, if the build uses them.
-    pub fn vendor_list(&self, skips_vendor: bool) -> Option<FilePath> {
-        self.vendor.as_ref().filter(|_| !skips_vendor).map(|folder| folder.join("modules.txt"))
+    /// The vendor folder, if the build uses it.
+    pub fn vendor(&self, wants_vendor: Option<bool>) -> Option<&FilePath> {
+        self.vendor.as_ref().filter(|(_, is_usual)| wants_vendor.unwrap_or(*is_usual)).map(|(folder, _)| folder)
     }
 
-    pub fn origin(&self, import: &str, skips_vendor: bool) -> Origin {
+    pub fn origin(&self, import: &str, wants_vendor: Option<bool>) -> Origin {
         if import.split('/').any(|name| matches!(name, "" | "." | "..")) {
             return Origin::Standard;
         }
-        let vendor = self.vendor.as_ref().filter(|_| !skips_vendor);
+        let vendor = self.vendor(wants_vendor);
         let is_main = |folder: &FilePath| self.workspace.iter().chain([&self.manifest]).any(|it| it.folder == *folder);
         let (mut folders, mut is_required) = (Vec::new(), false);
         for end in std::iter::once(import.len()).chain(import.rmatch_indices('/').map(|(at, _)| at)) {

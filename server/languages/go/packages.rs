@@ -61,7 +61,7 @@ impl Loader<'_> {
 
     /// Gives the import back if the go command must be asked.
     fn follow(&self, packages: &mut Packages, (importer, tests, path): Import) -> Option<Import> {
-        let found = match self.toolchain.module.origin(&path, self.toolchain.platform.skips_vendor) {
+        let found = match self.toolchain.module.origin(&path, self.toolchain.platform.wants_vendor) {
             Origin::Standard => return None,
             Origin::Elsewhere => None,
             Origin::Local(folders) => folders.iter().find_map(|folder| {

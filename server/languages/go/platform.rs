@@ -36,8 +36,8 @@ pub struct Platform {
     pub tags: BTreeSet<String>,
     /// Those of experiments and processor levels, whose defaults change with each release.
     pub tool_tags: Option<BTreeSet<String>>,
-    /// `-mod` says not to use a vendor folder.
-    pub skips_vendor: bool,
+    /// Whether to use a vendor folder, if `-mod` says.
+    pub wants_vendor: Option<bool>,
 }
 
 /// In order, so that `&&` is the lesser of two and `||` the greater.

@@ -124,7 +124,7 @@ impl<'a> Linker<'a> {
     }
 
     fn import(&mut self, view: &Module, import: &str) {
-        if let Origin::Local(folders) = view.origin(import, self.platform.skips_vendor)
+        if let Origin::Local(folders) = view.origin(import, self.platform.wants_vendor)
             && let Some(folder) = folders.iter().find(|folder| self.folders.contains_key(*folder))
         {
             self.package(folder, false, Via::Import);

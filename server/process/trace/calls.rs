@@ -6,9 +6,10 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 
 use libc::c_long;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::AccessKind::{List, Look, Read, Retime, Run, Write};
+use super::caller::Caller;
 use super::seccomp::Call;
 use super::sockets::{Address, Sockets};
 use super::{Access, AccessKind, Trace};
@@ -101,7 +102,8 @@ pub fn numbers() -> Vec<c_long> {
 
 pub struct Notes {
     pub trace: Trace,
-    seen: FxHashSet<(PathBuf, AccessKind)>,
+    /// With the last caller that was noted for each.
+    seen: FxHashMap<(PathBuf, AccessKind), Caller>,
     /// The symbolic links that were made, which may be gone before anyone can follow them.
     links: FxHashSet<PathBuf>,
     sockets: Sockets,
@@ -182,7 +184,10 @@ impl Notes {
             libc::O_RDWR if !has(libc::O_TRUNC) && exists() => &[Read, Write],
             _ => &[Write],
         };
+        let known = self.trace.accesses.len();
         kinds.iter().for_each(|&kind| self.add(call, path.clone(), kind));
+        let writes = self.trace.accesses[known..].iter_mut().filter(|access| access.kind == Write);
+        writes.for_each(|access| access.keeps_content = !has(libc::O_TRUNC));
     }
 
     fn make(&mut self, call: &Call, path: Option<PathBuf>) {
@@ -199,7 +204,7 @@ impl Notes {
         // The C library asks these caches about users and hosts, and these take log lines.
         let is_the_system_s =
             ["/var/run/nscd", "/run/nscd", "/run/systemd", "/dev/log"].iter().any(|it| path.starts_with(it));
-        if is_the_system_s || self.seen.contains(&(path.clone(), Write)) {
+        if is_the_system_s || self.seen.contains_key(&(path.clone(), Write)) {
             return;
         }
         if path.exists() {
@@ -218,17 +223,19 @@ impl Notes {
         let key = (path, kind);
         // Only the fact matters that a program was started through one of these.
         let is_virtual = kind != Run && ["/proc", "/sys", "/dev"].iter().any(|it| key.0.starts_with(it));
-        if (is_virtual && !key.0.starts_with("/dev/shm")) || self.seen.contains(&key) {
+        // A source may matter to a build as code, and to a later reader as text.
+        let earlier = self.seen.get(&key).copied();
+        if (is_virtual && !key.0.starts_with("/dev/shm")) || earlier.is_some_and(|it| it != Caller::GoBuild) {
             return;
         }
-        let (name, parent) = name_and_parent(call.thread);
-        // The go command asks git only for a version to stamp on what it builds.
-        if name == "git" && name_and_parent(parent).0 == "go" {
+        let caller = Caller::of(call.thread);
+        if caller == Caller::GitForGo || Some(caller) == earlier {
             return;
         }
         let (path, existed) = (text_from_name(key.0.as_os_str()), key.0.symlink_metadata().is_ok());
-        self.trace.accesses.push(Access { path, kind, existed, is_by_git: name == "git" });
-        self.seen.insert(key);
+        let (is_by_git, is_by_go_build) = (caller == Caller::Git, caller == Caller::GoBuild);
+        self.trace.accesses.push(Access { path, kind, existed, keeps_content: false, is_by_git, is_by_go_build });
+        self.seen.insert(key, caller);
     }
 }
 
@@ -259,11 +266,4 @@ pub fn descriptor(call: &Call, number: i32) -> io::Result<PathBuf> {
 fn resolved(path: &Path) -> PathBuf {
     let through = |start: &Path| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?));
     path.ancestors().find_map(through).unwrap_or_else(|| path.to_owned()).components().collect()
-}
-
-fn name_and_parent(thread: u32) -> (String, u32) {
-    let stat = std::fs::read(format!("/proc/{thread}/stat")).unwrap_or_default();
-    let stat = String::from_utf8_lossy(&stat);
-    let (name, rest) = stat.split_once('(').and_then(|(_, rest)| rest.rsplit_once(')')).unwrap_or_default();
-    (name.to_owned(), rest.split_whitespace().nth(1).and_then(|parent| parent.parse().ok()).unwrap_or(0))
 }

@@ -4,6 +4,8 @@
 //! call of interest until it has been noted. Where that cannot be had, the program just runs, and leaves no trace.
 
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod caller;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod calls;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod seccomp;
@@ -25,13 +27,13 @@ pub const WRAPPER: &str = "--traced";
 /// Also watch `getenv`.
 const WITH_VARIABLES: &str = "with-variables";
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Trace {
     /// Where the program was started.
     pub folder: String,
     /// False if something was done that the tracer could not read.
     pub is_complete: bool,
-    /// In order. Only the first of a kind is kept for each path.
+    /// In order. Only the first of a kind is kept for each path, and after that of a Go build the first of another.
     pub accesses: Vec<Access>,
     /// The addresses that were connected to, and that no traced process served.
     pub services: BTreeSet<String>,
@@ -39,14 +41,18 @@ pub struct Trace {
     pub variables: Option<BTreeSet<String>>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Access {
     /// Absolute.
     pub path: String,
     pub kind: AccessKind,
     /// As the call began.
     pub existed: bool,
+    /// For a write: what the file held before stays in it.
+    pub keeps_content: bool,
     pub is_by_git: bool,
+    /// By `go build`, `go run` or `go install`, or by their compiler.
+    pub is_by_go_build: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

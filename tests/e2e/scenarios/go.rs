@@ -3,10 +3,12 @@ use crate::harness::Project;
 
 scenarios! {
     "go", equip,
+    appended_file
     assembly
     blank_import
     build_constraint
     build_gate
+    builder_reads
     built_binary
     cgo
     computed_variable
@@ -22,13 +24,17 @@ scenarios! {
     inactive_files
     language_version
     local_replace
+    no_tests
+    older_constraint
     positions
     published_module
     replace_outside_root
     same_package
     shared_state
+    static_library
     testdata
     untraced
+    unused_vendor
     vendor
     workspace
 }

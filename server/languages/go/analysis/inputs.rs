@@ -1,5 +1,6 @@
 //! What a file takes from outside the program: variables, files, processes and its own line numbers.
 
+use memchr::memmem;
 use tree_sitter::Node;
 
 use super::file::{File, parts};
@@ -60,6 +61,11 @@ pub fn of<'a>(file: &File<'a>, matches: &[Match<'a>]) -> Inputs<'a> {
     let mentions_variables = |item: &&Node| item.has_error() && file.text(**item).to_ascii_lowercase().contains("env");
     inputs.computed.extend(file.items.iter().filter(mentions_variables).map(|item| (*item, VariableRead::Logged)));
     inputs.reads_positions |= file.imports.contains(&(".", "runtime"));
+    // These are a field and a method, whose types only the compiler knows.
+    let mentions = |(package, word): &(&str, &str)| {
+        file.imports.iter().any(|(_, path)| path == package) && memmem::find(file.source, word.as_bytes()).is_some()
+    };
+    inputs.reads_positions |= [("log/slog", "AddSource"), ("runtime", ".FileLine")].iter().any(mentions);
     inputs.computed.dedup();
     inputs
 }

@@ -1,7 +1,8 @@
-//! What the text between tokens means: hidden semicolons, cgo's preamble and the output of an example.
+//! What the text between tokens means: hidden semicolons, a build constraint, cgo's preamble and an example's output.
 
 use std::ops::Range;
 
+use super::header;
 use crate::syntax::Layout;
 
 const SEMICOLON: u8 = b';';
@@ -26,6 +27,10 @@ impl Layout for Gaps {
         }
         if !text.contains(&b'/') {
             return;
+        }
+        if gap.start == 0 {
+            let header = String::from_utf8_lossy(text) + "package";
+            meaning.extend(header::condition(&header).unwrap_or_default().bytes());
         }
         self.has_output |= self.in_example && text.windows(7).any(|word| word.eq_ignore_ascii_case(b"output:"));
         if self.has_output || imports_c(next) {

@@ -27,7 +27,7 @@ impl Grammar for GoGrammar {
     }
 
     fn revision(&self) -> u32 {
-        1
+        2
     }
 
     fn queries(&self) -> &'static [&'static str] {

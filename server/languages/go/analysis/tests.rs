@@ -117,6 +117,21 @@ fn only_a_constraint_in_the_header_counts() {
 }
 
 #[test]
+fn an_older_constraint_changes_the_hash_as_far_as_it_holds() {
+    assert_ne!(hash("// +build a\n\npackage a"), hash("// +build b\n\npackage a"));
+    assert_ne!(hash("// +build a\n\npackage a"), hash("// +build a\n package a"));
+    assert_eq!(hash("// +build a\n\npackage a"), hash("// +build a\r\n\r\n// Note.\npackage a"));
+}
+
+#[test]
+fn a_logger_that_shows_its_source_reads_positions() {
+    let reads = |code: &str| facts(&in_package(&format!("import (\"log/slog\"; \"runtime\")\n{code}"))).reads_positions;
+    assert!(reads("var o = slog.HandlerOptions{AddSource: true}"));
+    assert!(reads("var _, line = runtime.FuncForPC(pc).FileLine(pc)"));
+    assert!(!reads("var o, name = slog.HandlerOptions{}, runtime.FuncForPC(pc).Name()"));
+}
+
+#[test]
 fn a_variable_is_named_only_where_its_key_is_certain() {
     for (code, expected) in [
         ("const a, k = \"A\", \"K\"\nvar v = env.Getenv(k + `2`)", Some("K2")),

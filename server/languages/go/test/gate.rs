@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::GoTest;
 use super::inputs::source_endings;
@@ -29,28 +29,33 @@ impl<'a> Gate<'a> {
     }
 
     /// A comment can break its own package, through a directive or `go vet`, but not an importer. There is no state
-    /// for a package whose imports are not all known.
-    fn state(&self, index: usize) -> Option<Digest> {
+    /// for a package whose imports are not all known. `others` keeps the hashes of the packages that are not the module's own.
+    fn state(&self, index: usize, others: &mut FxHashMap<usize, Digest>) -> Option<Digest> {
         let bytes = |package: &Package| {
             let sources: Vec<_> = package.sources.iter().map(|source| (&source.path, source.content)).collect();
-            Digest::of_value(&(package.code, sources, &package.library.embedded, &package.tests.embedded))
+            let exists = |key: &InputKey| key.path().is_some_and(|path| self.runner.host.root.absolute(path).exists());
+            let embedded = package.library.embedded.iter().chain(&package.tests.embedded);
+            Digest::of_value(&(package.code, sources, embedded.map(|key| (key, exists(key))).collect::<Vec<_>>()))
         };
         let own = &self.packages.all[index];
         let mut digests = vec![self.runner.toolchain.identity, bytes(own)];
         for next in self.packages.closure(index) {
             let package = Some(&self.packages.all[next]).filter(|it| !it.library.is_open)?;
-            digests.push(if next < self.count { package.code } else { bytes(package) });
+            digests.push(if next < self.count {
+                package.code
+            } else {
+                *others.entry(next).or_insert_with(|| bytes(package))
+            });
         }
-        let embedded = own.library.embedded.iter().chain(&own.tests.embedded).filter_map(InputKey::path);
-        let present: Vec<bool> = embedded.map(|path| self.runner.host.root.absolute(path).exists()).collect();
-        (!own.tests.is_open && !self.runner.toolchain.is_redirected()).then(|| Digest::of_value(&(digests, present)))
+        (!own.tests.is_open && !self.runner.toolchain.is_redirected()).then(|| Digest::of_value(&digests))
     }
 
     /// The packages that have not been seen to compile as they are now, each with its state.
     pub fn doubted(&self) -> Vec<(usize, Option<Digest>)> {
         let passed: FxHashSet<&Digest> = self.passed.iter().collect();
         let is_built = |index: &usize| self.packages.all[*index].sources.iter().any(|source| source.is_active);
-        let states = (0..self.count).filter(is_built).map(|index| (index, self.state(index)));
+        let mut others = FxHashMap::default();
+        let states = (0..self.count).filter(is_built).map(|index| (index, self.state(index, &mut others)));
         states.filter(|(_, state)| state.is_none_or(|state| !passed.contains(&state))).collect()
     }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::GoTest;
-use crate::languages::go::names;
 use crate::languages::go::package::Package;
 use crate::languages::go::packages::Packages;
 use crate::languages::go::toolchain::{ALL_MODULES, C_COMPILER};
+use crate::languages::go::{linked, names};
 use crate::languages::traces::{AccessKind, Trace, Traced};
 use crate::model::{FilePath, InputKey, Observation, RunEvent, Scope, read_file};
 
@@ -55,6 +55,7 @@ impl GoTest {
         }
         let native = package.native.iter().filter(|(path, _)| self.toolchain.platform.takes_name(path.name()));
         inputs.extend(native.map(|(path, _)| InputKey::Bytes(path.clone())));
+        inputs.extend(linked::inputs(&self.host.root, package, self.toolchain.setting("CGO_LDFLAGS")));
         inputs.extend(self.foreign_manifest(&folder).map(InputKey::Bytes));
         inputs.push(InputKey::Entries { folder, glob: format!("[!._]*.{}", source_endings()), except: Some(of_tests) });
         inputs
@@ -63,8 +64,8 @@ impl GoTest {
     /// For a package of another module: the file that says which version of the language it is written in.
     fn foreign_manifest(&self, package: &FilePath) -> Option<FilePath> {
         let module = &self.toolchain.module;
-        let vendored = module.vendor_list(self.toolchain.platform.skips_vendor);
-        vendored.filter(|list| list.parent().is_some_and(|vendor| package.is_within(&vendor))).or_else(|| {
+        let vendor = module.vendor(self.toolchain.platform.wants_vendor).filter(|vendor| package.is_within(vendor));
+        vendor.map(|vendor| vendor.join("modules.txt")).or_else(|| {
             let above = module.locals.values().filter(|folder| package.is_within(folder));
             above.max_by_key(|folder| folder.len()).filter(|it| *it != module.folder()).map(|it| it.join("go.mod"))
         })

@@ -1,5 +1,6 @@
 //! Runs a module's tests through `go test -json`.
 
+mod children;
 mod failure;
 mod gate;
 mod inputs;

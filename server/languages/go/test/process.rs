@@ -58,6 +58,8 @@ pub struct Process {
     /// In the order of their start.
     pub tests: Vec<Test>,
     by_name: FxHashMap<String, usize>,
+    /// The top-level test that began last.
+    latest: Option<usize>,
     /// What belongs to no test.
     pub output: String,
     /// Whether the package passed.
@@ -75,7 +77,7 @@ impl Process {
             self.take_own(event);
             return None;
         }
-        if event.action == "run" && !self.by_name.contains_key(&event.test) {
+        if event.action == "run" && !self.by_name.contains_key(&event.test) && self.is_test(&event.test) {
             self.add(&event.test);
         }
         let Some(&index) = self.by_name.get(&event.test) else {
@@ -120,10 +122,22 @@ impl Process {
         }
     }
 
+    /// A benchmark never reports its end. A top-level name that begins inside a test is that test's own doing, as
+    /// through `testing.RunTests`. For both, the exit code speaks.
+    fn is_test(&self, name: &str) -> bool {
+        match name.split_once('/') {
+            Some((top, _)) => self.by_name.contains_key(top),
+            None => {
+                !name.starts_with("Benchmark") && self.latest.is_none_or(|it| self.tests[it].state != State::Running)
+            }
+        }
+    }
+
     fn add(&mut self, name: &str) {
         let index = self.tests.len();
-        if let Some(&top) = self.by_name.get(top_level(name)) {
-            self.tests[top].subtests.push(index);
+        match self.by_name.get(top_level(name)) {
+            Some(&top) => self.tests[top].subtests.push(index),
+            None => self.latest = Some(index),
         }
         self.by_name.insert(name.into(), index);
         let (output, duration, subtests, has_failed) = Default::default();
@@ -136,7 +150,7 @@ impl Process {
     }
 
     pub fn has_failure(&self) -> bool {
-        self.tests.iter().any(|test| test.has_failed)
+        self.top_level().any(|(_, test)| test.has_failed)
     }
 
     /// A panic in a test's own goroutine is reported as that test's failure before the process ends.

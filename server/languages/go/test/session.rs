@@ -12,6 +12,7 @@ use crate::languages::{Events, Job};
 use crate::model::{Failure, FilePath, Frame, Observation, Outcome, RunEvent, Scope, Status, name_from_text};
 
 const ALONE: &str = "it ran without the other tests of its package, which may share state with it";
+const EXPECTED: &str = "it failed, as the test that started it expects";
 const BESIDE_IGNORED: &str = "a test that git ignores failed beside it";
 
 pub struct Session<'a> {
@@ -56,6 +57,11 @@ impl Session<'_> {
 
     fn outcome(&self, package: usize, process: &Process, top: &Test, test: &Test) -> Option<Outcome> {
         let State::Ended(status) = test.state else { return None };
+        // A real subtest fails its parent, so this one was started through `testing.RunTests`.
+        if status == Status::Failed && top.state != test.state {
+            let (duration_us, skip_reason) = (test.duration.as_micros() as u64, Some(EXPECTED.into()));
+            return Some(Outcome { status: Status::Skipped, duration_us, failure: None, skip_reason });
+        }
         let failure = (status == Status::Failed).then(|| {
             let mut failure = self.failure(package, &test.output);
             if failure.message.is_empty() {
@@ -117,14 +123,16 @@ impl Session<'_> {
         let folder = self.runner.host.root.absolute(&package.folder).canonicalize().unwrap_or_default();
         let trace = round.traces.iter().find(|trace| name_from_text(&trace.folder) == folder.as_os_str());
         let log = process.has_concluded.then(|| round.log_of(index));
-        let events = self.runner.traced((scope.clone(), &site), trace, log.as_deref(), round.scratch.path());
-        events.into_iter().for_each(&mut self.events);
+        let (trace, built) = trace.map(|trace| self.runner.without_builds(trace, self.job.sources)).unzip();
+        let events = self.runner.traced((scope.clone(), &site), trace.as_ref(), log.as_deref(), round.scratch.path());
+        let built = built.into_iter().flatten().map(|it| RunEvent::Observed(scope.clone(), it));
+        events.into_iter().chain(built).for_each(&mut self.events);
 
         // What the process read decides which subtests there are, so it counts for the listing.
         let ran = suite.next.iter().flatten().chain(process.top_level().map(|(_, test)| &test.name));
         let files: BTreeSet<FilePath> = ran.flat_map(|name| suite.ids(name)).map(|id| id.file).collect();
-        let opaque = suite.files.iter().filter(|file| file.is_opaque).map(|file| file.path.clone());
-        for file in files.into_iter().chain(opaque) {
+        let others = suite.files.iter().filter(|file| file.is_opaque || suite.all.is_empty());
+        for file in files.into_iter().chain(others.map(|file| file.path.clone())) {
             (self.events)(RunEvent::Observed(Scope::Listing(file), Observation::Uses(scope.clone())));
         }
     }
@@ -195,7 +203,8 @@ impl Session<'_> {
         let (runner, folder) = (self.runner, &self.packages.all[index].folder);
         let named = |name: &str| round.build_output.get(name).map(String::as_str);
         let own = process.failed_build.as_deref().and_then(named).or_else(|| named(""));
-        let output = [own.unwrap_or_default(), &process.output].concat();
+        let all = || round.build_output.values().map(String::as_str).collect();
+        let output = if is_silent { all() } else { own.unwrap_or_default().to_owned() } + &process.output;
         let mut failures = failure::of_build(&runner.host.root, &runner.toolchain.folder, &output);
         if failures.is_empty() {
             let (at, what) = match is_silent {

@@ -76,7 +76,9 @@ impl Suite {
 
         let used = packages.closure(index).into_iter().flat_map(|index| packages.all[index].active(false));
         let shares_state = used.chain(package.active(true)).any(|source| source.facts.shares_state);
-        let is_blind = files.iter().any(|file| file.is_taken && file.is_opaque && file.listing.tests.is_empty());
+        // A program with no tests can still fail, in `init` or `TestMain`.
+        let needs_start = |file: &TestFile| all.is_empty() || (file.is_opaque && file.listing.tests.is_empty());
+        let is_blind = files.iter().any(|file| file.is_taken && needs_start(file));
         let runs_all = may_run_all && (is_blind || (shares_state && !chosen.is_empty()));
         files.iter_mut().for_each(|file| file.is_taken |= runs_all);
         let next = if runs_all { Some(all.clone()) } else { (!chosen.is_empty()).then_some(chosen) };
