@@ -7,6 +7,7 @@ mod disk;
 mod editor;
 mod git;
 mod lint;
+mod lint_cache;
 mod location;
 mod queries;
 mod run;

@@ -42,7 +42,7 @@ impl<'a> Tree<'a> {
             return by.into_iter().for_each(|by| self.nodes[by].unread.push(path.clone()));
         };
         let (mount, is_included) = (self.mounts.len(), by.is_some_and(|it| self.nodes[it].module == module));
-        self.mounts.push(Mount { path, facts, module, by, nodes: Vec::new() });
+        self.mounts.push(Mount { path, module, by, nodes: Vec::new() });
         by.into_iter().for_each(|by| self.nodes[by].mounts.push(mount));
         self.modules[module].mounts.extend((!is_included).then_some(mount));
         if facts.items[0].attributes.iter().any(|it| it == "macro_use") {

@@ -77,7 +77,6 @@ pub struct Step {
 
 pub struct Mount<'a> {
     pub path: &'a FilePath,
-    pub facts: &'a Facts,
     pub module: ModuleId,
     /// The `mod` item or the `include!`.
     pub by: Option<NodeId>,
