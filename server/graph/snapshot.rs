@@ -9,18 +9,24 @@ use crate::syntax::{Facts, Places};
 
 #[derive(Default)]
 pub struct Snapshot {
-    pub(super) files: BTreeMap<FilePath, Option<(Arc<Facts>, Places, [Digest; 2])>>,
+    pub(super) files: BTreeMap<FilePath, Option<Analysed>>,
     pub(super) summaries: Vec<(&'static str, Summary)>,
+}
+
+pub(super) struct Analysed {
+    pub facts: Arc<Facts>,
+    pub places: Places,
+    pub digests: [Digest; 2],
 }
 
 impl Snapshot {
     pub fn places(&self, path: &str) -> Option<&Places> {
-        Some(&self.files.get(path)?.as_ref()?.1)
+        Some(&self.files.get(path)?.as_ref()?.places)
     }
 
     /// The hash of a source's bytes, and `Hashes::whole`.
     pub fn digests(&self, path: &str) -> Option<[Digest; 2]> {
-        Some(self.files.get(path)?.as_ref()?.2)
+        Some(self.files.get(path)?.as_ref()?.digests)
     }
 }
 
@@ -42,7 +48,7 @@ impl Files for Snapshot {
     }
 
     fn facts(&self, path: &str) -> Option<Arc<Facts>> {
-        Some(self.files.get(path)?.as_ref()?.0.clone())
+        Some(self.files.get(path)?.as_ref()?.facts.clone())
     }
 
     fn summary(&self, resolver: &str) -> Option<Summary> {

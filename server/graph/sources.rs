@@ -127,7 +127,12 @@ impl Sources {
     pub fn snapshot<'a>(&self, db: &Database, files: impl Iterator<Item = &'a FilePath>) -> Snapshot {
         let analysis = |path: &FilePath| {
             let source = self.analysed.get(path)?;
-            Some((source.facts(db).clone(), source.places(db).clone(), [source.content(db), source.hashes(db).whole]))
+            let digests = [source.content(db), source.hashes(db).whole];
+            Some(super::snapshot::Analysed {
+                facts: source.facts(db).clone(),
+                places: source.places(db).clone(),
+                digests,
+            })
         };
         let resolvers = self.tree.resolvers(db).iter().enumerate();
         let summaries = resolvers.filter_map(|(index, it)| Some((it.name(), summary(db, self.tree, index).clone()?)));
