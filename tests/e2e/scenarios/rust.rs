@@ -10,6 +10,7 @@ scenarios! {
     doctest
     env_at_compile_time
     env_at_run_time
+    features_that_may_be_off
     generated_tests
     impl_elsewhere
     include_str
