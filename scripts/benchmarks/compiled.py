@@ -66,15 +66,19 @@ def locate_module(package: str, version: str, scratch: Path) -> Path:
 
 
 SUITES = {
-    "base64": Suite(
-        package="base64",
-        version="0.22.1",
+    "indexmap": Suite(
+        package="indexmap",
+        version="2.15.0",
         locate=locate_crate,
         peer="cargo",
         everything=(("cargo", "test"),),
-        after_edit=(("cargo", "test", "display"),),
+        after_edit=(("cargo", "test", "set"),),
         passes=lambda output: output.count(" ... ok\n"),
-        edit=Edit("src/display.rs", r"let mut sink = ", r"assert_ne!(self.bytes.len(), NUMBER_000_000);\n\g<0>"),
+        edit=Edit(
+            "src/set/slice.rs",
+            r"(?s)pub fn partition_point.*?\{\n",
+            r"\g<0>        assert_ne!(self.len(), NUMBER_000_000);\n",
+        ),
     ),
     "go-cmp": Suite(
         package="github.com/google/go-cmp",
@@ -82,7 +86,11 @@ SUITES = {
         locate=locate_module,
         peer="go",
         everything=(("go", "test", "-v", "-count=1", "./..."),),
-        after_edit=(("go", "vet", "./cmp/cmpopts", "./cmp"), ("go", "test", "-v", "./cmp/cmpopts", "./cmp")),
+        after_edit=(
+            # The module's own tests fail that one check.
+            ("go", "vet", "-composites=false", "./cmp/cmpopts", "./cmp"),
+            ("go", "test", "-v", "./cmp/cmpopts", "./cmp"),
+        ),
         passes=lambda output: output.count("--- PASS: "),
         edit=Edit(
             "cmp/cmpopts/equate.go",
