@@ -28,17 +28,26 @@ _numbers = itertools.count(time.time_ns() % 10**9)
 
 
 @dataclass(frozen=True)
+class Change:
+    name: str
+    peer: Commands
+    # `NUMBER` in the replacement differs every time. It must leave the tests passing.
+    edit: Edit
+
+    def save(self, root: Path) -> None:
+        replace(self.edit, replacement=self.edit.replacement.replace("NUMBER", str(next(_numbers)))).apply(root)
+
+
+@dataclass(frozen=True)
 class Suite:
     package: str
     version: str
     locate: Callable[[str, str, Path], Path]
     peer: str
     everything: Commands
-    after_edit: Commands
     # Counts the tests in what those commands print.
     passes: Callable[[str], int]
-    # `NUMBER` in the replacement differs every time. It must leave the tests passing.
-    edit: Edit
+    changes: tuple[Change, ...]
 
     def fill(self, root: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -48,10 +57,6 @@ class Suite:
         # Without this, cargo would look for a workspace in the folders above.
         if (manifest := root / "Cargo.toml").exists():
             manifest.write_text(manifest.read_text() + "\n[workspace]\n")
-
-    def save(self, root: Path) -> None:
-        restore(root)
-        replace(self.edit, replacement=self.edit.replacement.replace("NUMBER", str(next(_numbers)))).apply(root)
 
 
 def locate_crate(package: str, version: str, scratch: Path) -> Path:
@@ -72,12 +77,22 @@ SUITES = {
         locate=locate_crate,
         peer="cargo",
         everything=(("cargo", "test"),),
-        after_edit=(("cargo", "test", "set"),),
         passes=lambda output: output.count(" ... ok\n"),
-        edit=Edit(
-            "src/set/slice.rs",
-            r"(?s)pub fn partition_point.*?\{\n",
-            r"\g<0>        assert_ne!(self.len(), NUMBER_000_000);\n",
+        changes=(
+            Change(
+                "edit of a test",
+                (("cargo", "test", "set::tests::it_works"),),
+                Edit("src/set/tests.rs", r"fn it_works\(\) \{\n", r"\g<0>    assert_ne!(0, NUMBER_u64);\n"),
+            ),
+            Change(
+                "edit of a core module",
+                (("cargo", "test", "set"),),
+                Edit(
+                    "src/set/slice.rs",
+                    r"(?s)pub fn partition_point.*?\{\n",
+                    r"\g<0>        assert_ne!(self.len(), NUMBER_000_000);\n",
+                ),
+            ),
         ),
     ),
     "go-cmp": Suite(
@@ -86,16 +101,21 @@ SUITES = {
         locate=locate_module,
         peer="go",
         everything=(("go", "test", "-v", "-count=1", "./..."),),
-        after_edit=(
-            # The module's own tests fail that one check.
-            ("go", "vet", "-composites=false", "./cmp/cmpopts", "./cmp"),
-            ("go", "test", "-v", "./cmp/cmpopts", "./cmp"),
-        ),
         passes=lambda output: output.count("--- PASS: "),
-        edit=Edit(
-            "cmp/cmpopts/equate.go",
-            r"func EquateNaNs.*\n",
-            r"\g<0>\tif time.Now().Year() == NUMBER000 {\n\t\treturn nil\n\t}\n",
+        changes=(
+            Change(
+                "edit of a package",
+                (
+                    # The module's own tests fail that one check.
+                    ("go", "vet", "-composites=false", "./cmp/cmpopts", "./cmp"),
+                    ("go", "test", "-v", "./cmp/cmpopts", "./cmp"),
+                ),
+                Edit(
+                    "cmp/cmpopts/equate.go",
+                    r"func EquateNaNs.*\n",
+                    r"\g<0>\tif time.Now().Year() == NUMBER000 {\n\t\treturn nil\n\t}\n",
+                ),
+            ),
         ),
     ),
 }
@@ -115,7 +135,7 @@ def measure_tctx(tctx: Tctx, root: Path, environment: Environment, tests: int, m
 
 
 def benchmark(suite: Suite, binary: Path, rounds: int, environment: Environment) -> None:
-    root = prepare(f"{suite.package.rpartition('/')[2]}-{suite.version}", suite.edit, suite.fill)
+    root = prepare(f"{suite.package.rpartition('/')[2]}-{suite.version}", suite.changes, suite.fill)
     tctx = Tctx(binary)
     samples: Samples = defaultdict(list)
     for number in announced_rounds(rounds):
@@ -130,12 +150,14 @@ def benchmark(suite: Suite, binary: Path, rounds: int, environment: Environment)
             for case, sample in (("first run", first), ("unchanged", hits[len(hits) // 2])):
                 samples[case, suite.peer].append(whole)
                 samples[case, tctx.name].append(sample)
-            for is_tctx in (bool(number % 2), not number % 2):
-                suite.save(root)
+            for change, is_tctx in itertools.product(suite.changes, (bool(number % 2), not number % 2)):
+                restore(root)
+                # Not timed: so that both start from a build of the pristine sources.
+                call(root, *tctx.command(root), environment=own)
+                call(root, *change.peer[-1], environment=environment)
+                change.save(root)
                 if is_tctx:
-                    samples["one-module edit", tctx.name].append(measure_tctx(tctx, root, own, tests, True))
+                    samples[change.name, tctx.name].append(measure_tctx(tctx, root, own, tests, True))
                 else:
-                    samples["one-module edit", suite.peer].append(
-                        measure_peer(suite, suite.after_edit, root, environment)
-                    )
+                    samples[change.name, suite.peer].append(measure_peer(suite, change.peer, root, environment))
     print_table(f"{suite.package} {suite.version}", samples, suite.peer)

@@ -85,9 +85,10 @@ impl Workspace {
         }
         let units = self.synced(|state| Ok(state.units.clone()))?;
         let fixing = flags.fix && !flags.dry_run;
-        let fixed = if fixing { Some(self.lint_changed(context, flags.since.as_deref(), true).await) } else { None };
+        let since = flags.since.as_deref();
+        let fixed = if fixing { Some(self.lint_changed(context, since, true, async {}).await) } else { None };
 
-        let changed = match (origin, flags.since.as_deref()) {
+        let changed = match (origin, since) {
             (Origin::Background { changed: Some(changed) }, _) => Some(changed.to_vec()),
             (_, Some(since)) => Some(self.changed_files(context, Some(since)).await?),
             _ => None,
@@ -120,12 +121,13 @@ impl Workspace {
             .map(|(index, selection)| self.run_or_stop(&bindings[*index], selection, &request).boxed())
             .collect();
         let side_by_side = if runs.len() > 1 { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
-        let runs = futures::stream::iter(runs).buffered(side_by_side).collect::<Vec<_>>();
+        let ended = CancellationToken::new();
+        let runs = futures::stream::iter(runs).buffered(side_by_side).collect::<Vec<_>>().inspect(|_| ended.cancel());
         let lint = async {
             match fixed {
                 Some(fixed) => fixed,
                 None if is_background => Ok(LintReport::default()),
-                None => self.lint_changed(context, flags.since.as_deref(), false).await,
+                None => self.lint_changed(context, since, false, ended.cancelled()).await,
             }
         };
         let (runs, lint) = tokio::join!(runs, lint);
