@@ -47,13 +47,13 @@ impl Workspace {
 
     /// What a run lints: the files with uncommitted changes, or outside git all of them.
     ///
-    /// A linter that compiles waits for `tests_ended`. Beside the tests it would compile the same code a second time.
+    /// A linter that compiles waits for `compiled`. Beside the tests' build it would compile the same code a second time.
     pub(super) async fn lint_changed(
         &self,
         context: &Arc<Context>,
         since: Option<&str>,
         fix: bool,
-        tests_ended: impl Future<Output = ()>,
+        compiled: impl Future<Output = ()>,
     ) -> Result<LintReport> {
         let linters = self.linters(context).await;
         if linters.is_empty() {
@@ -66,7 +66,7 @@ impl Workspace {
             changed => changed?,
         };
         if linters.iter().any(|(_, linter)| linter.breadth() == Breadth::Unit) {
-            tests_ended.await;
+            compiled.await;
         }
         self.lint_with(&linters, &files, fix, if fix { Patience::Any } else { Patience::NoBuild }).await
     }

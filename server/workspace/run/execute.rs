@@ -25,6 +25,8 @@ pub struct Request<'a> {
     pub flags: &'a RunRequest,
     pub observer: &'a Observer,
     pub cancel: &'a CancellationToken,
+    /// Set off by the first verdict, when the edited code has most likely been compiled.
+    pub compiled: &'a CancellationToken,
     pub is_background: bool,
 }
 
@@ -159,6 +161,9 @@ impl Workspace {
         tracing::debug!(unit = %unit.id(), files = ?job.files, "starting a job");
         let mut lines = FxHashMap::default();
         let mut on_event = |event: RunEvent| {
+            if matches!(event, RunEvent::Finished(..)) {
+                request.compiled.cancel();
+            }
             self.relay(&event, plan, &live, &mut lines, request.observer);
             evidence.add(event);
         };

@@ -114,20 +114,21 @@ impl Workspace {
 
         // Whoever cancels a background run of one unit cancels its whole batch, so that the batch is taken up again.
         let stop = if is_background { cancel.clone() } else { cancel.child_token() };
-        let request = Request { flags, observer, cancel: &stop, is_background };
+        let compiled = CancellationToken::new();
+        let request = Request { flags, observer, cancel: &stop, compiled: &compiled, is_background };
         let runs: Vec<_> = selected
             .selections
             .iter()
             .map(|(index, selection)| self.run_or_stop(&bindings[*index], selection, &request).boxed())
             .collect();
         let side_by_side = if runs.len() > 1 { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
-        let ended = CancellationToken::new();
-        let runs = futures::stream::iter(runs).buffered(side_by_side).collect::<Vec<_>>().inspect(|_| ended.cancel());
+        let runs =
+            futures::stream::iter(runs).buffered(side_by_side).collect::<Vec<_>>().inspect(|_| compiled.cancel());
         let lint = async {
             match fixed {
                 Some(fixed) => fixed,
                 None if is_background => Ok(LintReport::default()),
-                None => self.lint_changed(context, since, false, ended.cancelled()).await,
+                None => self.lint_changed(context, since, false, compiled.cancelled()).await,
             }
         };
         let (runs, lint) = tokio::join!(runs, lint);
