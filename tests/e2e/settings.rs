@@ -18,6 +18,19 @@ fn excluded_files_are_left_alone() {
 }
 
 #[test]
+fn a_project_whose_tests_are_all_excluded_is_not_started() {
+    let project = shop!();
+    project.write("legacy/pytest.ini", "");
+    project.write("legacy/conftest.py", "raise SystemError('gone')\n");
+    project.write("legacy/test_old.py", "def test_old():\n    pass\n");
+    project.write("tctx.toml", r#"exclude = ["legacy"]"#);
+    assert_eq!(project.run(&[]).passes().names(), shop::ALL);
+
+    project.delete("tctx.toml");
+    project.run(&[]).fails();
+}
+
+#[test]
 fn files_declared_volatile_always_run() {
     let project = shop!().warm();
     project.write("tctx.toml", r#"volatile = ["tests/test_label.py"]"#);

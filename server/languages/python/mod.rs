@@ -95,7 +95,9 @@ impl Language for Python {
     }
 
     fn survey(&self, files: &BTreeSet<FilePath>, config: &Arc<Config>) -> Vec<Arc<dyn Unit>> {
-        let projects = Arc::new(Projects::discover(files, &|path| self.0.host.root.read(path)));
+        let mut projects = Projects::discover(files, &|path| self.0.host.root.read(path));
+        projects.set_aside_excluded(files, &|path| config.exclude.matches(path));
+        let projects = Arc::new(projects);
         let mut resolution = self.0.resolution.lock();
         resolution.projects = projects.clone();
         resolution.update();

@@ -110,8 +110,7 @@ impl Unit for PythonUnit {
     }
 
     fn claims(&self, path: &FilePath) -> bool {
-        let project = self.project();
-        (project.is_test_file(path) || project.may_hold_doctests(path)) && project.in_scope(path)
+        self.project().claims(path)
     }
 
     fn is_named_like_tests(&self, path: &FilePath) -> bool {

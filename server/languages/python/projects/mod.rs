@@ -57,6 +57,18 @@ impl Projects {
         discovery::discover(files, read)
     }
 
+    /// A project whose test files are all excluded would still load its `conftest.py` and walk its ignored folders.
+    pub fn set_aside_excluded(&mut self, files: &BTreeSet<FilePath>, is_excluded: &dyn Fn(&FilePath) -> bool) {
+        for index in 0..self.projects.len() {
+            let project = &self.projects[index];
+            let is_own = |it: &&FilePath| self.owner(it).is_some_and(|owner| owner.folder == project.folder);
+            let inside = files.range(project.folder.descendants());
+            let mut tests = inside.filter(|it| project.claims(it)).filter(is_own).peekable();
+            let is_aside = tests.peek().is_some() && tests.all(is_excluded);
+            self.projects[index].on_request |= is_aside;
+        }
+    }
+
     pub fn all(&self) -> &[Project] {
         &self.projects
     }
@@ -93,6 +105,10 @@ impl Project {
     /// Whether a bare `pytest` in the project's folder would walk to this file.
     pub fn in_scope(&self, path: &FilePath) -> bool {
         self.reaches(path, false)
+    }
+
+    pub fn claims(&self, path: &FilePath) -> bool {
+        (self.is_test_file(path) || self.may_hold_doctests(path)) && self.in_scope(path)
     }
 
     /// pytest also collects a file of any name that its settings point at.

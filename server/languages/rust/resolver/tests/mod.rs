@@ -201,7 +201,7 @@ fn macros_are_seen_through() {
 
 #[test]
 fn tests_and_doctests_take_what_they_use() {
-    check(include_str!("tests.txt"));
+    check(include_str!("kinds.txt"));
 }
 
 #[test]
@@ -258,7 +258,7 @@ fn cycles_and_long_chains_end() {
 
 #[test]
 fn any_text_resolves() {
-    let text = [include_str!("macros.txt"), include_str!("names.txt"), include_str!("tests.txt")].concat();
+    let text = [include_str!("macros.txt"), include_str!("names.txt"), include_str!("kinds.txt")].concat();
     let pieces: Vec<&str> = text.split_inclusive(|it: char| !it.is_alphanumeric() && it != '_').collect();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..300 {
