@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Durability, Setter};
 
 use super::impact::{self, Impact};
+use super::snapshot::Analysed;
 use super::{Database, Files, Link, Resolver, Snapshot, Summary};
 use crate::model::{Digest, FilePath};
 use crate::syntax::{Analysis, Facts, Hashes, Places};
@@ -128,11 +129,7 @@ impl Sources {
         let analysis = |path: &FilePath| {
             let source = self.analysed.get(path)?;
             let digests = [source.content(db), source.hashes(db).whole];
-            Some(super::snapshot::Analysed {
-                facts: source.facts(db).clone(),
-                places: source.places(db).clone(),
-                digests,
-            })
+            Some(Analysed { facts: source.facts(db).clone(), places: source.places(db).clone(), digests })
         };
         let resolvers = self.tree.resolvers(db).iter().enumerate();
         let summaries = resolvers.filter_map(|(index, it)| Some((it.name(), summary(db, self.tree, index).clone()?)));

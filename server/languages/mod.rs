@@ -86,20 +86,30 @@ pub trait Unit: Send + Sync {
     /// Whether the name is that of a test file, wherever the file is.
     fn is_named_like_tests(&self, path: &FilePath) -> bool;
     /// Whether a file matches one of the patterns that the runner reported.
-    fn matches(&self, patterns: &[String], path: &FilePath) -> bool;
+    fn matches(&self, _patterns: &[String], path: &FilePath) -> bool {
+        self.claims(path)
+    }
     /// The indices of the scopes that look like tests or suites.
     fn tests_in(&self, source: &SourceFile) -> Vec<usize>;
     /// The name of the scope that defines a test: the test's own name without its parameters.
     fn definition_of<'a>(&self, test: &'a str) -> &'a str;
     /// The sources that act on every test of the unit, wherever they are.
-    fn shared_sources(&self, files: &dyn Files) -> Vec<FilePath>;
+    fn shared_sources(&self, _files: &dyn Files) -> Vec<FilePath> {
+        Vec::new()
+    }
     /// The sources that can change where the runner looks for tests.
-    fn discovery_sources(&self, files: &dyn Files) -> Vec<FilePath>;
+    fn discovery_sources(&self, _files: &dyn Files) -> Vec<FilePath> {
+        Vec::new()
+    }
     /// Test files that the runner must list along with this one, because they can clash with it.
-    fn companions(&self, file: &FilePath, files: &dyn Files) -> Vec<FilePath>;
+    fn companions(&self, _file: &FilePath, _files: &dyn Files) -> Vec<FilePath> {
+        Vec::new()
+    }
     /// Whether a change to the file may change the runner's settings or the installed packages.
     fn is_configured_by(&self, path: &FilePath) -> bool;
-    fn narrow(&self, filters: &Filters, context: &Context, files: &dyn Files) -> Narrowing;
+    fn narrow(&self, filters: &Filters, _context: &Context, _files: &dyn Files) -> Narrowing {
+        Narrowing::without_runner(filters)
+    }
     /// The runner's own command for these tests, from the unit's folder. An empty name stands for a whole file.
     fn command(&self, tests: &[TestId], files: &dyn Files) -> Vec<String>;
 

@@ -139,6 +139,11 @@ impl Patterns {
 }
 
 impl Config {
+    /// How long one test may take.
+    pub fn time_limit(&self, is_background: bool) -> Option<Duration> {
+        if is_background { self.background.timeout.0 } else { self.timeout.0 }
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Config> {
         let invalid = |offset: usize, problem: &str| {
             let line = memchr::memchr_iter(b'\n', &bytes[..offset.min(bytes.len())]).count() + 1;

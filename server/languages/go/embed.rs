@@ -1,10 +1,19 @@
 //! Finds the files of a `//go:embed` pattern on disk, where ignore rules mean nothing.
 
-use super::names;
+use super::{analysis, names};
 use crate::model::{FilePath, InputKey, Root, glob, text_from_name};
+use crate::syntax::{Facts, Reference};
 
-/// The files, and the folders in which a new one would be taken too.
-pub fn inputs(root: &Root, package: &FilePath, pattern: &str) -> Vec<InputKey> {
+/// The files that a source embeds, and the folders in which a new one would be taken too.
+pub fn inputs(root: &Root, package: &FilePath, facts: &Facts) -> Vec<InputKey> {
+    let of_reference = |reference: &Reference| match reference {
+        Reference::Embed(location) => of_pattern(root, package, &location.glob),
+        _ => Vec::new(),
+    };
+    analysis::references(facts).flat_map(of_reference).collect()
+}
+
+fn of_pattern(root: &Root, package: &FilePath, pattern: &str) -> Vec<InputKey> {
     let (pattern, below) = pattern.strip_prefix("all:").map_or((pattern, "[!._]*"), |pattern| (pattern, "*"));
     let mut keys = Vec::new();
     let mut found = vec![package.clone()];

@@ -1,6 +1,6 @@
 //! The archives and objects that cgo hands to the linker. A test program is linked anew each time, so they count.
 
-use super::analysis::imports;
+use super::analysis::uses_cgo;
 use super::package::Package;
 use crate::model::{InputKey, Root, name_from_text, text_from_name};
 
@@ -10,7 +10,7 @@ pub fn inputs(root: &Root, package: &Package, settings: &str) -> Vec<InputKey> {
         return Vec::new();
     }
     let folder = root.absolute(&package.folder);
-    let sources = package.active(false).filter(|source| imports(&source.facts).any(|path| path == "C"));
+    let sources = package.active(false).filter(|source| uses_cgo(&source.facts));
     let texts: Vec<String> = sources.map(|source| root.text(&source.path)).collect();
     let lines = texts.iter().flat_map(|text| text.lines());
     let flags = lines.filter_map(|line| Some(line.split_once("#cgo")?.1.split_once("LDFLAGS:")?.1)).chain([settings]);

@@ -10,7 +10,7 @@ use super::platform::Platform;
 use super::published::Described;
 use crate::graph::{Files, Snapshot};
 use crate::model::{Digest, FilePath, InputKey, Root, Signature};
-use crate::syntax::{self, Facts, Places, Reference, Unknown};
+use crate::syntax::{self, Facts, Places};
 
 /// A file that changed within this time may have done so after the job's snapshot.
 const RECENT: Duration = Duration::from_secs(10);
@@ -68,14 +68,6 @@ impl Source {
         let (is_active, is_unlisted) = (platform.takes(path.name(), &facts), !snapshot.is_file(&path));
         Source { path, facts, places, content, is_active, is_unlisted, whole }
     }
-
-    pub fn references(&self) -> impl Iterator<Item = &Reference> {
-        self.facts.scopes.iter().take(1).flat_map(|scope| &scope.references)
-    }
-
-    pub fn is_unparsed(&self) -> bool {
-        self.references().any(|it| *it == Reference::Unknown(Unknown::Unparsed))
-    }
 }
 
 impl Package {
@@ -116,12 +108,8 @@ impl Package {
 
     /// Finds the embedded files of one side, and returns its import paths.
     pub fn open(&mut self, root: &Root, tests: bool) -> Vec<String> {
-        let patterns = self.active(tests).flat_map(Source::references).filter_map(|reference| match reference {
-            Reference::Embed(location) => Some(&location.glob),
-            _ => None,
-        });
-        let embedded = patterns.flat_map(|pattern| embed::inputs(root, &self.folder, pattern)).collect();
-        let is_open = self.active(tests).any(Source::is_unparsed);
+        let embedded = self.active(tests).flat_map(|source| embed::inputs(root, &self.folder, &source.facts)).collect();
+        let is_open = self.active(tests).any(|source| analysis::is_unparsed(&source.facts));
         *self.side_mut(tests) = Side { imports: Vec::new(), embedded, is_open };
         let written = self.active(tests).flat_map(|source| analysis::imports(&source.facts)).map(str::to_owned);
         let mut imports: Vec<String> = written.chain(self.published.iter().flat_map(|it| it.imports.clone())).collect();
@@ -132,7 +120,7 @@ impl Package {
 
     pub fn uses_cgo(&self) -> bool {
         self.published.as_ref().is_some_and(|it| !it.cgo_files.is_empty())
-            || self.active(false).any(|source| analysis::imports(&source.facts).any(|path| path == "C"))
+            || self.active(false).any(|source| analysis::uses_cgo(&source.facts))
     }
 
     pub fn is_untouched(&self, root: &Root) -> bool {

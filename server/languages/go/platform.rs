@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::iter::Peekable;
 
-use super::analysis::imports;
+use super::analysis::uses_cgo;
 use crate::syntax::Facts;
 
 const UNIX: [&str; 12] = [
@@ -74,7 +74,7 @@ impl Platform {
         };
         self.takes_name(name)
             && facts.condition.as_ref().is_none_or(holds)
-            && (self.has_cgo != Some(false) || imports(facts).all(|path| path != "C"))
+            && (self.has_cgo != Some(false) || !uses_cgo(facts))
     }
 
     pub fn takes_name(&self, name: &str) -> bool {

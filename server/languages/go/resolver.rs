@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::module::{Module, Origin};
-use super::names;
 use super::platform::Platform;
+use super::{analysis, names};
 use crate::graph::{Files, Link, Resolver, Summary, Via};
 use crate::model::{FilePath, glob};
 use crate::syntax::{Facts, Reference};
@@ -65,7 +65,7 @@ impl Resolver for GoResolver {
             other.folder() == module.folder() || (is_built && other.locals.values().any(|it| it == module.folder()))
         };
         let views: Vec<_> = self.modules.values().map(|(other, _)| other).filter(uses_it).collect();
-        for reference in facts.scopes.iter().take(1).flat_map(|scope| &scope.references) {
+        for reference in analysis::references(facts) {
             match reference {
                 Reference::Import { module: import, .. } => views.iter().for_each(|view| linker.import(view, import)),
                 Reference::Embed(location) => linker.data(&folder, location.glob.trim_start_matches("all:")),

@@ -12,7 +12,7 @@ use super::test::{GoTest, pattern, top_level};
 use super::toolchain::{Toolchain, locate};
 use super::{Shared, names};
 use crate::graph::Files;
-use crate::languages::{Check, Filters, Linter, Narrowing, Runner, SourceFile, Unit};
+use crate::languages::{Check, Linter, Runner, SourceFile, Unit};
 use crate::model::{Config, Context, FilePath, Result, TestId, UnitId};
 use crate::syntax::Role;
 
@@ -76,10 +76,6 @@ impl Unit for GoUnit {
         names::is_test(path) && !path.name().starts_with(['.', '_'])
     }
 
-    fn matches(&self, _patterns: &[String], path: &FilePath) -> bool {
-        self.claims(path)
-    }
-
     fn tests_in(&self, source: &SourceFile) -> Vec<usize> {
         let (resolver, scopes) = (self.shared.resolver(), &source.facts.scopes);
         let is_active = names::is_test(source.path)
@@ -91,24 +87,8 @@ impl Unit for GoUnit {
         top_level(test)
     }
 
-    fn shared_sources(&self, _files: &dyn Files) -> Vec<FilePath> {
-        Vec::new()
-    }
-
-    fn discovery_sources(&self, _files: &dyn Files) -> Vec<FilePath> {
-        Vec::new()
-    }
-
-    fn companions(&self, _file: &FilePath, _files: &dyn Files) -> Vec<FilePath> {
-        Vec::new()
-    }
-
     fn is_configured_by(&self, path: &FilePath) -> bool {
         self.module.files.contains(path)
-    }
-
-    fn narrow(&self, filters: &Filters, _context: &Context, _files: &dyn Files) -> Narrowing {
-        Narrowing::without_runner(filters)
     }
 
     fn command(&self, tests: &[TestId], _files: &dyn Files) -> Vec<String> {

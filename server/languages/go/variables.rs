@@ -17,7 +17,7 @@ use super::names;
 use super::package::Package;
 use super::packages::Packages;
 use crate::model::{Digest, InputKey, Root, read_file};
-use crate::syntax::{self, Reference, Role, Unknown};
+use crate::syntax::{self, Reference, Role};
 
 const READS: [VariableRead; 2] = [VariableRead::Logged, VariableRead::Unlogged];
 /// A package that has none of these words reads no variable by itself.
@@ -135,8 +135,8 @@ fn read(paths: &[PathBuf], imports: &[Imported]) -> Reader {
 fn declarations(bytes: &[u8], is_in_test: bool, imports: &[Imported]) -> (Vec<String>, Vec<Declaration>) {
     let source = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let syntax::Parsed { analysis, tree } = syntax::analyse(&GoGrammar, source, None);
-    let (facts, own) = (&analysis.facts, &analysis.facts.scopes[0].references);
-    let Some(tree) = tree.filter(|_| !own.contains(&Reference::Unknown(Unknown::Unparsed))) else {
+    let facts = &analysis.facts;
+    let Some(tree) = tree.filter(|_| !analysis::is_unparsed(facts)) else {
         let reads = SIGNS.iter().any(|sign| memchr::memmem::find(source, sign.as_bytes()).is_some());
         return (Vec::new(), vec![Declaration { reads: [reads; 2], runs_first: true, ..Declaration::default() }]);
     };
@@ -162,8 +162,8 @@ fn declarations(bytes: &[u8], is_in_test: bool, imports: &[Imported]) -> (Vec<St
         };
         Declaration { names, mentions, reads, runs_first, is_in_test }
     };
-    let literals =
-        own.iter().filter_map(|it| if let Reference::Variable(name) = it { Some(name.clone()) } else { None });
+    let literals = analysis::references(facts)
+        .filter_map(|it| if let Reference::Variable(name) = it { Some(name.clone()) } else { None });
     (literals.collect(), parts(tree.root_node()).map(declaration).collect())
 }
 

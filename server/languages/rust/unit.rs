@@ -13,7 +13,7 @@ use super::resolver::Crates;
 use super::runner::{CargoTest, native_command};
 use super::{MANIFEST, Memory, Shared};
 use crate::graph::Files;
-use crate::languages::{Check, Filters, Linter, Narrowing, Runner, SourceFile, Unit};
+use crate::languages::{Check, Linter, Runner, SourceFile, Unit};
 use crate::model::{Config, Context, FilePath, Result, TestId, UnitId};
 
 #[derive(Clone)]
@@ -103,10 +103,6 @@ impl Unit for RustUnit {
         members.flat_map(|it| &it.package.targets).any(|target| target.kind == TargetKind::Test && target.root == *path)
     }
 
-    fn matches(&self, _patterns: &[String], path: &FilePath) -> bool {
-        self.claims(path)
-    }
-
     fn tests_in(&self, source: &SourceFile) -> Vec<usize> {
         Crates::of(source.files).map(|crates| crates.tests_in(source)).unwrap_or_default()
     }
@@ -127,24 +123,8 @@ impl Unit for RustUnit {
         Crates::of(source.files)?.scope_of(source, test)
     }
 
-    fn shared_sources(&self, _files: &dyn Files) -> Vec<FilePath> {
-        Vec::new()
-    }
-
-    fn discovery_sources(&self, _files: &dyn Files) -> Vec<FilePath> {
-        Vec::new()
-    }
-
-    fn companions(&self, _file: &FilePath, _files: &dyn Files) -> Vec<FilePath> {
-        Vec::new()
-    }
-
     fn is_configured_by(&self, path: &FilePath) -> bool {
         self.is_cargo_setting(path)
-    }
-
-    fn narrow(&self, filters: &Filters, _context: &Context, _files: &dyn Files) -> Narrowing {
-        Narrowing::without_runner(filters)
     }
 
     fn command(&self, tests: &[TestId], files: &dyn Files) -> Vec<String> {

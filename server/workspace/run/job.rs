@@ -114,7 +114,7 @@ async fn watch(
     forward: &(dyn Fn(RunEvent) + Sync),
     cancel: &CancellationToken,
 ) -> Result<Ended> {
-    let limit = if job.is_background { config.background.timeout.0 } else { config.timeout.0 };
+    let limit = config.time_limit(job.is_background);
     let (stop, first_test) = (cancel.child_token(), Notify::new());
     let clock = Mutex::new(Clock { running: FxHashMap::default(), last_event: Instant::now() });
     let mut has_started = false;

@@ -16,7 +16,7 @@ pub use self::inputs::VariableRead;
 
 use self::file::{File, span};
 use crate::syntax::{
-    Cache, Capture, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span,
+    Cache, Capture, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span, Unknown,
 };
 
 pub struct GoGrammar;
@@ -116,9 +116,22 @@ impl Grammar for GoGrammar {
     }
 }
 
+/// What a file imports, embeds and reads.
+pub fn references(facts: &Facts) -> impl Iterator<Item = &Reference> {
+    facts.scopes.iter().take(1).flat_map(|scope| &scope.references)
+}
+
+pub fn is_unparsed(facts: &Facts) -> bool {
+    references(facts).any(|it| *it == Reference::Unknown(Unknown::Unparsed))
+}
+
+pub fn uses_cgo(facts: &Facts) -> bool {
+    imports(facts).any(|path| path == "C")
+}
+
 /// The paths that a file imports.
 pub fn imports(facts: &Facts) -> impl Iterator<Item = &str> {
-    facts.scopes.iter().take(1).flat_map(|scope| &scope.references).filter_map(|reference| match reference {
+    references(facts).filter_map(|reference| match reference {
         Reference::Import { module, .. } => Some(&**module),
         _ => None,
     })

@@ -6,10 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::GoTest;
 use crate::graph::{Files, Snapshot};
-use crate::languages::go::{embed, names};
+use crate::languages::go::{analysis, embed, names};
 use crate::languages::traces::{Access, AccessKind, Trace};
 use crate::model::{FilePath, InputKey, Observation, Scope, name_from_text};
-use crate::syntax::{Reference, Unknown};
 
 impl GoTest {
     /// The rest of the trace, and what stands for the accesses that were taken out.
@@ -26,17 +25,9 @@ impl GoTest {
         let mut unknown = FxHashSet::default();
         for source in sources.iter().filter(|source| !names::is_test(source)) {
             let (folder, facts) = (source.parent().unwrap_or_default(), files.facts(source));
-            let unparsed = [Reference::Unknown(Unknown::Unparsed)];
-            for reference in facts.as_ref().map_or(&unparsed[..], |facts| &facts.scopes[0].references) {
-                match reference {
-                    Reference::Embed(location) => {
-                        let embedded = embed::inputs(&self.host.root, &folder, &location.glob);
-                        observations.extend(embedded.into_iter().map(Observation::Input));
-                    }
-                    Reference::Unknown(Unknown::Unparsed) => drop(unknown.insert(folder.clone())),
-                    _ => {}
-                }
-            }
+            let embedded = facts.iter().flat_map(|facts| embed::inputs(&self.host.root, &folder, facts));
+            observations.extend(embedded.map(Observation::Input));
+            unknown.extend(facts.as_deref().is_none_or(analysis::is_unparsed).then_some(folder));
             observations.extend(facts.map(|_| Observation::Uses(Scope::Module(source.clone()))));
         }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::languages::Job;
+use crate::languages::go::analysis::is_unparsed;
 use crate::languages::go::package::{Package, Source};
 use crate::languages::go::packages::Packages;
 use crate::model::{Config, FilePath, ListedTest, Listing, Outcome, TestId};
@@ -154,7 +155,7 @@ impl Suite {
 
 impl TestFile {
     fn new(source: &Source, job: &Job, is_taken: bool) -> TestFile {
-        let is_opaque = source.is_unparsed() || source.facts.scopes[0].collected.is_some();
+        let is_opaque = is_unparsed(&source.facts) || source.facts.scopes[0].collected.is_some();
         let mut earlier: BTreeMap<String, Vec<Arc<ListedTest>>> = BTreeMap::new();
         for test in (job.earlier)(&source.path).tests {
             earlier.entry(top_level(&test.name).into()).or_default().push(test);

@@ -95,8 +95,8 @@ impl Session<'_> {
                 next += 1;
             }
         };
-        let (stop, config) = (self.cancel.child_token(), &self.cargo.config);
-        let limit = if self.job.is_background { config.background.timeout.0 } else { config.timeout.0 };
+        let stop = self.cancel.child_token();
+        let limit = self.cargo.config.time_limit(self.job.is_background);
         let silence = async {
             let patience = limit.map_or(Duration::MAX, |limit| limit.min(PATIENCE));
             while tokio::time::timeout(patience, hearing.changed()).await.is_ok() || !*hearing.borrow() {}
