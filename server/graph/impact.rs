@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::sources::{Tree, links};
 use super::{Link, Via};
 use crate::model::FilePath;
+use crate::syntax::Role;
 
 /// One scope of one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +19,8 @@ pub(super) struct Adjacency {
     /// The nodes that depend on node `n` are `dependents[first_dependent[n]..first_dependent[n + 1]]`.
     first_dependent: Vec<u32>,
     dependents: Vec<(u32, Via)>,
+    /// The nodes with `Role::Loading`, sorted.
+    loading: Vec<u32>,
 }
 
 #[salsa::tracked]
@@ -34,16 +37,19 @@ pub(super) fn adjacency(db: &dyn salsa::Database, tree: Tree) -> Adjacency {
         first_node.push(total);
     }
 
-    let mut edges = Vec::new();
+    let (mut edges, mut loading) = (Vec::new(), Vec::new());
     for (file, &source) in &index.sources {
         let own = &nodes[file];
-        edges.extend(own.clone().skip(1).map(|scope| (own.start, scope, Via::Import)));
+        for (node, scope) in own.clone().zip(&source.facts(db).scopes).skip(1) {
+            if scope.role == Role::Loading { loading.push(node) } else { edges.push((own.start, node, Via::Import)) }
+        }
         for link in links(db, tree, source) {
             let to = nodes.get(&link.to).and_then(|scopes| scopes.clone().nth(link.to_scope as usize));
             edges.extend(to.zip(own.clone().nth(link.from as usize)).map(|(to, from)| (to, from, link.via)));
         }
     }
     edges.sort_unstable();
+    loading.sort_unstable();
     let mut first_dependent = vec![0; total as usize + 1];
     for &(to, ..) in &edges {
         first_dependent[to as usize + 1] += 1;
@@ -52,7 +58,7 @@ pub(super) fn adjacency(db: &dyn salsa::Database, tree: Tree) -> Adjacency {
         first_dependent[node + 1] += first_dependent[node];
     }
     let dependents = edges.into_iter().map(|(_, from, via)| (from, via)).collect();
-    Adjacency { files, first_node, first_dependent, dependents }
+    Adjacency { files, first_node, first_dependent, dependents, loading }
 }
 
 impl Adjacency {
@@ -94,7 +100,8 @@ impl<'db> Impact<'db> {
 
     pub(super) fn walk(adjacency: &'db Adjacency, changed: &[FilePath], ghost_links: Vec<(FilePath, Link)>) -> Self {
         let mut impact = Impact::new(adjacency);
-        for node in changed.iter().flat_map(|file| adjacency.nodes(file)) {
+        let nodes = changed.iter().flat_map(|file| adjacency.nodes(file));
+        for node in nodes.filter(|node| adjacency.loading.binary_search(node).is_err()) {
             impact.reach(node, Step::Start);
         }
         let edited = impact.reached.len();

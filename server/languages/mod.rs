@@ -2,6 +2,7 @@
 
 mod filter;
 mod go;
+mod js;
 mod linter;
 mod python;
 mod runner;
@@ -24,14 +25,14 @@ use crate::syntax::{Facts, Grammar, Role, Scope};
 pub fn registry(host: &Host) -> Vec<Box<dyn Language>> {
     let mut languages: Vec<Box<dyn Language>> = vec![Box::new(python::Python::new(host.clone()))];
     languages.push(Box::new(rust::Rust::new(host.clone())));
-
     languages.push(Box::new(go::Go::new(host.clone())));
+    languages.extend(js::languages(host));
     languages
 }
 
 /// The names of the files that mark a project's folder.
 pub fn manifests() -> impl Iterator<Item = &'static str> {
-    python::manifests().chain([rust::MANIFEST]).chain(go::manifests())
+    python::manifests().chain([rust::MANIFEST, js::MANIFEST]).chain(go::manifests())
 }
 
 #[derive(Clone, Debug)]
@@ -58,6 +59,11 @@ pub trait Language: Send + Sync {
     /// footprint takes each scope that it reaches with that part, its links, its embedded files and its variables.
     fn compiled_aspect(&self, _scope: &Scope) -> Option<Aspect> {
         None
+    }
+
+    /// Programs in other languages serve, copy and render its files, as they do any asset.
+    fn is_data_to_others(&self) -> bool {
+        false
     }
 
     /// Whether a change to one source can alter the links of another, without being linked to itself.
@@ -132,6 +138,31 @@ pub trait Unit: Send + Sync {
         find(definition, Role::Test).map(|scope| (scope, true)).or_else(|| Some((suites()?, false)))
     }
 
+    /// The scope that defines each of a file's tests, for a unit that needs to see them together to tell.
+    fn scopes_of(&self, source: &SourceFile, tests: &[&ListedTest]) -> Vec<Option<usize>> {
+        tests.iter().map(|test| Some(self.scope_of(source, &test.name)?.0)).collect()
+    }
+
+    /// Whether a name that the user gave means this test: the test itself, a group that holds it, or all its parameters.
+    fn means(&self, wanted: &str, test: &str) -> bool {
+        names_test(wanted, test)
+    }
+
+    /// False for tests that the project has no runner for. Only `affected` lists them.
+    fn is_runnable(&self) -> bool {
+        true
+    }
+
+    /// Whether the probe sees every module that a test loads, so that the graph's links add nothing to a footprint.
+    fn observes_modules(&self) -> bool {
+        false
+    }
+
+    /// What the user should know about any run, cached or not. `is_used` says whether a result rests on a folder's files.
+    fn warnings(&self, _is_used: &dyn Fn(&FilePath) -> bool) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether the unit is compiled as a whole. None of its results is then served until a job has reported `Built`, on
     /// inputs that still hold.
     fn is_compiled(&self) -> bool {
@@ -171,4 +202,27 @@ pub struct Check {
     pub ok: bool,
     pub found: Option<String>,
     pub advice: Option<String>,
+}
+
+fn names_test(wanted: &str, test: &str) -> bool {
+    test.strip_prefix(wanted).is_some_and(|rest| {
+        let is_repeat = rest.strip_prefix('#').is_some_and(|number| number.parse::<u32>().is_ok());
+        rest.is_empty()
+            || is_repeat
+            || rest.starts_with("::")
+            || (rest.starts_with(['[', '@', '/']) && !wanted.ends_with(']'))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_takes_its_group_and_its_parameters_but_not_its_neighbours() {
+        assert!(names_test("TestCart", "TestCart::test_sum[2]"));
+        assert!(names_test("test_sum", "test_sum[a::b]"));
+        assert!(!names_test("test_sum", "test_summary"));
+        assert!(!names_test("test_sum[1]", "test_sum[1][2]"));
+    }
 }

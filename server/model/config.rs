@@ -30,6 +30,7 @@ pub struct Config {
     pub python: PythonConfig,
     pub rust: RustConfig,
     pub go: GoConfig,
+    pub javascript: JavaScriptConfig,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -99,6 +100,15 @@ pub struct RustConfig {
 pub struct GoConfig {
     pub test_args: Vec<String>,
     pub lint: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct JavaScriptConfig {
+    /// The script that says how a package's tests are run, where that is not `test`.
+    pub script: Option<String>,
+    pub lint: Option<bool>,
+    pub warm: Option<bool>,
 }
 
 /// Globs relative to the root. One that matches a folder matches all that is in it.

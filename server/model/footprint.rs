@@ -37,6 +37,11 @@ pub enum InputKey {
         glob: String,
         except: Option<String>,
     },
+    /// The entries of a folder that are named `stem`, or that with any one extension.
+    Variants {
+        folder: FilePath,
+        stem: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -50,9 +55,11 @@ pub enum Aspect {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum FileSet {
     Below(FilePath),
-    /// The files below a folder that are not source.
+    /// The files below a folder that are not source, and those that `Language::is_data_to_others`.
     DataBelow(FilePath),
     Glob(String),
+    /// The files below a folder that are in no language at all.
+    AssetsBelow(FilePath),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -71,6 +78,7 @@ impl InputKey {
             | InputKey::Listing(path)
             | InputKey::Links(path, _)
             | InputKey::Entries { folder: path, .. }
+            | InputKey::Variants { folder: path, .. }
             | InputKey::Stem { folder: path, .. } => Some(path),
             _ => None,
         }

@@ -81,6 +81,8 @@ pub enum Role {
     Hook,
     /// Within its file only tests, fixtures and hooks lead to it, so its references count for them alone.
     Helper,
+    /// Stands for what loading the file does. Unlike any other scope, an edit to the file reaches it only by a link.
+    Loading,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -111,6 +113,12 @@ pub enum Reference {
     Variable(String),
     /// A place where the source does not say what it depends on.
     Unknown(Unknown),
+    /// It supplies a value, under this name, to code that does not import it.
+    Provides(String),
+    /// It takes such a value.
+    Consumes(String),
+    /// The modules that match a glob, which is relative to the file unless it begins with an alias or `/`.
+    Modules(String),
 }
 
 /// As much of a path as the source spells out.

@@ -27,6 +27,8 @@ pub enum Shape {
     Namespace,
     /// Makes the function around it a generator.
     Yield,
+    /// The white space between its children is text, unless it holds a line end.
+    Markup,
 }
 
 /// Follows a file from token to token, and writes down what the text between them means.
@@ -164,6 +166,9 @@ impl<'a> Walk<'a> {
         let node = cursor.node();
         let kind = node.kind_id();
         let shape = self.shapes.get(usize::from(kind)).copied().unwrap_or(Shape::Plain);
+        if self.open.last().is_some_and(|it| it.shape == Shape::Markup && it.node.start_byte() < node.start_byte()) {
+            self.markup_until(node.start_byte());
+        }
         match shape {
             Shape::Comment => self.comment(node),
             Shape::Spacing => {}
@@ -190,7 +195,8 @@ impl<'a> Walk<'a> {
         let is_outermost = function.is_some();
         if let Some(function) = function {
             let name = self.namespaces.iter().flat_map(|it| [it, "."]).collect::<String>() + &self.name(function.node);
-            let documentation = self.grammar.documentation(node).map(|it| self.text(it)).unwrap_or_default();
+            let documentation = self.grammar.documentation(node, self.text(node));
+            let documentation = documentation.map(|it| self.text(it)).unwrap_or_default();
             let start = self.stream.len();
             self.bodies.push(Body { name, stream: start..start, documentation, is_generator: false });
         }
@@ -254,6 +260,13 @@ impl<'a> Walk<'a> {
         write(&mut self.stream, Mark::Broken, text);
         self.line_of(item);
         Some(())
+    }
+
+    fn markup_until(&mut self, end: usize) {
+        let text = self.source.get(self.position..end).unwrap_or_default();
+        let is_line_end = text.contains(&b'\n') && text.iter().all(|byte| b" \t\r\n".contains(byte));
+        write_text(&mut self.stream, Mark::Gap, if is_line_end { b"\n" } else { text });
+        self.position = self.position.max(end);
     }
 
     fn gap_until(&mut self, end: usize) {

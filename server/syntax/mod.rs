@@ -3,6 +3,7 @@
 mod facts;
 mod hash;
 pub mod items;
+mod nodes;
 mod query;
 
 use std::ops::ControlFlow;
@@ -12,7 +13,8 @@ use std::time::{Duration, Instant};
 use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
 
 pub use facts::*;
-pub use hash::{Layout, Shape};
+pub use hash::{Layout, Shape, of_bytes as hash_bytes};
+pub use nodes::{parts, span, walk};
 pub use query::{Capture, Match};
 
 use crate::model::Digest;
@@ -39,6 +41,11 @@ pub trait Grammar: Send + Sync {
     /// `source` is what follows the byte order mark, if there was one.
     fn fidelity(&self, source: &[u8], had_mark: bool) -> Fidelity;
 
+    /// For a file that only holds code in places, or needs no parser: the whole analysis, in place of all else.
+    fn by_hand(&self, _source: &[u8]) -> Option<Analysis> {
+        None
+    }
+
     /// For a language whose macros leave the tree flat: the whole analysis, in place of all the methods below.
     fn by_tokens(&self, _source: &[u8], _matches: &[Match]) -> Option<Analysis> {
         None
@@ -54,8 +61,8 @@ pub trait Grammar: Send + Sync {
         true
     }
 
-    /// The part of a function's body that can be read without calling the function.
-    fn documentation<'tree>(&self, _body: Node<'tree>) -> Option<Node<'tree>> {
+    /// The part of a function's body that can be read, or takes effect, without a call to the function.
+    fn documentation<'tree>(&self, _body: Node<'tree>, _text: &[u8]) -> Option<Node<'tree>> {
         None
     }
 
@@ -102,6 +109,9 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
         0..=MAX_SOURCE_BYTES => grammar.fidelity(text, text.len() < source.len()),
         _ => Fidelity::Unparsable,
     };
+    if let Some(analysis) = (fidelity != Fidelity::Unparsable).then(|| grammar.by_hand(source)).flatten() {
+        return Parsed { analysis, tree: None };
+    }
     let deadline = Instant::now() + TIME_LIMIT;
     let tree = if fidelity == Fidelity::Unparsable { None } else { parse(grammar, text, edited_tree, deadline) };
     let root = tree.as_ref().map(Tree::root_node);

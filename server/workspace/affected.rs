@@ -11,7 +11,7 @@ use super::run::plain_slot;
 use super::state::State;
 use crate::graph::{Impact, Via};
 use crate::languages::Unit;
-use crate::model::{BlindSpot, CONFIG_FILE, Context, Digest, Effect, FilePath, InputKey, Result, TestId};
+use crate::model::{Aspect, BlindSpot, CONFIG_FILE, Context, Digest, Effect, FilePath, InputKey, Result, TestId};
 use crate::protocol::{AffectedReport, AffectedRequest, AffectedTest, NativeCommand, Route};
 use crate::syntax::{Reference, Unknown};
 
@@ -108,6 +108,7 @@ impl State {
         let mut observed = Observed::new(self, changed);
 
         let impact = self.sources.impact(&self.db, changed);
+        let mut executed = observed.without_mere_loads(&impact);
         let unnamed = self.unnamed_uses(&impact, bindings, changed);
         let rules: Vec<Option<Way>> =
             bindings.iter().map(|binding| self.unit_rule(&*binding.unit, &impact, changed)).collect();
@@ -122,6 +123,7 @@ impl State {
                 let scope =
                     self.scope_of(unit, file, &test.test.name).filter(|(_, defined)| *defined).map(|(scope, _)| scope);
                 let found = whole.clone().or_else(|| way(&impact, file, scope)).or_else(|| match &test.result {
+                    Some(result) if test.holds => executed.find(self, &result.seal.footprint).map(on_to_file),
                     Some(result) => observed.find(self, &result.seal.footprint).map(on_to_file),
                     None => unnamed.iter().find_map(|(cause, impact)| {
                         Some(([vec![cause.clone()], way(impact, file, scope)?.0].concat(), Route::Data))
@@ -169,7 +171,10 @@ impl State {
         let data =
             changed.iter().find(|path| self.language_of(path).is_none() && impact.direct_dependents(path).is_empty());
         let program = changed.iter().find(|path| self.language_of(path).is_some() && !is_test_file(path));
-        let reads = data.map(|cause| (cause.clone(), scopes_with(Unknown::Read, &|_| true)));
+        let reads = data.map(|cause| (cause.clone(), scopes_with(Unknown::Read, &|_| true))).or_else(|| {
+            let cause = changed.iter().find(|path| self.is_data(path) && self.language_of(path).is_some())?;
+            Some((cause.clone(), scopes_with(Unknown::Read, &|file| !self.is_data(file))))
+        });
         let unparsed = changed.first().map(|cause| (cause.clone(), scopes_with(Unknown::Unparsed, &|_| true)));
         reads
             .into_iter()
@@ -233,15 +238,16 @@ impl State {
                 .or_default()
                 .extend(names.into_iter().map(|name| TestId { file: reached.file.clone(), name: name.into() }));
         }
-        let commands = by_unit.into_iter().map(|(index, tests)| {
-            let (unit, quoter) = (&bindings[index].unit, shlex::Quoter::new().allow_nul(true));
-            let argv = unit.command(&tests, &self.sources.files(&self.db));
-            NativeCommand {
-                cwd: unit.id().folder.to_string(),
-                shell: quoter.join(argv.iter().map(String::as_str)).unwrap_or_default(),
-                argv,
-            }
-        });
+        let commands =
+            by_unit.into_iter().filter(|(index, _)| bindings[*index].unit.is_runnable()).map(|(index, tests)| {
+                let (unit, quoter) = (&bindings[index].unit, shlex::Quoter::new().allow_nul(true));
+                let argv = unit.command(&tests, &self.sources.files(&self.db));
+                NativeCommand {
+                    cwd: unit.id().folder.to_string(),
+                    shell: quoter.join(argv.iter().map(String::as_str)).unwrap_or_default(),
+                    argv,
+                }
+            });
 
         let test_files: BTreeSet<FilePath> = reach.files.iter().map(|reached| reached.file.clone()).collect();
         let tests: Vec<AffectedTest> = reach.files.iter().flat_map(|reached| reached.tests.clone()).collect();
@@ -315,6 +321,20 @@ impl Observed {
         Observed { keys, found: FxHashMap::default() }
     }
 
+    /// Leaves out what says only that a file was loaded, where the graph knows who uses it. A result that holds has
+    /// already been through the change, and ran none of that file's functions.
+    fn without_mere_loads(&self, impact: &Impact) -> Observed {
+        let is_linked = |path: &FilePath| !impact.direct_dependents(path).is_empty();
+        let is_mere_load = |key: &InputKey, path: &FilePath| match key {
+            InputKey::Variants { .. } => true,
+            InputKey::Source(_, Aspect::Outline) => is_linked(path),
+            InputKey::Links(..) => self.keys.contains_key(&InputKey::Source(path.clone(), Aspect::Outline)),
+            _ => false,
+        };
+        let keys = self.keys.iter().filter(|(key, path)| !is_mere_load(key, path));
+        Observed { keys: keys.map(|(key, path)| (key.clone(), path.clone())).collect(), found: FxHashMap::default() }
+    }
+
     fn find(&mut self, state: &State, footprint: &Digest) -> Option<Way> {
         let mut pending = vec![(*footprint, false)];
         while let Some((id, parts_done)) = pending.pop() {
@@ -325,7 +345,11 @@ impl Observed {
                 continue;
             }
             let route = |key: &InputKey| {
-                if matches!(key, InputKey::Source(..) | InputKey::Stem { .. }) { Route::Import } else { Route::Data }
+                if matches!(key, InputKey::Source(..) | InputKey::Stem { .. } | InputKey::Variants { .. }) {
+                    Route::Import
+                } else {
+                    Route::Data
+                }
             };
             let own = part.inputs.iter().filter_map(|key| Some((self.keys.get(key)?.clone(), route(key))));
             let found = own

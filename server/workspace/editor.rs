@@ -88,7 +88,9 @@ impl Editor {
     /// With `explain`, each known result says what it rests on, which costs a walk over its footprint.
     pub async fn marks(&self, file: &FilePath, buffers: &Buffers, explain: bool) -> Result<Vec<Mark>> {
         let workspace = &self.workspace;
-        let is_home = |unit: &&Arc<dyn crate::languages::Unit>| file.is_within(&unit.id().folder) && unit.owns(file);
+        let is_home = |unit: &&Arc<dyn crate::languages::Unit>| {
+            file.is_within(&unit.id().folder) && unit.owns(file) && unit.is_runnable()
+        };
         let mut marks = Vec::new();
         for unit in workspace.synced(|state| Ok(state.units.clone()))?.iter().filter(is_home) {
             let (binding, _) = workspace.binding(unit, &self.context).await;
@@ -198,10 +200,10 @@ impl State {
 
         let files = self.sources.files(&self.db);
         let source = SourceFile { path: file, facts: &facts, files: &files };
-        let locate = |test: &TestVerdict| {
+        let locate = |test: &TestVerdict, scope: Option<usize>| {
             let (name, line) = (&test.test.name, test.test.line.saturating_sub(1));
-            match unit.scope_of(&source, name) {
-                Some((scope, _)) => Some((unit.name_of(&source, scope), places.scopes[scope])),
+            match scope {
+                Some(scope) => Some((unit.name_of(&source, scope), places.scopes[scope])),
                 // The buffer has lost it.
                 None if self.scope_of(unit, file, name).is_some() => None,
                 None => Some((
@@ -210,7 +212,9 @@ impl State {
                 )),
             }
         };
-        let located: Vec<_> = verdict.tests.iter().filter_map(|test| Some((test, locate(test)?))).collect();
+        let scopes = unit.scopes_of(&source, &verdict.tests.iter().map(|test| &*test.test).collect::<Vec<_>>());
+        let located = verdict.tests.iter().zip(scopes).filter_map(|(test, scope)| Some((test, locate(test, scope)?)));
+        let located: Vec<_> = located.collect();
         // The buffer may have tests that no record knows, and so may a class that only inherits them.
         let mut unlisted = if verdict.is_listed { Vec::new() } else { unit.tests_in(&source) };
         unlisted.retain(|&scope| {
@@ -238,8 +242,7 @@ impl State {
         }
         for (name, span) in unlisted {
             marks.entry(name).or_insert_with_key(|name| {
-                let is_running =
-                    live.iter().any(|(test, outcome)| outcome.is_none() && super::targets::names_test(name, test));
+                let is_running = live.iter().any(|(test, outcome)| outcome.is_none() && unit.means(name, test));
                 let tests = vec![(name.clone(), if is_running { MarkState::Running } else { MarkState::NeverRun })];
                 Mark { tests, ..mark(name, span) }
             });

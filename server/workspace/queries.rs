@@ -7,7 +7,8 @@ use super::Workspace;
 use super::cache::{Binding, FileVerdict, Reasons};
 use super::run::{describe, named_slot, plain_slot};
 use super::state::State;
-use super::targets::{Target, names_test, nearest};
+use super::targets::{Target, nearest};
+use crate::languages::Unit;
 use crate::model::{CONFIG_FILE, Context, Error, ErrorCode, FilePath, Result, Reuse, Status, TestId};
 use crate::process::find_program;
 use crate::protocol::*;
@@ -53,10 +54,10 @@ impl Workspace {
         self.with(|state| {
             let texts: Vec<&String> = request.test.iter().chain(&request.targets).collect();
             let targets = texts.iter().map(|text| state.target(context, text)).collect::<Result<Vec<_>>>()?;
-            let is_meant = |file: &FilePath, name: Option<&str>| {
+            let is_meant = |unit: &dyn Unit, file: &FilePath, name: Option<&str>| {
                 targets.iter().any(|target| match target {
                     Target::Folder(path) | Target::File(path) => file.is_within(path),
-                    Target::Test(path, wanted) => path == file && name.is_none_or(|name| names_test(wanted, name)),
+                    Target::Test(path, wanted) => path == file && name.is_none_or(|name| unit.means(wanted, name)),
                 })
             };
             let (mut report, mut others) = (ExplainReport::default(), Vec::new());
@@ -70,7 +71,7 @@ impl Workspace {
                 for verdict in state
                     .verdicts(binding)
                     .iter()
-                    .filter(|verdict| targets.is_empty() || is_meant(&verdict.slot.file, None))
+                    .filter(|verdict| targets.is_empty() || is_meant(&*binding.unit, &verdict.slot.file, None))
                 {
                     let (slot, file) = (&verdict.slot, &verdict.slot.file);
                     report
@@ -78,7 +79,9 @@ impl Workspace {
                         .extend(verdict.error().map(|error| state.failure_report(slot, "", error)));
                     for test in &verdict.tests {
                         let (name, status) = (&test.test.name, test.status());
-                        if !(is_meant(file, Some(name)) || (targets.is_empty() && status == Status::Failed)) {
+                        if !(is_meant(&*binding.unit, file, Some(name))
+                            || (targets.is_empty() && status == Status::Failed))
+                        {
                             others.extend((!targets.is_empty()).then(|| TestId::format(file, name)));
                             continue;
                         }

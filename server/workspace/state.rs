@@ -138,6 +138,11 @@ impl State {
         self.languages.iter().position(|language| language.is_source(path))
     }
 
+    /// Whether code in another language would take the file for data.
+    pub fn is_data(&self, path: &FilePath) -> bool {
+        self.language_of(path).is_none_or(|language| self.languages[language].is_data_to_others())
+    }
+
     /// Brings the facts of the sources among these paths up to date. Returns whether one appeared or vanished.
     pub fn analyse(&mut self, paths: &[&FilePath]) -> bool {
         let mut appeared = false;

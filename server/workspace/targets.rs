@@ -120,17 +120,6 @@ fn as_path(text: &str) -> PathBuf {
     from_uri().or_else(|| in_wsl(&slashed).map(PathBuf::from)).unwrap_or_else(|| name_from_text(text).into())
 }
 
-/// Whether a name that the user gave means this test: the test itself, a group that holds it, or all its parameters.
-pub fn names_test(wanted: &str, test: &str) -> bool {
-    test.strip_prefix(wanted).is_some_and(|rest| {
-        let is_repeat = rest.strip_prefix('#').is_some_and(|number| number.parse::<u32>().is_ok());
-        rest.is_empty()
-            || is_repeat
-            || rest.starts_with("::")
-            || (rest.starts_with(['[', '@', '/']) && !wanted.ends_with(']'))
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -160,13 +149,5 @@ mod tests {
             let text: String = (0..random.usize(1..7)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             assert!(!as_path(&text).as_os_str().is_empty(), "{text}");
         }
-    }
-
-    #[test]
-    fn a_name_takes_its_group_and_its_parameters_but_not_its_neighbours() {
-        assert!(names_test("TestCart", "TestCart::test_sum[2]"));
-        assert!(names_test("test_sum", "test_sum[a::b]"));
-        assert!(!names_test("test_sum", "test_summary"));
-        assert!(!names_test("test_sum[1]", "test_sum[1][2]"));
     }
 }

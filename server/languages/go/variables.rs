@@ -12,12 +12,13 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::Node;
 
-use super::analysis::{self, GoGrammar, VariableRead, parts, walk};
+use super::analysis::{self, GoGrammar, VariableRead};
 use super::names;
 use super::package::Package;
 use super::packages::Packages;
 use crate::model::{Digest, InputKey, Root, read_file};
 use crate::syntax::{self, Reference, Role};
+use crate::syntax::{parts, walk};
 
 const READS: [VariableRead; 2] = [VariableRead::Logged, VariableRead::Unlogged];
 /// A package that has none of these words reads no variable by itself.

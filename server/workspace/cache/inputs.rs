@@ -203,11 +203,11 @@ impl State {
             InputKey::Listing(folder) => {
                 self.disk.entries(folder).map_or(Digest::ABSENT, |entries| Digest::of_value(&*entries))
             }
-            InputKey::Stem { folder, stem } => {
+            InputKey::Stem { folder, stem } | InputKey::Variants { folder, stem } => {
                 let entries = self.disk.entries(folder).unwrap_or_default();
                 let from = &entries[entries.partition_point(|(name, _)| name < stem)..];
                 let alike = from.iter().take_while(|(name, _)| name.starts_with(stem));
-                let found: Vec<_> = alike.filter(|(name, _)| self.has_stem(name, stem)).collect();
+                let found: Vec<_> = alike.filter(|(name, _)| self.is_entry(key, name)).collect();
                 if found.is_empty() { Digest::ABSENT } else { Digest::of_value(&found) }
             }
             InputKey::Entries { folder, .. } => {
@@ -270,6 +270,9 @@ impl State {
                 matches(glob) != Some(false) && except.as_ref().and_then(matches) != Some(true)
             }
             InputKey::Stem { stem, .. } => self.has_stem(name, stem),
+            InputKey::Variants { stem, .. } => name.strip_prefix(stem).is_some_and(|rest| {
+                rest.strip_prefix('.').map_or(rest.is_empty(), |ending| ending.chars().all(char::is_alphanumeric))
+            }),
             key => matches!(key, InputKey::Listing(_)),
         }
     }
@@ -278,7 +281,8 @@ impl State {
     pub fn is_in_set(&mut self, set: &FileSet, path: &FilePath) -> bool {
         match set {
             FileSet::Below(folder) => path.is_within(folder),
-            FileSet::DataBelow(folder) => path.is_within(folder) && self.language_of(path).is_none(),
+            FileSet::DataBelow(folder) => path.is_within(folder) && self.is_data(path),
+            FileSet::AssetsBelow(folder) => path.is_within(folder) && self.language_of(path).is_none(),
             FileSet::Glob(text) => {
                 let pattern = self.inputs.patterns.entry(text.clone()).or_insert_with(|| glob(text).ok());
                 pattern.as_ref().is_some_and(|pattern| pattern.matches(path))

@@ -148,12 +148,18 @@ fn describe(Change { key, was, is }: &Change) -> String {
         InputKey::Listing(folder) | InputKey::Entries { folder, .. } => {
             format!("the list of files in {folder} changed")
         }
-        InputKey::Stem { folder, stem } => format!("a module named {} {happened}", folder.join(stem)),
+        InputKey::Stem { folder, stem } | InputKey::Variants { folder, stem } => {
+            format!("a module named {} {happened}", folder.join(stem))
+        }
         InputKey::Files(FileSet::Glob(pattern)) => format!("a file matching {pattern} changed"),
-        InputKey::Files(FileSet::Below(folder) | FileSet::DataBelow(folder)) if folder.is_empty() => {
+        InputKey::Files(FileSet::Below(folder) | FileSet::DataBelow(folder) | FileSet::AssetsBelow(folder))
+            if folder.is_empty() =>
+        {
             "a file changed, and tctx cannot see which ones it reads".into()
         }
-        InputKey::Files(FileSet::Below(folder) | FileSet::DataBelow(folder)) => format!("a file in {folder} changed"),
+        InputKey::Files(FileSet::Below(folder) | FileSet::DataBelow(folder) | FileSet::AssetsBelow(folder)) => {
+            format!("a file in {folder} changed")
+        }
         InputKey::Variable(name) => format!("the variable {name} changed"),
         InputKey::Environment => "the environment changed".into(),
         InputKey::Location(_) => "it reads outside the root, and the root or the home folder has moved".into(),

@@ -195,7 +195,12 @@ impl State {
 /// The tests that the last record had and the source has not lost, then those that only the source shows.
 fn guess_tests(unit: &dyn Unit, record: Option<&Record>, source: Option<(SourceFile, &Places)>) -> Vec<TestVerdict> {
     let defined = source.iter().flat_map(|(source, places)| {
-        let tests = unit.tests_in(source).into_iter().filter(|&index| source.facts.scopes[index].role == Role::Test);
+        // A definition whose title is computed stands for the tests that it gave last time.
+        let generated = record.iter().flat_map(|record| &record.entries).filter(|entry| !entry.defined);
+        let generated = unit.scopes_of(source, &generated.map(|entry| &*entry.test).collect::<Vec<_>>());
+        let generated: FxHashSet<usize> = generated.into_iter().flatten().collect();
+        let is_new = move |index: &usize| source.facts.scopes[*index].role == Role::Test && !generated.contains(index);
+        let tests = unit.tests_in(source).into_iter().filter(is_new);
         tests.map(|index| (unit.name_of(source, index), places.scopes[index].name_line + 1))
     });
     let defined: Vec<(String, u32)> = defined.collect();

@@ -127,6 +127,7 @@ impl<'a> Builder<'a> {
                 traits.reaches_out = static_scope(state, file, *scope, &mut inputs, &mut uses);
             }
             Node::Observed(Scope::Item(file, scope)) => uses.push(node_of(file, *scope)),
+            Node::Observed(Scope::Process) if binding.unit.observes_modules() => {}
             Node::Observed(Scope::Process) => {
                 uses.extend(binding.unit.shared_sources(&state.sources.files(&state.db)).iter().map(module))
             }
@@ -143,7 +144,8 @@ impl<'a> Builder<'a> {
             }
             Node::Observed(Scope::Test(test)) => {
                 uses.push(Node::Observed(Scope::Listing(test.file.clone())));
-                match state.scope_of(&*binding.unit, &test.file, &test.name) {
+                let is_static = !binding.unit.observes_modules();
+                match is_static.then(|| state.scope_of(&*binding.unit, &test.file, &test.name)).flatten() {
                     Some((scope, _)) => uses.push(Node::Static(test.file.clone(), scope as u32)),
                     // Any part of the file may have generated it.
                     None if binding.unit.is_compiled() => {
@@ -168,6 +170,13 @@ impl<'a> Builder<'a> {
                 Observation::Volatile(reason) => traits.volatile = Some(reason),
                 Observation::Spoiled(reason) => traits.unsettled = Some(reason),
             }
+        }
+        if binding.unit.observes_modules() {
+            let state = &self.state;
+            let reads_positions = |path| state.sources.facts(&state.db, path).is_some_and(|it| it.0.reads_positions);
+            let has_run = |key: &&InputKey| matches!(key, InputKey::Source(_, Aspect::Whole));
+            traits.reads_positions |=
+                inputs.iter().filter(has_run).filter_map(InputKey::path).any(|path| reads_positions(path));
         }
         // Whoever copies the whole environment reads these too, without depending on them.
         if inputs.contains(&InputKey::Environment) {

@@ -26,7 +26,7 @@ use self::execute::{Request, UnitRun};
 use self::selection::{Demand, Selection};
 use super::Workspace;
 use super::cache::Binding;
-use super::targets::{names_test, nearest};
+use super::targets::nearest;
 use crate::model::{Context, Error, ErrorCode, FilePath, Result, Status, TestId};
 use crate::protocol::{LintReport, RunReport, RunRequest};
 
@@ -83,7 +83,8 @@ impl Workspace {
         } else if !flags.dry_run && !self.is_trusted() {
             self.set_trusted(true)?;
         }
-        let units = self.synced(|state| Ok(state.units.clone()))?;
+        let mut units = self.synced(|state| Ok(state.units.clone()))?;
+        units.retain(|unit| unit.is_runnable());
         let fixing = flags.fix && !flags.dry_run;
         let since = flags.since.as_deref();
         let fixed = if fixing { Some(self.lint_changed(context, since, true, async {}).await) } else { None };
@@ -154,7 +155,9 @@ impl Workspace {
     }
 
     async fn run_or_stop(&self, binding: &Binding, selection: &Selection, request: &Request<'_>) -> Result<UnitRun> {
-        let run = self.run_unit(binding, selection, request).await?;
+        let mut run = self.run_unit(binding, selection, request).await?;
+        let is_used = |folder: &FilePath| self.with(|state| state.inputs.paths().any(|path| path.is_within(folder)));
+        run.warnings.extend(binding.unit.warnings(&is_used));
         if request.flags.fail_fast && run.has_failure() {
             request.cancel.cancel();
         }
@@ -165,11 +168,15 @@ impl Workspace {
     fn check_demand(&self, demand: &Demand, runs: &[UnitRun], flags: &RunRequest) -> Result<()> {
         let files = || runs.iter().flat_map(|run| run.plan.files.iter().map(move |(file, plan)| (run, file, plan)));
         let meant = || files().filter(|(_, file, _)| file.is_within(&demand.within));
-        let is_named = |test: &str| test.is_empty() || demand.name.as_ref().is_none_or(|name| names_test(name, test));
+        let is_named = |run: &UnitRun, test: &str| {
+            test.is_empty() || demand.name.as_ref().is_none_or(|name| run.plan.binding.unit.means(name, test))
+        };
         let filters = [("-k", &flags.keyword), ("-m", &flags.marker)];
         let filters: Vec<String> =
             filters.iter().filter_map(|(flag, text)| Some(format!("{flag} `{}`", text.as_ref()?))).collect();
-        if meant().any(|(_, _, plan)| plan.error.is_some() || plan.rows.iter().any(|row| is_named(&row.test.name))) {
+        if meant()
+            .any(|(run, _, plan)| plan.error.is_some() || plan.rows.iter().any(|row| is_named(run, &row.test.name)))
+        {
             return Ok(());
         }
         let place = if demand.within.is_empty() {

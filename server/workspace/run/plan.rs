@@ -252,7 +252,7 @@ impl Plan {
     }
 
     fn wants(&self, file: &FilePath, test: &ListedTest) -> bool {
-        self.selection.wanted(file).is_some_and(|wanted| wanted.includes(&test.name))
+        self.selection.wanted(file).is_some_and(|wanted| wanted.includes(&*self.binding.unit, &test.name))
     }
 
     pub fn is_together(&self, file: &FilePath, listing: &Listing) -> bool {

@@ -4,20 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::plan::plain_slot;
-use crate::languages::SourceFile;
+use crate::languages::{SourceFile, Unit};
 use crate::model::{Context, FilePath, Result};
 use crate::workspace::cache::Binding;
 use crate::workspace::state::State;
-use crate::workspace::targets::{Target, names_test};
+use crate::workspace::targets::Target;
 
 /// The tests wanted of one file: all of them, or those that these names mean.
 #[derive(Clone, Debug, Default)]
 pub struct Wanted(Option<Vec<String>>);
 
 impl Wanted {
-    pub fn includes(&self, test: &str) -> bool {
+    pub fn includes(&self, unit: &dyn Unit, test: &str) -> bool {
         // The entry of a file that was skipped whole stands for any test in it.
-        self.0.as_ref().is_none_or(|names| test.is_empty() || names.iter().any(|name| names_test(name, test)))
+        self.0.as_ref().is_none_or(|names| test.is_empty() || names.iter().any(|name| unit.means(name, test)))
     }
 
     fn add(&mut self, other: Wanted) {

@@ -50,7 +50,9 @@ impl Touches<'_> {
             return Some(folder);
         }
         let is_touched = match key {
-            InputKey::Listing(_) | InputKey::Stem { .. } | InputKey::Entries { .. } if !was_replaced(path) => {
+            InputKey::Listing(_) | InputKey::Stem { .. } | InputKey::Entries { .. } | InputKey::Variants { .. }
+                if !was_replaced(path) =>
+            {
                 if self.journal.has_gaps || !state.disk.is_watched(path) {
                     // Only the folder's own time can tell, and the tests' scratch files move that too.
                     return (is_newer && !self.written.keys().any(|own| own.parent().as_ref() == Some(path)))

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
-use crate::syntax::{Capture, Match, Span};
+use crate::syntax::{Capture, Match, parts};
 
 /// Ends a chain of constants or of `+`.
 const MAX_DEPTH: usize = 8;
@@ -91,37 +91,5 @@ impl<'a> File<'a> {
         spec.parent()?.parent().filter(|block| block.byte_range().contains(&identifier.start_byte()))?;
         let position = parts(spec).position(|name| name == *binding)?;
         parts(spec.child_by_field_name("value")?).nth(position)
-    }
-}
-
-/// The named children, without comments.
-pub fn parts(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let children: Vec<Node> = node.named_children(&mut node.walk()).filter(|it| it.kind() != "comment").collect();
-    children.into_iter()
-}
-
-/// Visits a node and all that is in it, in source order.
-pub fn walk<'a>(node: Node<'a>, visit: &mut dyn FnMut(Node<'a>)) {
-    let mut cursor = node.walk();
-    loop {
-        visit(cursor.node());
-        if cursor.goto_first_child() {
-            continue;
-        }
-        while !cursor.goto_next_sibling() {
-            if !cursor.goto_parent() {
-                return;
-            }
-        }
-    }
-}
-
-pub fn span(definition: Node, name: Node) -> Span {
-    let (start, end) = (name.start_position(), name.end_position());
-    Span {
-        first_line: definition.start_position().row as u32,
-        last_line: definition.end_position().row as u32,
-        name_line: start.row as u32,
-        name_columns: (start.column as u32, end.column as u32),
     }
 }

@@ -3,7 +3,8 @@
 use memchr::memmem;
 use tree_sitter::Node;
 
-use super::file::{File, parts};
+use super::file::File;
+use crate::syntax::parts;
 use crate::syntax::{Anchor, Capture, Location, Match, Reference, Unknown};
 
 /// The variables that the standard library reads for a caller.

@@ -11,12 +11,12 @@ mod tests;
 
 use tree_sitter::{Language, Node};
 
-pub use self::file::{parts, walk};
 pub use self::inputs::VariableRead;
 
-use self::file::{File, span};
+use self::file::File;
 use crate::syntax::{
     Cache, Capture, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span, Unknown,
+    parts, span, walk,
 };
 
 pub struct GoGrammar;
@@ -62,10 +62,6 @@ impl Grammar for GoGrammar {
         // `go generate` is no part of a build.
         ["//go:", "//line ", "/*line ", "//export ", "//extern "].iter().any(|it| comment.starts_with(it.as_bytes()))
             && !comment.starts_with(b"//go:generate ")
-    }
-
-    fn documentation<'tree>(&self, _body: Node<'tree>) -> Option<Node<'tree>> {
-        None
     }
 
     fn layout(&self) -> Box<dyn Layout> {

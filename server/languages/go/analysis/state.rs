@@ -2,7 +2,8 @@
 
 use tree_sitter::Node;
 
-use super::file::{File, parts};
+use super::file::File;
+use crate::syntax::parts;
 use crate::syntax::{Capture, Match};
 
 pub fn is_shared(file: &File, matches: &[Match]) -> bool {

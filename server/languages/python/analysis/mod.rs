@@ -70,7 +70,7 @@ impl Grammar for PythonGrammar {
         source::is_directive(comment, line)
     }
 
-    fn documentation<'tree>(&self, body: Node<'tree>) -> Option<Node<'tree>> {
+    fn documentation<'tree>(&self, body: Node<'tree>, _text: &[u8]) -> Option<Node<'tree>> {
         let statement = operands(body).next().filter(|it| it.kind() == "expression_statement")?;
         operands(statement).next().filter(|it| matches!(it.kind(), "string" | "concatenated_string"))
     }

@@ -95,7 +95,7 @@ impl Linker<'_> {
                 // A class that pytest does not collect may be registered as a plugin.
                 Role::Fixture { automatic } => automatic || (parent != 0 && !is_collected(parent)),
                 Role::Hook => true,
-                Role::File | Role::Helper => false,
+                Role::File | Role::Helper | Role::Loading => false,
             };
             if counts_for_parent {
                 self.add(parent, self.path, index, Via::Import);
@@ -126,6 +126,7 @@ impl Linker<'_> {
                 scripts.iter().for_each(|it| self.add(from, it, 0, via));
             }
             Reference::Fixture(_) | Reference::Base(_) | Reference::Variable(_) | Reference::Unknown(_) => {}
+            Reference::Provides(_) | Reference::Consumes(_) | Reference::Modules(_) => {}
         }
     }
 

@@ -1,0 +1,2 @@
+; <Theme.Provider value={theme}>
+(jsx_opening_element name: (_) @reference)

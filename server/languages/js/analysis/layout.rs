@@ -1,0 +1,40 @@
+//! Where a line end means something, even inside a comment.
+
+use std::ops::Range;
+
+use crate::syntax::Layout;
+
+/// A line end after one of these ends the statement, or makes the word a plain name.
+const ENDS_AFTER: &str = "return throw break continue yield await async let using get set static accessor \
+    type declare abstract namespace module interface ++ --";
+
+#[derive(Default)]
+pub struct LineEnds {
+    is_sensitive: bool,
+    /// The last token can end an expression.
+    is_operand: bool,
+}
+
+impl Layout for LineEnds {
+    fn gap(&mut self, source: &[u8], gap: Range<usize>, meaning: &mut Vec<u8>) {
+        let next = &source[gap.end..];
+        let starts = |starts: &[&str]| starts.iter().any(|start| next.starts_with(start.as_bytes()));
+        let matters = || {
+            (self.is_sensitive && !starts(&["}", ")", ";"]))
+                || (self.is_operand && starts(&["++", "--", "=>", "!", "as ", "satisfies "]) && !starts(&["!="]))
+        };
+        if source[gap.clone()].contains(&b'\n') && !next.is_empty() && matters() {
+            meaning.push(b'\n');
+        }
+    }
+
+    fn token(&mut self, text: &[u8]) {
+        self.is_sensitive = text.len() <= 9 && ENDS_AFTER.split_whitespace().any(|word| word.as_bytes() == text);
+        self.is_operand = text.last().is_some_and(|last| !b"{([,;=&|?:".contains(last));
+    }
+
+    /// An unclosed string or comment in it could swallow what follows.
+    fn broken_item(&mut self, _text: &[u8], _meaning: &mut Vec<u8>) -> bool {
+        false
+    }
+}

@@ -1,0 +1,155 @@
+// Loaded first in Jest and its workers. Jest makes one `Runtime` for each test file, and that is where the probe comes in.
+
+require("../observe.cjs");
+const Module = require("node:module");
+const { dirname, join } = require("node:path");
+const { channel } = require("../channel.cjs");
+const { forgetWrites, isOwn } = require("../files.cjs");
+const { before, ledger } = require("../ledger.cjs");
+const { noteImport, noteModules, noteRequired, observePrinting, startCoverage } = require("../modules.cjs");
+const { asInput, isScript, meeting } = require("../places.cjs");
+const { observeVariables } = require("../variables.cjs");
+const { follow } = require("./circus.cjs");
+
+const resolvers = new WeakSet();
+let compiling = "";
+
+/**
+ * Outside a test file, Jest reads sources only to compile them or to quote them.
+ * @type {typeof ledger.route}
+ */
+function route([kind, path]) {
+  if (ledger.scope === ledger.PROCESS && (path === compiling || (kind === "fetched" && isScript(path)))) return undefined;
+  return kind === "checked" ? "module:types" : ledger.scope;
+}
+
+/**
+ * Jest remembers where a name led from a folder, so what it looked at counts for every module of that folder.
+ * @param {any} resolver
+ * @param {any} config
+ */
+function observeResolver(resolver, config) {
+  const { constructor: Resolver } = resolver;
+  if (resolvers.has(Resolver)) return;
+  resolvers.add(Resolver);
+  const platforms = [config.haste?.defaultPlatform, "native"].filter(() => config.haste?.defaultPlatform);
+  for (const method of ["findNodeModule", "findNodeModuleAsync"]) {
+    before(Resolver, method, ([name, { basedir, moduleDirectory = [], paths = [] }]) => {
+      const importing = `module:${basedir}`;
+      for (const variant of [name, ...platforms.map((it) => `${name}.${it}.js`)]) noteImport(variant, basedir, importing);
+      if (/^[./]/.test(name)) return;
+      const others = moduleDirectory.filter((/** @type {string} */ it) => it !== "node_modules");
+      for (let above = basedir; others.length && above.length > 1; above = dirname(above)) {
+        for (const folder of others) noteImport(`./${name}`, folder.startsWith("/") ? folder : join(above, folder), importing);
+      }
+      for (const folder of paths) noteImport(`./${name}`, folder, importing);
+    });
+  }
+}
+
+/** @type {(transformer: any, path: string) => boolean} */
+function checksTypes(transformer, path) {
+  const compiler = transformer._getTransformer?.(path)?.transformer;
+  const settings = compiler?._compiler?.configSet;
+  const isTsJest = typeof compiler?._configsFor === "function";
+  return isTsJest && !settings?.isolatedModules && settings?.shouldReportDiagnostics?.(path) !== false;
+}
+
+/**
+ * A compiler keeps what it has read for later files, so its reads count for the whole process.
+ * @param {any} transformer
+ * @param {string} file
+ */
+function observeTransformer(transformer, file) {
+  const { _config: config } = transformer;
+  for (const method of ["transform", "transformAsync", "transformJson"]) {
+    const transform = transformer[method];
+    /** @type {(name: string, ...rest: unknown[]) => unknown} */
+    transformer[method] = (name, ...rest) => {
+      const path = asInput(name);
+      if (!path || isOwn(path)) return transform.call(transformer, name, ...rest);
+      ledger.note(["loaded", path], file);
+      ledger.note(["uses", `module:${dirname(path)}`], file);
+      // The key of ts-jest's cache leaves out most of the types that a file depends on.
+      transformer._config = checksTypes(transformer, name) ? { ...config, cache: false } : config;
+      const outer = ledger.scope;
+      [ledger.scope, compiling] = [ledger.PROCESS, path];
+      try {
+        return transform.call(transformer, name, ...rest);
+      } catch (error) {
+        ledger.note(["failed", path], file);
+        throw error;
+      } finally {
+        ledger.scope = outer;
+        if (checksTypes(transformer, name)) {
+          ledger.note(["typed", path], file);
+          ledger.note(["uses", "module:types"], file);
+        }
+      }
+    };
+  }
+}
+
+/**
+ * @param {string} file
+ * @param {any} environment
+ */
+function observeFile(file, environment) {
+  const { global, handleTestEvent, teardown } = environment;
+  forgetWrites();
+  startCoverage();
+  ledger.scope = file;
+  channel.send({ began: file });
+  global.process.env = observeVariables(global.process.env);
+  observePrinting(global.Function);
+
+  const onEvent = follow(file, global);
+  /** @type {(event: any, state: any) => Promise<void> | undefined} */
+  environment.handleTestEvent = (event, state) => {
+    const own = handleTestEvent?.call(environment, event, state);
+    // Some events come in the midst of a definition, and cannot wait.
+    return own ? Promise.resolve(own).then(() => onEvent(event, state)) : onEvent(event, state);
+  };
+  environment.teardown = async () => {
+    try {
+      await teardown.call(environment);
+    } finally {
+      noteModules();
+      ledger.quietly(() => noteRequired(ledger.PROCESS));
+      ledger.note(["watched", ""]);
+      ledger.scope = ledger.PROCESS;
+      await channel.report();
+      ledger.forget(file);
+    }
+  };
+}
+
+/** @type {(Runtime: any) => any} */
+function observed(Runtime) {
+  return new Proxy(Runtime, {
+    construct(target, args, newTarget) {
+      const [config, environment, resolver, transformer, , , file] = args;
+      observeResolver(resolver, config);
+      observeTransformer(transformer, file);
+      const runtime = Reflect.construct(target, args, newTarget);
+      observeFile(file, environment);
+      return runtime;
+    },
+  });
+}
+
+if (meeting) {
+  ledger.route = route;
+  const loader = /** @type {any} */ (Module);
+  const load = loader._load;
+  const seen = new WeakSet();
+  /** @type {(request: string, ...rest: unknown[]) => unknown} */
+  loader._load = function (request, ...rest) {
+    const exports = load.call(this, request, ...rest);
+    if (request === "jest-runtime" && exports.default && !seen.has(exports)) {
+      seen.add(exports);
+      exports.default = observed(exports.default);
+    }
+    return exports;
+  };
+}

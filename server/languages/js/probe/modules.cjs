@@ -1,0 +1,163 @@
+// Observes which modules are loaded, in which of them a function runs, and where an import looks.
+
+const { existsSync } = require("node:fs");
+const { Session } = require("node:inspector");
+const Module = require("node:module");
+const { dirname, isAbsolute, join, resolve } = require("node:path");
+const { isRunnerPackage, origin } = require("./callers.cjs");
+const { isOwn } = require("./files.cjs");
+const { before, ledger } = require("./ledger.cjs");
+const { asInput, isInRoot, isScript, pathOf } = require("./places.cjs");
+
+/** Past this many functions whose text was read, every module counts as its bytes. */
+const MAX_PRINTED = 200;
+
+/** @type {Session | undefined} */
+let session;
+/** @type {Map<string, string>} */
+const scripts = new Map();
+/** @type {Set<Function>} */
+const printed = new Set();
+
+/**
+ * The inspector answers at once within one thread.
+ * @param {string} method
+ * @param {object} parameters
+ * @returns {any}
+ */
+function ask(method, parameters = {}) {
+  if (!session) {
+    session = new Session();
+    session.connect();
+  }
+  /** @type {[Error | null, unknown]} */
+  let reply = [new Error(`no answer to ${method}`), undefined];
+  session.post(method, parameters, (error, result) => {
+    reply = [error, result];
+  });
+  if (reply[0]) throw reply[0];
+  return reply[1];
+}
+
+/** Without counts V8 goes on optimising. It then reports a function once, until this is called again. */
+function startCoverage() {
+  ledger.quietly(() => {
+    ask("Profiler.enable");
+    ask("Profiler.startPreciseCoverage", { callCount: false, detailed: false });
+  });
+}
+
+/**
+ * A function's text, comments included, can be read without running it.
+ * @param {FunctionConstructor} realm
+ */
+function observePrinting(realm) {
+  const { toString: print } = realm.prototype;
+  before(realm.prototype, "toString", (_, self) => {
+    if (typeof self !== "function" || printed.has(self) || print.call(self).endsWith("[native code] }")) return;
+    if (!isRunnerPackage(origin().by)) printed.add(self);
+  });
+}
+
+/** @type {(target: Function) => string | undefined} */
+function scriptOf(target) {
+  Reflect.set(process, "tctxPrinted", target);
+  const { objectId } = ask("Runtime.evaluate", { expression: "process.tctxPrinted", objectGroup: "tctx" }).result;
+  /** @type {{ name: string, value: any }[]} */
+  const internals = ask("Runtime.getProperties", { objectId, ownProperties: true }).internalProperties ?? [];
+  Reflect.deleteProperty(process, "tctxPrinted");
+  ask("Runtime.releaseObjectGroup", { objectGroup: "tctx" });
+  return scripts.get(internals.find(({ name }) => name === "[[FunctionLocation]]")?.value.value.scriptId);
+}
+
+/**
+ * The whole script, or the function that Vitest or Jest 29 wraps it in.
+ * @param {import("node:inspector").Profiler.FunctionCoverage} covered
+ * @param {number} index
+ */
+function isTopLevel({ functionName, ranges: [{ startOffset }] }, index) {
+  if (index === 0) return startOffset === 0 && !functionName;
+  return index === 1 && (functionName === "Object.<anonymous>" || (!functionName && startOffset === 13));
+}
+
+/**
+ * A module's id may end in a query, and a file's name may hold a `?` too.
+ * @param {string} id
+ * @returns {{ path: string | undefined, query: string }}
+ */
+function fileOf(id) {
+  const whole = /^(\/|file:)/.test(id) ? (pathOf(id) ?? "") : "";
+  const [path, query = ""] = whole.includes("?") && !existsSync(whole) ? whole.split("?") : [whole];
+  return { path: asInput(path), query: query || (id.split("?")[1] ?? "") };
+}
+
+/** Notes the modules that were loaded since the last call. */
+function noteModules() {
+  ledger.quietly(() => {
+    /** @type {import("node:inspector").Profiler.ScriptCoverage[]} */
+    const covered = ask("Profiler.takePreciseCoverage").result;
+    for (const { scriptId, url, functions } of covered) {
+      const { path, query } = fileOf(url);
+      if (!path || isOwn(path)) continue;
+      scripts.set(scriptId, path);
+      const hasRun = functions.some((it, index) => it.ranges[0].count > 0 && !isTopLevel(it, index));
+      ledger.note([hasRun ? "ran" : "loaded", path]);
+      if (/\b(raw|url|inline|worker|sharedworker)\b/.test(query)) ledger.note(["read", path]);
+    }
+    const texts = printed.size > MAX_PRINTED ? [...scripts.values()] : [...printed].map(scriptOf);
+    for (const path of texts) if (path) ledger.note(["read", path]);
+    printed.clear();
+    if (Reflect.get(process, "moduleLoadList").includes("NativeModule sqlite")) ledger.note(["native", "node:sqlite"]);
+  });
+}
+
+/**
+ * Notes what Node's own `require` has loaded, which for JSON and addons is no script.
+ * @param {string} scope
+ */
+function noteRequired(scope) {
+  for (const path of Object.keys(require.cache).map(asInput)) {
+    if (path && !isOwn(path)) ledger.note([scope === ledger.PROCESS || !isScript(path) ? "ran" : "loaded", path], scope);
+  }
+}
+
+/**
+ * Notes the names whose coming or going could lead an import elsewhere.
+ * @param {string} specifier
+ * @param {string} folder
+ * @param {string | undefined} [scope]
+ */
+function noteImport(specifier, folder, scope) {
+  const name = specifier.startsWith("file:") ? (pathOf(specifier) ?? "") : specifier.replace(/\?.*/, "");
+  if (!asInput(folder) || Module.isBuiltin(name)) return;
+  if (name.startsWith(".") || isAbsolute(name)) {
+    const path = asInput(resolve(folder, name));
+    if (path && isInRoot(path) && !isOwn(path)) ledger.note(["variants", path], scope);
+    return;
+  }
+  const [installed] = /^(@[\w.-]+\/)?[\w.-]+(?=\/|$)/.exec(name) ?? [];
+  for (let above = folder; installed && isInRoot(above); above = dirname(above)) {
+    const manifest = join(above, "node_modules", installed, "package.json");
+    if (existsSync(manifest)) return asInput(manifest) ? undefined : ledger.note(["read", manifest], scope);
+  }
+}
+
+function observeImports() {
+  before(Module, "_resolveFilename", ([specifier, parent]) => {
+    if (typeof parent?.filename === "string") noteImport(specifier, dirname(parent.filename));
+  });
+  Reflect.get(Module, "registerHooks")?.({
+    /** @type {(specifier: string, context: { parentURL?: string }, next: Function) => { url: string }} */
+    resolve(specifier, context, next) {
+      ledger.quietly(() => noteImport(specifier, dirname(fileOf(context.parentURL ?? "").path ?? "/")));
+      const resolved = next(specifier, context);
+      ledger.quietly(() => {
+        const { path } = fileOf(resolved.url);
+        if (path && !isOwn(path)) ledger.note([ledger.scope === ledger.PROCESS ? "ran" : "loaded", path]);
+      });
+      return resolved;
+    },
+  });
+}
+
+module.exports = { fileOf, noteImport, noteModules, noteRequired, observeImports, observePrinting, startCoverage };

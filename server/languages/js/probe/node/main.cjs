@@ -1,0 +1,72 @@
+// Runs each test file in a process of its own, as `node --test` does, and passes on what each reports.
+
+const { spawn } = require("node:child_process");
+const { availableParallelism } = require("node:os");
+const { join } = require("node:path");
+const { pathToFileURL } = require("node:url");
+const { channel, readMessages } = require("../channel.cjs");
+const { appended, failureOf } = require("../reports.cjs");
+const { compiles } = require("./syntax.cjs");
+
+const CONCURRENCY = "--test-concurrency=";
+const flags = process.argv.slice(2).filter((flag) => !flag.startsWith(CONCURRENCY));
+
+/** @type {(name: string) => string} */
+const urlOf = (name) => pathToFileURL(join(__dirname, name)).href;
+
+/** @param {string} file */
+async function run(file) {
+  /** @type {string[]} */
+  const titles = await channel.ask({ titles: file });
+  const patterns = titles.map((title) => `--test-name-pattern=^${title.replace(/[^\p{L}\p{N} ]/gu, escaped)}$`);
+  const own = [`--import=${urlOf("hooks.mjs")}`, `--test-reporter=${urlOf("reporter.mjs")}`, ...patterns];
+  const words = [`--require=${join(__dirname, "child.cjs")}`, ...flags, ...own, file];
+  const child = spawn(process.execPath, words, { stdio: ["ignore", "pipe", "pipe", "pipe"] });
+
+  let printed = "";
+  let failures = 0;
+  let hasTests = titles.length > 0;
+  for (const stream of [child.stdout, child.stderr]) {
+    stream?.setEncoding("utf8").on("data", (text) => {
+      printed = appended(printed, text);
+    });
+  }
+  const messages = /** @type {import("node:stream").Readable} */ (child.stdio[3]);
+  readMessages(messages, (message) => {
+    hasTests ||= Boolean(message.finished);
+    if (message.broken || message.finished?.status === "failed") failures += 1;
+    if (message.observed) channel.ask(message);
+    else channel.send(message);
+  });
+  const [code, signal] = await new Promise((resolve) => child.on("close", (...ending) => resolve(ending)));
+
+  const cause = /^\w*Error\b[\s\S]*/m.exec(printed)?.[0] ?? `the process ended with ${signal ?? `exit code ${code}`}`;
+  const error = code !== 0 && !failures ? failureOf([cause], cause === printed ? "" : printed) : null;
+  // Node counts a file without tests as one test.
+  if (!hasTests && !error) channel.send({ finished: { file, name: "", status: "passed", milliseconds: 0 } });
+  channel.send({ ended: { file, error } });
+}
+
+/** @type {(character: string) => string} */
+function escaped(character) {
+  return character.replace(/[\s\S]/g, (half) => `\\u${half.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+async function main() {
+  const { check, files } = await channel.ask({ ready: null });
+  if (check) {
+    channel.send({ checked: check.map((/** @type {string} */ file) => compiles(file, flags)) });
+  } else {
+    const given = process.argv.findLast((flag) => flag.startsWith(CONCURRENCY))?.slice(CONCURRENCY.length);
+    const length = Math.max(Number(given) || availableParallelism() - 1, 1);
+    /** @type {string[]} */
+    const queue = await channel.ask({ found: { files, patterns: [], sources: [] } });
+    const worker = async () => {
+      for (let file = queue.shift(); file; file = queue.shift()) await run(file);
+    };
+    await Promise.all(Array.from({ length }, worker));
+  }
+  await channel.report();
+}
+
+main();

@@ -1,0 +1,19 @@
+// Loaded first in each process of a run.
+
+const { syncBuiltinESMExports } = require("node:module");
+const { meeting } = require("./places.cjs");
+
+if (meeting) {
+  // Each of these keeps the functions that it needs as they were, so all are loaded before any is put in place.
+  const { observeFiles } = require("./files.cjs");
+  const { observeImports } = require("./modules.cjs");
+  const { observeOutside } = require("./outside.cjs");
+  const { observeVariables } = require("./variables.cjs");
+  require("./channel.cjs");
+
+  observeFiles();
+  observeImports();
+  observeOutside();
+  process.env = observeVariables(process.env);
+  syncBuiltinESMExports();
+}

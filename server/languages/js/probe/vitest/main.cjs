@@ -1,0 +1,191 @@
+// Drives the project's Vitest, for as many orders as the daemon gives and a fresh start would answer alike.
+
+require("../observe.cjs");
+const { createRequire } = require("node:module");
+const { dirname, join, resolve } = require("node:path");
+const { pathToFileURL } = require("node:url");
+const { Script } = require("node:vm");
+const { channel } = require("../channel.cjs");
+const { ledger } = require("../ledger.cjs");
+const { fileOf, noteRequired } = require("../modules.cjs");
+const { failureOf } = require("../reports.cjs");
+const { Freshness } = require("./freshness.cjs");
+const { Reporter } = require("./reporter.cjs");
+const { discovering, noteDeclaredParts, observeTransforms, route, scopeOf } = require("./transforms.cjs");
+
+const PRELOAD = `--require=${join(__dirname, "worker.cjs")}`;
+const POOLS = ["forks", "threads", "vmForks", "vmThreads"];
+
+const freshness = new Freshness();
+
+/** @type {(project: any) => any[]} */
+const environmentsOf = ({ vite }) => (vite.environments ? Object.values(vite.environments) : [vite]);
+
+/** @type {(vitest: any) => any[]} */
+const projectsOf = (vitest) => [...new Set([vitest.getRootProject(), ...vitest.projects])];
+
+/** @returns {Promise<{ vitest: any, filters: string[] }>} */
+async function start() {
+  const manifest = createRequire(resolve("package.json")).resolve("vitest/package.json");
+  const [major, minor] = require(manifest).version.split(".").map(Number);
+  /** @type {(name: string) => string} */
+  const urlOf = (name) => pathToFileURL(join(dirname(manifest), "dist", name)).href;
+  const base = urlOf(major > 4 || (major === 4 && minor > 0) ? "index.js" : "runners.js");
+  Object.assign(process.env, { TEST: "true", VITEST: "true", TCTX_VITEST: base });
+  process.env.NODE_ENV ??= "test";
+
+  const { createVitest, parseCLI } = await import(urlOf("node.js"));
+  const { filter, options } = parseCLI(["vitest", "run", ...process.argv.slice(2)]);
+  const { exclude, typecheck, reporter: _, ...given } = options;
+  const vitest = await createVitest("test", {
+    ...given,
+    ...(exclude && { cliExclude: [exclude].flat() }),
+    ...(typecheck && { typecheck: { enabled: true, ...(typecheck === true ? {} : typecheck) } }),
+    ...{ watch: false, update: false, ui: false, api: false, cache: false, passWithNoTests: given.passWithNoTests },
+    coverage: { enabled: false },
+    reporters: [new Reporter()],
+  });
+  projectsOf(vitest).forEach(equip);
+  await (vitest.standalone ?? vitest.report).call(vitest, "onInit", vitest);
+  return { vitest, filters: filter };
+}
+
+/** @param {any} project */
+function equip(project) {
+  const { config, vite } = project;
+  Object.assign(config, { includeTaskLocation: true, bail: 0, shard: undefined });
+  if (config.experimental) config.experimental.fsModuleCache = false;
+  if (project.vitest._fsCache) project.vitest._fsCache.fsCacheEnabled = false;
+
+  // Where the hooks cannot be put in, nothing else stops a snapshot from being written.
+  const isWatchable = !config.runner && !config.browser?.enabled && POOLS.includes(config.pool);
+  if (isWatchable) config.runner = join(__dirname, "runner.mjs");
+  else for (const it of [config, project.vitest.config]) it.snapshotOptions.updateSnapshot = "none";
+  if (config.execArgv) config.execArgv = [PRELOAD, ...config.execArgv];
+  for (const pool of config.execArgv ? [] : POOLS) {
+    const options = config.poolOptions?.[pool];
+    config.poolOptions = { ...config.poolOptions, [pool]: { ...options, execArgv: [PRELOAD, ...(options?.execArgv ?? [])] } };
+  }
+  freshness.canLast &&= isWatchable && !config.globalSetup?.length && !config.typecheck?.enabled;
+
+  ledger.quietly(() => {
+    for (const path of vite.config.configFileDependencies) noteShared(path);
+  });
+  for (const environment of environmentsOf(project)) {
+    if (equipped.has(environment)) continue;
+    equipped.add(environment);
+    observeTransforms(environment, (path) => freshness.addModule(path));
+  }
+}
+const equipped = new WeakSet();
+
+/** @param {string} id */
+function noteShared(id) {
+  const { path } = fileOf(id);
+  if (path) ledger.note(["ran", path], ledger.PROCESS);
+  if (path) ledger.note(["uses", scopeOf(path)], ledger.PROCESS);
+}
+
+/** @type {(vitest: any, filters: string[]) => Promise<void>} */
+async function run(vitest, filters) {
+  vitest.clearSpecificationsCache();
+  /** @type {any[]} */
+  const found = await discovering(() => vitest.globTestSpecifications(filters));
+  const patterns = [];
+  const sources = [];
+  for (const project of vitest.projects) {
+    const { root, dir = root, include, exclude, includeSource = [], typecheck } = project.config;
+    const globs = [...include, ...includeSource, ...(typecheck?.enabled ? typecheck.include : [])];
+    patterns.push(...globs.map((glob) => `${resolve(root, dir)}\0${glob}`));
+    if (includeSource.length) sources.push(...(await discovering(() => project.globFiles(includeSource, exclude, dir))));
+  }
+  /** @type {string[]} */
+  const order = await channel.ask({ found: { files: found.map((it) => it.moduleId), patterns, sources } });
+  const ranks = new Map(order.map((file, rank) => [file, rank]));
+  const wanted = found.filter((it) => ranks.has(it.moduleId));
+  /** @type {(a: any, b: any) => number} */
+  const byRank = (a, b) => Number(ranks.get(a.moduleId)) - Number(ranks.get(b.moduleId));
+  vitest.config.sequence.sequencer = class {
+    /** @param {any[]} specifications */
+    sort = (specifications) => specifications.toSorted(byRank);
+  };
+  channel.onStop = () => void vitest.cancelCurrentRun("keyboard-input");
+  if (wanted.length) await vitest.runTestSpecifications(wanted, false);
+  channel.onStop = () => {};
+
+  // The next run must not meet a worker that has run tests. Nor may it be sorted by this run's ranks.
+  const closing = vitest.pool?.close?.();
+  vitest.pool = undefined;
+  closing?.catch(() => {});
+  if (!freshness.canLast) await closing;
+}
+
+/** @param {any} vitest */
+function noteMainProcess(vitest) {
+  noteRequired(ledger.PROCESS);
+  for (const project of projectsOf(vitest)) environmentsOf(project).forEach(noteDeclaredParts);
+  // These have run the global set-up and the list of projects.
+  for (const { runner } of [vitest, ...projectsOf(vitest)]) {
+    for (const id of (runner?.moduleCache ?? runner?.evaluatedModules?.idToModuleMap)?.keys() ?? []) noteShared(id);
+  }
+}
+
+/** @type {(vitest: any, file: string) => Promise<boolean>} */
+async function compiles(vitest, file) {
+  /** @type {any[]} */
+  const around = vitest.projects.filter((/** @type {any} */ it) => file.startsWith(`${it.config.root}/`));
+  try {
+    for (const { vite } of around.length ? around : vitest.projects) {
+      const server = vite.environments?.ssr;
+      const { code } = await (server ? server.transformRequest(file) : vite.transformRequest(file, { ssr: true }));
+      new Script(`'use strict';async()=>{${code.replace(/^#!.*/, "")}\n}`);
+    }
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+async function serve() {
+  ledger.route = route;
+  ledger.onNew = (fact) => freshness.add(fact);
+  const first = channel.ask({ ready: null });
+  const { vitest, filters } = await start();
+  for (let order = await first; ; order = await channel.ask({ ready: null })) {
+    if (order.check) {
+      channel.send({ checked: await Promise.all(order.check.map((/** @type {string} */ it) => compiles(vitest, it))) });
+    } else {
+      await run(vitest, filters);
+    }
+    ledger.quietly(() => noteMainProcess(vitest));
+    if (!freshness.canLast) {
+      // Only a failure to tear down sets it from here on.
+      process.exitCode = 0;
+      await vitest.close();
+    }
+    await channel.report();
+    if (!freshness.canLast) process.exit();
+    await channel.ask({ resting: null });
+    if (!refresh(vitest)) process.exit(await channel.ask({ unfit: null }));
+  }
+}
+
+/** @type {(vitest: any) => boolean} */
+function refresh(vitest) {
+  /** @type {string[] | undefined} */
+  let changed;
+  ledger.quietly(() => {
+    changed = freshness.changedScripts();
+  });
+  for (const path of changed ?? []) {
+    vitest.invalidateFile(path);
+    ledger.forget(scopeOf(path));
+  }
+  return changed !== undefined;
+}
+
+serve().catch(async (error) => {
+  channel.send({ broken: { file: null, failure: failureOf([error]) } });
+  await channel.report();
+  process.exit(1);
+});

@@ -1,0 +1,230 @@
+//! Turns what the probe saw into the inputs of each test file.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::JsRunner;
+use super::session::FileRun;
+use super::wire::Fact;
+use crate::languages::js::analysis::TYPES;
+use crate::languages::js::{MANIFEST, names};
+use crate::languages::{Events, Unit};
+use crate::model::{
+    Aspect, BlindSpot, Effect, FilePath, FileSet, InputKey, Observation, RunEvent, Scope, name_from_text,
+};
+
+const DECLARE_INPUTS: &str = "declare its inputs in tctx.toml, with `complete = true`";
+/// Compilers written in other languages look for these in each folder above a module, where the probe cannot see.
+const FOLDER_SETTINGS: [&str; 4] = [MANIFEST, "tsconfig.json", "jsconfig.json", ".swcrc"];
+
+/// Each with its subject, and its detail.
+type Facts = BTreeMap<(Fact, String), Value>;
+
+pub struct Observations<'a> {
+    runner: &'a JsRunner,
+    scopes: BTreeMap<String, Facts>,
+    /// By test file: how many of its runs were watched to the end.
+    watched: FxHashMap<String, usize>,
+    /// The modules and folders whose scopes have been filled.
+    described: FxHashSet<Scope>,
+    events: Vec<RunEvent>,
+}
+
+impl<'a> Observations<'a> {
+    pub fn new(runner: &'a JsRunner) -> Observations<'a> {
+        let (scopes, watched, described, events) = Default::default();
+        Observations { runner, scopes, watched, described, events }
+    }
+
+    pub fn add(&mut self, scopes: Vec<(String, Vec<Vec<Value>>)>) {
+        for (scope, facts) in scopes {
+            tracing::debug!(scope, facts = %Value::from(facts.clone()), "observed");
+            let known = self.scopes.entry(scope.clone()).or_default();
+            for parts in facts {
+                let fact = parts.first().and_then(|it| Fact::deserialize(it).ok()).unwrap_or(Fact::Lost);
+                let subject = parts.get(1).and_then(Value::as_str).unwrap_or_default().to_owned();
+                *self.watched.entry(scope.clone()).or_default() += usize::from(fact == Fact::Watched);
+                known.entry((fact, subject)).or_insert(parts.get(2).cloned().unwrap_or_default());
+            }
+        }
+    }
+
+    /// Returns the modules that are known to have compiled.
+    pub fn report(&mut self, files: &BTreeMap<FilePath, FileRun>, events: Events<'_>) -> Vec<FilePath> {
+        let (mut scopes, mut compiled) = (std::mem::take(&mut self.scopes), BTreeSet::new());
+        let shared = scopes.get("").cloned().unwrap_or_default();
+        for (file, run) in files {
+            let (scope, text) = (Scope::Listing(file.clone()), self.runner.text(file));
+            let mut facts = scopes.remove(&text).unwrap_or_default();
+            let has_compiled = |fact: Fact| fact == Fact::Ran || (fact == Fact::Loaded && !run.has_failed());
+            compiled.extend(facts.keys().filter(|(fact, _)| has_compiled(*fact)).map(|(_, path)| self.key(path)));
+            facts.insert((Fact::Ran, text.clone()), Value::Null);
+            self.scope(&scope, &facts, &shared, run.has_failed());
+            // The module that is to blame may be one that never loaded.
+            if run.error.is_some() {
+                self.note(&scope, Observation::Uses(Scope::Module(file.clone())));
+            } else if self.watched.get(&text).is_none_or(|watched| *watched < run.runs) {
+                let lost =
+                    blind_spots(Fact::Lost, "a browser, a pool or a runner that it cannot enter", (file.clone(), 1));
+                lost.into_iter().for_each(|it| self.note(&scope, it));
+            }
+        }
+        compiled.extend(shared.keys().filter(|(fact, _)| *fact == Fact::Ran).map(|(_, path)| self.key(path)));
+        for (name, facts) in &scopes {
+            let scope = if name.is_empty() { Scope::Process } else { Scope::Shared(name.clone()) };
+            self.scope(&scope, facts, &shared, false);
+        }
+        let folder = self.folder(&self.runner.working_folder());
+        self.note(&Scope::Process, Observation::Uses(folder));
+        self.events.drain(..).for_each(events);
+        compiled.into_iter().collect()
+    }
+
+    /// The footprint of a failure takes whole modules, so that a mended one is tried whatever part of it was at fault.
+    fn scope(&mut self, scope: &Scope, facts: &Facts, shared: &Facts, has_failed: bool) {
+        let unit = &self.runner.unit;
+        let has = |fact, subject: &str| facts.contains_key(&(fact, subject.into()));
+        let here = if let Scope::Listing(file) = scope { file.clone() } else { unit.id().folder.join(MANIFEST) };
+        for ((fact, subject), detail) in facts {
+            let path = self.key(subject);
+            let key = match fact {
+                Fact::Fetched if has(Fact::Loaded, subject) || has(Fact::Ran, subject) => continue,
+                Fact::Fetched if shared.contains_key(&(Fact::Ran, subject.clone())) => continue,
+                Fact::Checked if unit.catalogue.files.contains(&path) => continue,
+                Fact::Loaded if has(Fact::Ran, subject) => continue,
+                Fact::Read | Fact::Fetched | Fact::Checked | Fact::Failed => InputKey::Bytes(path),
+                Fact::Setting => self.setting(path),
+                Fact::Looked => InputKey::Presence(path),
+                Fact::Tree if !path.is_outside() => InputKey::Files(FileSet::Below(path)),
+                Fact::Listed | Fact::Tree => InputKey::Listing(path),
+                Fact::Variants => {
+                    let has_ending = names::is_script(&path);
+                    variants(&path, if has_ending { names::stem(path.name()) } else { path.name() })
+                }
+                Fact::Loaded | Fact::Ran => {
+                    let module = self.module(subject, &path);
+                    self.note(scope, Observation::Uses(module));
+                    let is_checked = unit.suite().checks_types && names::is_typescript(&path);
+                    let is_whole = *fact == Fact::Ran || has_failed || is_checked || !names::is_script(&path);
+                    InputKey::Source(path, if is_whole { Aspect::Whole } else { Aspect::Outline })
+                }
+                Fact::Typed if unit.suite().checks_types => {
+                    self.note(scope, Observation::Uses(Scope::Item(path, TYPES)));
+                    continue;
+                }
+                // The graph has no links for types, since the settings did not show that they are checked.
+                Fact::Typed => InputKey::Files(FileSet::Glob("**/*.{ts,tsx,mts,cts}".into())),
+                Fact::Variable if subject.starts_with("npm_package_") => {
+                    InputKey::Bytes(unit.id().folder.join(MANIFEST))
+                }
+                Fact::Variable => InputKey::Variable(subject.clone()),
+                Fact::Environment => InputKey::Environment,
+                Fact::Wrote => {
+                    self.events.push(RunEvent::Wrote { path, existed: *detail == true });
+                    continue;
+                }
+                Fact::Retimed => {
+                    self.events.push(RunEvent::Retimed(path));
+                    continue;
+                }
+                Fact::Uses => {
+                    self.note(scope, Observation::Uses(Scope::Shared(subject.clone())));
+                    continue;
+                }
+                Fact::Service if facts.keys().chain(shared.keys()).any(|own| is_server_of(own, subject)) => continue,
+                Fact::Listens | Fact::Watched => continue,
+                Fact::Child | Fact::Git | Fact::Native | Fact::Service | Fact::Lost => {
+                    let site = detail.as_u64().filter(|_| !subject.is_empty()).map(|line| (path, line as u32));
+                    let site = site.unwrap_or((here.clone(), 1));
+                    blind_spots(*fact, subject, site).into_iter().for_each(|it| self.note(scope, it));
+                    continue;
+                }
+            };
+            self.note(scope, Observation::Input(key));
+        }
+    }
+
+    /// The scope of what decides how a module is found and compiled.
+    fn module(&mut self, text: &str, path: &FilePath) -> Scope {
+        let (scope, folder) = (Scope::Shared(format!("module:{text}")), path.parent().unwrap_or_default());
+        if !path.is_outside() && self.described.insert(scope.clone()) {
+            let stem = names::stem(path.name());
+            let index = (stem == "index" && !folder.is_empty()).then(|| variants(&folder, folder.name()));
+            let links = names::is_source(path).then(|| InputKey::Links(path.clone(), String::new()));
+            for key in [variants(path, stem)].into_iter().chain(index).chain(links) {
+                self.note(&scope, Observation::Input(key));
+            }
+            let folder = self.folder(&folder);
+            self.note(&scope, Observation::Uses(folder));
+        }
+        scope
+    }
+
+    fn folder(&mut self, folder: &FilePath) -> Scope {
+        let scope_of = |folder: &FilePath| Scope::Shared(format!("folder:{folder}"));
+        for folder in std::iter::once(folder.clone()).chain(folder.ancestors()) {
+            let scope = scope_of(&folder);
+            if !self.described.insert(scope.clone()) {
+                break;
+            }
+            let catalogue = &self.runner.unit.catalogue;
+            for path in FOLDER_SETTINGS.iter().flat_map(|name| catalogue.tsconfig_chain(&folder.join(name), true)) {
+                self.note(&scope, Observation::Input(self.setting(path)));
+            }
+            folder.parent().into_iter().for_each(|parent| self.note(&scope, Observation::Uses(scope_of(&parent))));
+        }
+        scope_of(folder)
+    }
+
+    /// Of a manifest, only the fields that can change a run count.
+    fn setting(&self, path: FilePath) -> InputKey {
+        let unit = &self.runner.unit;
+        let is_known = path.name() == MANIFEST && unit.catalogue.files.contains(&path);
+        if is_known { InputKey::Tool(unit.id().clone(), path.to_string()) } else { InputKey::Bytes(path) }
+    }
+
+    fn note(&mut self, scope: &Scope, observation: Observation) {
+        self.events.push(RunEvent::Observed(scope.clone(), observation));
+    }
+
+    fn key(&self, path: &str) -> FilePath {
+        self.runner.unit.shared.host.root.key(name_from_text(path))
+    }
+}
+
+fn variants(path: &FilePath, stem: &str) -> InputKey {
+    InputKey::Variants { folder: path.parent().unwrap_or_default(), stem: stem.into() }
+}
+
+/// Whether the fact says that the run itself listens at the address.
+fn is_server_of((fact, own): &(Fact, String), address: &str) -> bool {
+    let is_loopback = ["localhost:", "127.", "::", "0.0.0.0:"].iter().any(|start| address.starts_with(start));
+    *fact == Fact::Listens && (address == own || (is_loopback && address.ends_with(own)))
+}
+
+fn blind_spots(fact: Fact, subject: &str, (file, line): (FilePath, u32)) -> Vec<Observation> {
+    let spot = |kind: &str, effect, hint| BlindSpot { file: file.clone(), line, kind: kind.into(), effect, hint };
+    let widened = |kind, cause: String, instead| Observation::Unobserved {
+        spot: spot(kind, Effect::Widened, cause + DECLARE_INPUTS),
+        instead,
+    };
+    let everything = || vec![InputKey::Files(FileSet::Below(FilePath::root())), InputKey::Environment];
+    let service = |kind, address: &str| {
+        let hint = format!("if it keeps nothing between runs, add \"{address}\" to disposable-services in tctx.toml");
+        Observation::Service { spot: spot(kind, Effect::Volatile, hint), address: address.into() }
+    };
+    let child = || widened("child-process", String::new(), everything());
+    match fact {
+        Fact::Child => vec![child()],
+        Fact::Git => vec![child(), service("git", "git")],
+        Fact::Service => vec![service("service", subject)],
+        Fact::Native => {
+            let instead = vec![InputKey::Files(FileSet::AssetsBelow(FilePath::root()))];
+            vec![widened("native-code", format!("compiled code in `{subject}` can open files unseen; "), instead)]
+        }
+        _ => vec![widened("lost-observation", format!("the probe met {subject}; "), everything())],
+    }
+}
