@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::MANIFEST;
@@ -115,7 +115,7 @@ impl Packages {
     }
 
     /// An installer replaces a package's folder, which moves the time of the one around it. So of the manifests, only
-    /// those of direct dependencies need watching.
+    /// those of direct dependencies need watching, and of packages that no installer has listed.
     fn read(&self) -> Stamped<Digest> {
         Stamped::derive(|watch| {
             let mut found = Vec::new();
@@ -125,7 +125,11 @@ impl Packages {
                 let records = RECORDS.iter().map(|it| modules.join(it)).filter(|_| modules.is_dir());
                 let records: Vec<PathBuf> = records.chain([folder.join(PLUG_AND_PLAY)]).collect();
                 records.iter().for_each(|path| watch(path));
-                let records: Vec<Digest> = records.iter().filter_map(|path| Some(record(&read_file(path)?))).collect();
+                let records: Vec<Vec<u8>> = records.iter().filter_map(|path| read_file(path)).collect();
+                let listed: Vec<_> = records.iter().map(|it| String::from_utf8_lossy(it)).collect();
+                let listed = listed.iter().flat_map(|it| it.split(['"', '\'', ' ', '\n']));
+                let listed: FxHashSet<&str> = listed.filter_map(listed_name).collect();
+                let records: Vec<Digest> = records.iter().map(|it| record(it)).collect();
 
                 let (mut pending, mut versions) = (vec![String::new()], BTreeMap::new());
                 while let Some(scope) = pending.pop() {
@@ -135,7 +139,10 @@ impl Packages {
                             watch(&entry.path());
                             pending.push(name + "/");
                         } else if !name.starts_with('.') {
-                            versions.insert(name.clone(), self.identity(&name, &entry.path(), watch));
+                            if self.direct.contains(&name) || !listed.contains(&*name) {
+                                watch(&entry.path().join(MANIFEST));
+                            }
+                            versions.insert(name, self.identity(&entry.path()));
                         }
                     }
                 }
@@ -146,13 +153,10 @@ impl Packages {
     }
 
     /// A package of the workspace goes by its place, since its files count one by one.
-    fn identity(&self, name: &str, path: &Path, watch: &mut dyn FnMut(&Path)) -> Option<String> {
+    fn identity(&self, path: &Path) -> Option<String> {
         let place = self.root.key(if path.is_symlink() { path.canonicalize().ok()? } else { path.into() });
         if !place.is_outside() && !place.split('/').any(|it| it == "node_modules") {
             return Some(place.to_string());
-        }
-        if self.direct.contains(name) {
-            watch(&path.join(MANIFEST));
         }
         version_of(&path.join(MANIFEST))
     }
@@ -161,4 +165,9 @@ impl Packages {
 /// npm's record begins with the project's own name and version.
 fn record(bytes: &[u8]) -> Digest {
     Digest::of(&bytes[memchr::memmem::find(bytes, b"\"lockfileVersion\"").unwrap_or(0)..])
+}
+
+/// A record names a package by its folder, or by its name and version.
+fn listed_name(word: &str) -> Option<&str> {
+    word.strip_prefix("node_modules/").or_else(|| Some(word.rsplit_once('@')?.0))
 }

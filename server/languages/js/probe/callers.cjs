@@ -13,6 +13,7 @@ const RUNNERS = new RegExp(
 );
 /** What is below one of these frames only asked for a module. */
 const LOADER = /^node:internal\/modules\/|\/node_modules\/jest-runtime\//;
+const VITE_LOADER = /^((cached|direct|dependency)Request|runInlinedModule|fetchModule)$/;
 const PACKAGE = /.*\/node_modules\/((?:@[^/]+\/)?[^/]+)/;
 
 const RealError = Error;
@@ -21,7 +22,9 @@ const RealError = Error;
  * @typedef {object} Origin
  * @property {boolean} isRunner No code but the runner's led here.
  * @property {boolean} isLoader A module loader is the very caller.
+ * @property {boolean} isNode Node itself is the very caller.
  * @property {string} by The nearest caller's package: empty for Node, and `.` for the workspace.
+ * @property {[string, number] | undefined} caller The nearest line outside Node.
  * @property {[string, number] | undefined} site The nearest line of the workspace.
  */
 
@@ -33,7 +36,8 @@ function stack() {
     RealError.stackTraceLimit = 40;
     const holder = { stack: [] };
     RealError.captureStackTrace(holder);
-    return holder.stack;
+    // It is text if a stack trace is being formatted already, which only reads source maps.
+    return Array.isArray(holder.stack) ? holder.stack : [];
   } finally {
     RealError.prepareStackTrace = prepareStackTrace;
     RealError.stackTraceLimit = stackTraceLimit;
@@ -43,16 +47,18 @@ function stack() {
 /** @returns {Origin} */
 function origin() {
   /** @type {Origin} */
-  const found = { isRunner: true, isLoader: false, by: "", site: undefined };
+  const found = { isRunner: true, isLoader: false, isNode: false, by: "", caller: undefined, site: undefined };
   for (const frame of stack()) {
     const name = frame.getFileName() ?? "";
-    if (LOADER.test(name)) {
+    if (LOADER.test(name) || (name.includes("/node_modules/vite") && VITE_LOADER.test(frame.getFunctionName() ?? ""))) {
       found.isLoader = !found.by;
       break;
     }
+    found.isNode ||= !found.by && name.startsWith("node:");
     if (!name || name.startsWith("node:") || name.startsWith(__dirname) || name.includes("/.pnp.")) continue;
     const path = pathOf(name) ?? name;
     const by = (isInstalled(path) && PACKAGE.exec(path)?.[1]) || ".";
+    found.caller ??= [path, frame.getLineNumber() ?? 1];
     if (by !== "graceful-fs") found.by ||= by;
     found.isRunner &&= RUNNERS.test(by);
     if (by === "." && isInRoot(path)) {

@@ -2,9 +2,9 @@
 
 const fs = require("node:fs");
 const { dirname, resolve } = require("node:path");
-const { origin } = require("./callers.cjs");
+const { isRunnerPackage, origin } = require("./callers.cjs");
 const { before, ledger } = require("./ledger.cjs");
-const { asInput, isInRoot, isScript, isSetting, pathOf } = require("./places.cjs");
+const { asInput, isInRoot, isScript, isSetting, pathOf, root } = require("./places.cjs");
 
 const { existsSync, readFileSync, statSync } = fs;
 
@@ -39,20 +39,23 @@ function forgetWrites() {
 function touch(kind, argument) {
   const path = asInput(pathOf(argument));
   if (!path || isOwn(path) || ledger.has(kind, path)) return;
-  const { isRunner, isLoader, by } = origin();
+  const { isLoader, by, site, ...from } = origin();
+  const isRunner = from.isRunner || (!site && TYPE_CHECKERS.test(by));
   if (kind === "read" && /\/\.env[^/]*$/.test(path)) noteExpansions(path);
-  if (!isRunner) {
+  // A runner keeps its caches outside the root.
+  if (!isRunner && (isInRoot(path) || !by || !isRunnerPackage(by))) {
     // A size or a time can stand for the content.
     const isContent = kind === "measured" && isInRoot(path) && statSync(path, { throwIfNoEntry: false })?.isFile();
     return ledger.note([kind === "measured" ? (isContent ? "read" : "looked") : kind, path]);
   }
-  if (CRAWLERS.test(by) || LOCK_FILE.test(path)) return;
+  if (CRAWLERS.test(by) || LOCK_FILE.test(path) || path.includes("/node:")) return;
   const isRead = kind === "read";
   if (isRead && isLoader && ledger.scope === ledger.PROCESS && isScript(path)) return ledger.note(["ran", path]);
   if (isSetting(path) && !(isRead && isScript(path))) {
-    if (isInRoot(path) || (isRead && existsSync(path))) ledger.note([isRead ? "setting" : "looked", path]);
+    const isAbove = isRead && root.startsWith(dirname(path)) && existsSync(path);
+    if (isInRoot(path) || isAbove) ledger.note([isRead ? "setting" : "looked", path]);
   } else if (!isInRoot(path)) {
-    // A runner keeps its caches out there.
+    return;
   } else if (TYPE_CHECKERS.test(by)) {
     if (isRead) ledger.note(["checked", path]);
   } else if (isRead) {

@@ -7,6 +7,7 @@
 
 /** A scope is this, a test file, or `module:` and a file, for the work of compiling that file. */
 const PROCESS = "";
+const DBG = process.env.DBG && new RegExp(process.env.DBG); if (DBG) Error.stackTraceLimit = 22; // DBG
 
 /** @type {Map<string, Map<string, Fact>>} */
 const scopes = new Map();
@@ -15,6 +16,8 @@ const ledger = {
   PROCESS,
   /** The test file that is running here. Outside any, what happens counts for all of them. */
   scope: PROCESS,
+  /** The runner is preparing that file, and has loaded nothing of the project yet. */
+  isSettingUp: false,
   /** Set while the probe does its own work. */
   isMuted: false,
 
@@ -38,6 +41,7 @@ const ledger = {
     if (facts.has(key)) return;
     scopes.set(scope, facts.set(key, fact));
     ledger.onNew(fact, scope);
+    if (DBG && DBG.test(key)) require("node:fs").appendFileSync("/tmp/dbg.txt", `${key} ${new Error().stack}\n`); // DBG
   },
 
   /** @type {(kind: string, subject: string) => boolean} */

@@ -3,7 +3,7 @@
 const { existsSync } = require("node:fs");
 const { Session } = require("node:inspector");
 const Module = require("node:module");
-const { dirname, isAbsolute, join, resolve } = require("node:path");
+const { dirname, resolve } = require("node:path");
 const { isRunnerPackage, origin } = require("./callers.cjs");
 const { isOwn } = require("./files.cjs");
 const { before, ledger } = require("./ledger.cjs");
@@ -98,7 +98,7 @@ function noteModules() {
     const covered = ask("Profiler.takePreciseCoverage").result;
     for (const { scriptId, url, functions } of covered) {
       const { path, query } = fileOf(url);
-      if (!path || isOwn(path)) continue;
+      if (!path || isOwn(path) || (!isInRoot(path) && !existsSync(path))) continue;
       scripts.set(scriptId, path);
       const hasRun = functions.some((it, index) => it.ranges[0].count > 0 && !isTopLevel(it, index));
       ledger.note([hasRun ? "ran" : "loaded", path]);
@@ -129,17 +129,8 @@ function noteRequired(scope) {
  */
 function noteImport(specifier, folder, scope) {
   const name = specifier.startsWith("file:") ? (pathOf(specifier) ?? "") : specifier.replace(/\?.*/, "");
-  if (!asInput(folder) || Module.isBuiltin(name)) return;
-  if (name.startsWith(".") || isAbsolute(name)) {
-    const path = asInput(resolve(folder, name));
-    if (path && isInRoot(path) && !isOwn(path)) ledger.note(["variants", path], scope);
-    return;
-  }
-  const [installed] = /^(@[\w.-]+\/)?[\w.-]+(?=\/|$)/.exec(name) ?? [];
-  for (let above = folder; installed && isInRoot(above); above = dirname(above)) {
-    const manifest = join(above, "node_modules", installed, "package.json");
-    if (existsSync(manifest)) return asInput(manifest) ? undefined : ledger.note(["read", manifest], scope);
-  }
+  const path = asInput(folder) && /^[./]/.test(name) && asInput(resolve(folder, name));
+  if (path && isInRoot(path) && !isOwn(path)) ledger.note(["variants", path], scope);
 }
 
 function observeImports() {

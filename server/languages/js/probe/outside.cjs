@@ -22,7 +22,7 @@ function start(words, folder) {
   const paths = texts.filter((text) => text.includes(root));
   const isHelper = !site && texts.some((text) => text.includes("/node_modules/")) && paths.every(isInstalled);
   const isAside = !isInRoot(pathOf(folder ?? ".") ?? root) && paths.length === 0;
-  if (isHelper || (isRunner && ledger.scope === ledger.PROCESS)) return;
+  if (isHelper || (isRunner && (ledger.scope === ledger.PROCESS || ledger.isSettingUp))) return;
   const isGit = !isAside && basename(texts[0].split(" ")[0]) === "git";
   ledger.note([isGit ? "git" : "child", site?.[0] ?? "", site?.[1] ?? 1], ledger.scope);
 }

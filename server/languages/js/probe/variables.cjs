@@ -1,18 +1,29 @@
 // Observes `process.env`, and with it Vitest's `import.meta.env`.
 
+const { existsSync, readFileSync } = require("node:fs");
 const { isRunnerPackage, origin } = require("./callers.cjs");
 const { ledger } = require("./ledger.cjs");
 
-const DISPLAY = /^(TERM|TERM_.+|COLORTERM|COLUMNS|LINES|(FORCE|NO)_(COLOR|TTY)|NODE_DISABLE_COLORS|TMUX|_|PWD)$/;
+const DISPLAY = /^(TERM|TERM_.+|COLORTERM|COLUMNS|LINES|(FORCE|NO)_(COLOR|TTY)|NODE_DISABLE_COLORS|(NODE_)?DEBUG|TMUX|_|PWD)$/;
 
 /** @param {string | symbol} name */
 function read(name) {
   if (typeof name !== "string" || ledger.isMuted || ledger.has("variable", name) || ledger.has("environment", "")) return;
   ledger.quietly(() => {
-    const { isRunner, by } = origin();
-    const isOnlyShown = DISPLAY.test(name) && by !== "." && (ledger.scope === ledger.PROCESS || isRunnerPackage(by));
+    const { isRunner, isNode, by } = origin();
+    const isOutsideTests = ledger.scope === ledger.PROCESS || ledger.isSettingUp;
+    const isOnlyShown = DISPLAY.test(name) && (isNode || (by !== "." && (isOutsideTests || isRunnerPackage(by))));
     if (!isRunner && !isOnlyShown) ledger.note(["variable", name]);
   });
+}
+
+function list() {
+  if (ledger.has("environment", "")) return;
+  const { isRunner, by, caller: [file, line] = ["", 0] } = origin();
+  if (isRunner) return;
+  // Many packages carry their own copy of `debug`, which goes through the variables for its display settings.
+  const code = by !== "." && existsSync(file) ? readFileSync(file, "utf8").split("\n", line + 1).slice(-2) : [];
+  if (!/Object\.keys\(process\.env\)\.filter\(.{0,60}\/\^debug_\//s.test(code.join(""))) ledger.note(["environment", ""]);
 }
 
 /**
@@ -36,7 +47,7 @@ function observeVariables(variables) {
     // Node's own setter, which also tells the clock of a new `TZ`, is reached only with the real receiver.
     set: (target, name, value) => Reflect.set(target, name, value),
     ownKeys(target) {
-      ledger.quietly(() => origin().isRunner || ledger.note(["environment", ""]));
+      ledger.quietly(list);
       return Reflect.ownKeys(target);
     },
   });

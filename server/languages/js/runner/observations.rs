@@ -41,7 +41,7 @@ impl<'a> Observations<'a> {
 
     pub fn add(&mut self, scopes: Vec<(String, Vec<Vec<Value>>)>) {
         for (scope, facts) in scopes {
-            tracing::debug!(scope, facts = %Value::from(facts.clone()), "observed");
+            tracing::debug!(scope, facts = %serde_json::json!(facts), "observed");
             let known = self.scopes.entry(scope.clone()).or_default();
             for parts in facts {
                 let fact = parts.first().and_then(|it| Fact::deserialize(it).ok()).unwrap_or(Fact::Lost);

@@ -68,6 +68,7 @@ function observeTransformer(transformer, file) {
     transformer[method] = (name, ...rest) => {
       const path = asInput(name);
       if (!path || isOwn(path)) return transform.call(transformer, name, ...rest);
+      ledger.isSettingUp = false;
       ledger.note(["loaded", path], file);
       ledger.note(["uses", `module:${dirname(path)}`], file);
       // The key of ts-jest's cache leaves out most of the types that a file depends on.
@@ -99,6 +100,7 @@ function observeFile(file, environment) {
   forgetWrites();
   startCoverage();
   ledger.scope = file;
+  ledger.isSettingUp = true;
   channel.send({ began: file });
   global.process.env = observeVariables(global.process.env);
   observePrinting(global.Function);

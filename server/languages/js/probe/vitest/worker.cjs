@@ -34,6 +34,7 @@ const hooks = {
   begin(path, config, realm) {
     if (!file || realm !== Function) observePrinting(realm);
     file = path;
+    ledger.isSettingUp = false;
     ledger.quietly(() => existsSync(join(meeting, "background")) && setPriority(BACKGROUND_NICENESS));
     channel.send({ began: file });
     const snapshots = config.snapshotOptions.snapshotEnvironment;
@@ -66,6 +67,7 @@ const hooks = {
 
 if (meeting) {
   ledger.scope = WORKER;
+  ledger.isSettingUp = true;
   Object.defineProperty(process, Symbol.for("tctx"), { value: { ...hooks, base: process.env.TCTX_VITEST } });
   // A process that a test starts is none of the run's.
   delete process.env.TCTX_PROBE;
