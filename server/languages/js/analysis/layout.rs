@@ -33,8 +33,11 @@ impl Layout for LineEnds {
         self.is_operand = text.last().is_some_and(|last| !b"{([,;=&|?:".contains(last));
     }
 
-    /// An unclosed string or comment in it could swallow what follows.
-    fn broken_item(&mut self, _text: &[u8], _meaning: &mut Vec<u8>) -> bool {
-        false
+    /// The parser lacks some of TypeScript, and mostly finds the statement's end all the same. An unclosed template,
+    /// comment or bracket could swallow what follows.
+    fn broken_item(&mut self, text: &[u8], _meaning: &mut Vec<u8>) -> bool {
+        let count = |mark: &str| memchr::memmem::find_iter(text, mark).count();
+        (self.is_sensitive, self.is_operand) = (true, true);
+        count("`") % 2 == 0 && [("/*", "*/"), ("{", "}"), ("(", ")")].iter().all(|(open, close)| count(open) == count(close))
     }
 }

@@ -11,6 +11,8 @@ const { existsSync, readFileSync, statSync } = fs;
 /** These walk the whole tree for an index of their own. What a test takes from it is seen when it is loaded. */
 const CRAWLERS = /^(jest-haste-map|chokidar)$/;
 const TYPE_CHECKERS = /^(typescript|ts-jest|ts-node)$/;
+/** What these do for a plugin, they would do alike for the runner. */
+const RESOLVERS = /^(vite|tsconfck)$/;
 const LOCK_FILE = /\/(package-lock\.json|yarn\.lock|pnpm-lock\.yaml|bun\.lockb?)$/;
 
 /** What this process has made, and the beginnings of the names of its temporary folders. */
@@ -40,7 +42,7 @@ function touch(kind, argument) {
   const path = asInput(pathOf(argument));
   if (!path || isOwn(path) || ledger.has(kind, path)) return;
   const { isLoader, by, site, ...from } = origin();
-  const isRunner = from.isRunner || (!site && TYPE_CHECKERS.test(by));
+  const isRunner = from.isRunner || (!site && (TYPE_CHECKERS.test(by) || RESOLVERS.test(by)));
   if (kind === "read" && /\/\.env[^/]*$/.test(path)) noteExpansions(path);
   // A runner keeps its caches outside the root.
   if (!isRunner && (isInRoot(path) || !by || !isRunnerPackage(by))) {

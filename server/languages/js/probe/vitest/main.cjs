@@ -37,16 +37,17 @@ async function start() {
   const { createVitest, parseCLI } = await import(urlOf("node.js"));
   const { filter, options } = parseCLI(["vitest", "run", ...process.argv.slice(2)]);
   const { exclude, typecheck, reporter: _, ...given } = options;
+  const reporter = new Reporter();
   const vitest = await createVitest("test", {
     ...given,
     ...(exclude && { cliExclude: [exclude].flat() }),
     ...(typecheck && { typecheck: { enabled: true, ...(typecheck === true ? {} : typecheck) } }),
     ...{ watch: false, update: false, ui: false, api: false, cache: false, passWithNoTests: given.passWithNoTests },
     coverage: { enabled: false },
-    reporters: [new Reporter()],
+    reporters: [reporter],
   });
   projectsOf(vitest).forEach(equip);
-  await (vitest.standalone ?? vitest.report).call(vitest, "onInit", vitest);
+  reporter.vitest = vitest;
   return { vitest, filters: filter };
 }
 

@@ -19,11 +19,6 @@ class Reporter {
   /** @type {Map<string, string>} */
   printed = new Map();
 
-  /** @param {any} vitest */
-  onInit(vitest) {
-    this.vitest = vitest;
-  }
-
   /** @param {{ taskId?: string, content: string }} log */
   onUserConsoleLog({ taskId = "", content }) {
     this.printed.set(taskId, appended(this.printed.get(taskId), content));
