@@ -29,13 +29,22 @@ macro_rules! shop {
 pub enum Tool {
     /// A virtual environment without pytest.
     Bare,
+    Biome,
     /// A conda environment with pytest.
     Conda,
+    Eslint,
     /// With golangci-lint.
     Go,
+    /// With Babel's presets.
+    Jest29,
+    /// With ts-jest.
+    Jest30,
     Neovim,
+    /// A later Node than the oldest that tctx supports.
+    NewNode,
     /// pytest 8 with xdist, pytest-cov and Jinja.
     Plugins,
+    Pnpm,
     Poetry,
     Postgres,
     /// On the oldest Python that tctx supports.
@@ -46,6 +55,9 @@ pub enum Tool {
     /// Ruff with pytest 8.
     Ruff,
     Uv,
+    /// With jsdom, React, Sass, Svelte and Vue.
+    Vitest3,
+    Vitest4,
     /// pytest 8 with Django, FastAPI, SQLAlchemy and both PostgreSQL drivers.
     Web,
     /// Packages to install without the network.
@@ -78,6 +90,14 @@ impl Tool {
     fn folder(self) -> PathBuf {
         repository("target/tools").join(match self {
             Tool::Bare => "bare",
+            Tool::Biome => "biome",
+            Tool::Eslint => "eslint",
+            Tool::Jest29 => "jest29",
+            Tool::Jest30 => "jest30",
+            Tool::NewNode => "node24",
+            Tool::Pnpm => "pnpm",
+            Tool::Vitest3 => "vitest3",
+            Tool::Vitest4 => "vitest4",
             Tool::Conda => "python3.14",
             Tool::Go => "go",
             Tool::Neovim => "nvim",
@@ -102,5 +122,26 @@ impl Project {
         self.set_variable("GOCACHE", repository("target/go-cache"));
         self.write("../home/.config/go/env", "GOPROXY=off\nGOTOOLCHAIN=local\n");
         Some(self)
+    }
+
+    /// Puts Node on `PATH`, and links the tools' packages into the root's `node_modules`.
+    pub fn with_node(self, tools: &[Tool]) -> Option<Project> {
+        self.provide(&which::which("node").expect("the tests need Node"));
+        self.append(".gitignore", "node_modules\n");
+        tools.iter().try_for_each(|&tool| self.install("", tool))?;
+        Some(self)
+    }
+
+    pub fn install(&self, folder: &str, tool: Tool) -> Option<()> {
+        let (from, to) = (tool.find()?.join("node_modules"), self.path(folder).join("node_modules"));
+        std::fs::create_dir_all(to.join(".bin")).unwrap();
+        for inner in ["", ".bin"] {
+            for entry in std::fs::read_dir(from.join(inner)).unwrap().map(Result::unwrap) {
+                // Two tools may bring the same package, and each finds its own through the link's real path.
+                let _ = std::os::unix::fs::symlink(entry.path(), to.join(inner).join(entry.file_name()));
+            }
+        }
+        let _ = std::fs::remove_file(to.join(".package-lock.json"));
+        Some(())
     }
 }

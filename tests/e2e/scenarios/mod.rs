@@ -35,8 +35,8 @@ macro_rules! scenarios {
 }
 
 mod go;
+mod js;
 mod python;
-
 mod rust;
 
 fn assert_all_listed(folder: &str, listed: &[&str]) {
@@ -55,6 +55,8 @@ struct Scenario {
     native: String,
     #[serde(default)]
     pip: Vec<String>,
+    #[serde(default)]
+    npm: Vec<String>,
     setup: Option<String>,
     #[serde(default)]
     env: Variables,

@@ -38,6 +38,7 @@ impl Layout for LineEnds {
     fn broken_item(&mut self, text: &[u8], _meaning: &mut Vec<u8>) -> bool {
         let count = |mark: &str| memchr::memmem::find_iter(text, mark).count();
         (self.is_sensitive, self.is_operand) = (true, true);
-        count("`") % 2 == 0 && [("/*", "*/"), ("{", "}"), ("(", ")")].iter().all(|(open, close)| count(open) == count(close))
+        count("`") % 2 == 0
+            && [("/*", "*/"), ("{", "}"), ("(", ")")].iter().all(|(open, close)| count(open) == count(close))
     }
 }

@@ -38,8 +38,9 @@ function describe(error) {
   const calls = frames ?? String(error.stack ?? "").match(/^\s+at .*/gm) ?? [];
   const place = error.loc?.file ? [`    at ${error.loc.file}:${error.loc.line}:${error.loc.column}`] : [];
   const own = [...place, ...calls].filter((call) => !/\/node_modules\/|node:|<anonymous>\)$/.test(call));
+  const shown = own.length ? own : calls.slice(0, 3);
   const cause = error.cause?.message ? `Caused by: ${error.cause.message}` : "";
-  return [name + error.message, error.diff, error.frame, ...own, cause].filter(Boolean).join("\n");
+  return [name + error.message, error.diff, error.frame, ...shown, cause].filter(Boolean).join("\n");
 }
 
 /**

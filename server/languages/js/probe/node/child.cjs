@@ -1,46 +1,74 @@
 // Loaded first in the process of one test file. It writes to a pipe, since that still works while the process exits.
 
-const { writeSync } = require("node:fs");
+const { AsyncResource } = require("node:async_hooks");
+const { readFileSync, writeSync } = require("node:fs");
+const Module = require("node:module");
+const { dirname, resolve } = require("node:path");
 const { isMainThread } = require("node:worker_threads");
+const { encode } = require("../channel.cjs");
+const { before, ledger } = require("../ledger.cjs");
+const { noteImport, noteModules, noteRequired, observePrinting, startCoverage } = require("../modules.cjs");
+const { meeting } = require("../places.cjs");
+const { namer } = require("../reports.cjs");
 
 const PIPE = 3;
 const file = process.argv[1];
 
 /** @param {object} message */
 function send(message) {
-  const bytes = Buffer.from(require("../channel.cjs").encode(message));
+  const bytes = Buffer.from(encode(message));
   for (let done = 0; done < bytes.length; ) done += writeSync(PIPE, bytes, done);
 }
 
-const isWatched = isMainThread && Boolean(process.env.TCTX_PROBE);
+/** A reporter hears too late of a test that never yields, and a hook would change when subtests run. */
+function observeStarts() {
+  const name = namer();
+  before(AsyncResource.prototype, "runInAsyncScope", (_, test) => {
+    if (test.constructor?.name !== "Test" || !test.parent) return;
+    const titles = [];
+    for (let inner = test; inner.parent; inner = inner.parent) titles.unshift(inner.name);
+    send({ started: [file, name(titles)] });
+  });
+}
 
-if (isWatched) {
+/** Before Node 22.15, nothing in this thread sees an `import()` that finds no file, or JSON that a loader reads. */
+function noteImportsInText() {
+  const facts = ledger.all().flatMap(([, facts]) => facts);
+  for (const [, path] of facts.filter(([kind]) => kind === "ran" || kind === "loaded")) {
+    for (const [, call, specifier] of readFileSync(path, "utf8").matchAll(/(import\(|from)\s*["'`](\.[^"'`]*)/g)) {
+      if (specifier.endsWith(".json")) ledger.note(["read", resolve(dirname(path), specifier)]);
+      if (call !== "from") noteImport(specifier, dirname(path));
+    }
+  }
+}
+
+function report() {
+  noteModules();
+  ledger.quietly(() => noteRequired(file));
+  if (!("registerHooks" in Module)) ledger.quietly(noteImportsInText);
+  ledger.note(["watched", ""]);
+  send({ observed: ledger.all() });
+}
+
+if (meeting && isMainThread) {
   require("../observe.cjs");
-  const { ledger } = require("../ledger.cjs");
-  const { noteModules, noteRequired, observePrinting, startCoverage } = require("../modules.cjs");
   ledger.scope = file;
   // A process that a test starts is none of the run's.
   delete process.env.TCTX_PROBE;
   process.execArgv = process.execArgv.filter((flag) => !/\/tctx-probe\/|^--test-name-pattern=\^/.test(flag));
+  observeStarts();
   observePrinting(Function);
   startCoverage();
 
   // After the `exit` listeners, any of which may still read something.
   const { emit } = process;
-  process.emit = /** @type {any} */ (
-    (/** @type {string} */ name, /** @type {unknown[]} */ ...rest) => {
-      try {
-        return Reflect.apply(emit, process, [name, ...rest]);
-      } finally {
-        if (name === "exit") {
-          noteModules();
-          ledger.quietly(() => noteRequired(file));
-          ledger.note(["watched", ""]);
-          send({ observed: ledger.all() });
-        }
-      }
+  Reflect.set(process, "emit", (/** @type {unknown[]} */ ...args) => {
+    try {
+      return Reflect.apply(emit, process, args);
+    } finally {
+      if (args[0] === "exit") report();
     }
-  );
+  });
 }
 
-module.exports = { file, isWatched, send };
+module.exports = { file, send };

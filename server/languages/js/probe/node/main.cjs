@@ -10,16 +10,14 @@ const { compiles } = require("./syntax.cjs");
 
 const CONCURRENCY = "--test-concurrency=";
 const flags = process.argv.slice(2).filter((flag) => !flag.startsWith(CONCURRENCY));
-
-/** @type {(name: string) => string} */
-const urlOf = (name) => pathToFileURL(join(__dirname, name)).href;
+const REPORTER = pathToFileURL(join(__dirname, "reporter.mjs")).href;
 
 /** @param {string} file */
 async function run(file) {
   /** @type {string[]} */
   const titles = await channel.ask({ titles: file });
   const patterns = titles.map((title) => `--test-name-pattern=^${title.replace(/[^\p{L}\p{N} ]/gu, escaped)}$`);
-  const own = [`--import=${urlOf("hooks.mjs")}`, `--test-reporter=${urlOf("reporter.mjs")}`, ...patterns];
+  const own = [`--test-reporter=${REPORTER}`, ...patterns];
   const words = [`--require=${join(__dirname, "child.cjs")}`, ...flags, ...own, file];
   const child = spawn(process.execPath, words, { stdio: ["ignore", "pipe", "pipe", "pipe"] });
 

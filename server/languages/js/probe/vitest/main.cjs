@@ -186,7 +186,8 @@ function refresh(vitest) {
 }
 
 serve().catch(async (error) => {
-  channel.send({ broken: { file: null, failure: failureOf([error]) } });
+  const failure = failureOf([error]);
+  channel.send({ broken: { file: null, failure: { ...failure, message: `Vitest could not run: ${failure.message}` } } });
   await channel.report();
   process.exit(1);
 });

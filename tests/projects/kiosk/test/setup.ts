@@ -1,0 +1,1 @@
+Object.assign(globalThis, { IS_REACT_ACT_ENVIRONMENT: true });
