@@ -44,13 +44,13 @@ def prepare(name: str, recipe: object, fill: Callable[[Path], None]) -> Path:
         print(f"preparing {root}", file=sys.stderr)
         shutil.rmtree(root, ignore_errors=True)
         fill(root)
-        (root / ".gitignore").write_text(".venv/\n__pycache__/\n.pytest_cache/\ntarget/\n")
+        (root / ".gitignore").write_text(".venv/\n__pycache__/\n.pytest_cache/\nnode_modules/\ntarget/\n")
         call(root, *GIT, "init")
         call(root, *GIT, "add", "--all")
         call(root, *GIT, "commit", "--no-verify", "--message=Pristine")
         ready.touch()
     restore(root)
-    call(root, *GIT, "clean", "-fdx", "--exclude=/.venv", "--exclude=/target")
+    call(root, *GIT, "clean", "-fdx", "--exclude=/.venv", "--exclude=/node_modules", "--exclude=/target")
     return root
 
 

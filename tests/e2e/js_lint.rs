@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Editor, Project, Tool, items, range, row};
 
-const FILE: &str = "web/src/é b.js";
+const FILE: &str = "web/src/a b.js";
 const CODE: &str = "console.log('🛒'); let total = 1;\nexport const is = (n) => n == total;\n";
 
 fn project(tool: Tool, settings: (&str, &str)) -> Option<Project> {

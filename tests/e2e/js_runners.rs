@@ -181,7 +181,7 @@ fn a_result_is_shared_with_another_checkout() {
     project.commit();
     project.run(&[]).passes();
     let other = project.sibling("other tree");
-    project.git(&["worktree", "add", "--quiet", other.root.to_str().unwrap()]);
+    project.git(&["worktree", "add", "--quiet", "--detach", other.root.to_str().unwrap()]);
     other.install("", Tool::Vitest4);
     other.run(&[]).passes().executes(&NONE);
 }

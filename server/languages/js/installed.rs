@@ -20,9 +20,12 @@ const RECORDS: [&str; 4] = [".package-lock.json", ".pnpm/lock.yaml", ".yarn-stat
 /// A version manager's `node` picks the real one by these.
 const VERSION_FILES: [&str; 5] = [".nvmrc", ".node-version", ".tool-versions", "mise.toml", MANIFEST];
 
+/// The program, and the folder that it is started in.
+type NodeKey = (PathBuf, FilePath);
+
 #[derive(Default)]
 pub struct Installations {
-    nodes: Mutex<FxHashMap<(PathBuf, FilePath), Arc<Stamped<Node>>>>,
+    nodes: Mutex<FxHashMap<NodeKey, Arc<Stamped<Node>>>>,
     packages: Mutex<FxHashMap<Vec<FilePath>, Arc<Packages>>>,
 }
 

@@ -10,7 +10,7 @@ use crate::model::ListedTest;
 use crate::syntax::{Facts, Role};
 
 pub const SEPARATOR: &str = " > ";
-const SHOWN_HOLE: &str = "${…}";
+pub const SHOWN_HOLE: &str = "${…}";
 
 /// A computed title, as a target.
 pub fn shown(title: &str) -> String {

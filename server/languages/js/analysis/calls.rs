@@ -87,7 +87,7 @@ impl Calls {
                 let context = first().and_then(|it| file.text(it).strip_suffix(".Provider"));
                 self.references.extend(context.map(|it| Reference::Provides(it.into())));
             }
-            _ if is_among(READS) => match location(&value()) {
+            _ if is_among(READS) => match location(&(value() + if name.contains("dir") { "/\0" } else { "" })) {
                 Some(location) => self.references.push(Reference::Data(location)),
                 None => self.unknown(Unknown::Read, call),
             },

@@ -7,7 +7,6 @@
 
 /** A scope is this, a test file, or `module:` and a file, for the work of compiling that file. */
 const PROCESS = "";
-const DBG = process.env.DBG && new RegExp(process.env.DBG); if (DBG) Error.stackTraceLimit = 22; // DBG
 
 /** @type {Map<string, Map<string, Fact>>} */
 const scopes = new Map();
@@ -41,7 +40,6 @@ const ledger = {
     if (facts.has(key)) return;
     scopes.set(scope, facts.set(key, fact));
     ledger.onNew(fact, scope);
-    if (DBG && DBG.test(key)) require("node:fs").appendFileSync("/tmp/dbg.txt", `${key} ${new Error().stack}\n`); // DBG
   },
 
   /** @type {(kind: string, subject: string) => boolean} */

@@ -117,7 +117,8 @@ function noteModules() {
  */
 function noteRequired(scope) {
   for (const path of Object.keys(require.cache).map(asInput)) {
-    if (path && !isOwn(path)) ledger.note([scope === ledger.PROCESS || !isScript(path) ? "ran" : "loaded", path], scope);
+    if (path && !isOwn(path))
+      ledger.note([scope === ledger.PROCESS || !isScript(path) ? "ran" : "loaded", path], scope);
   }
 }
 
@@ -137,7 +138,10 @@ function observeImports() {
   before(Module, "_resolveFilename", ([specifier, parent]) => {
     if (typeof parent?.filename === "string") noteImport(specifier, dirname(parent.filename));
   });
-  Reflect.get(Module, "registerHooks")?.({
+  Reflect.get(
+    Module,
+    "registerHooks",
+  )?.({
     /** @type {(specifier: string, context: { parentURL?: string }, next: Function) => { url: string }} */
     resolve(specifier, context, next) {
       ledger.quietly(() => noteImport(specifier, dirname(fileOf(context.parentURL ?? "").path ?? "/")));

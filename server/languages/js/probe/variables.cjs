@@ -4,11 +4,13 @@ const { existsSync, readFileSync } = require("node:fs");
 const { isRunnerPackage, origin } = require("./callers.cjs");
 const { ledger } = require("./ledger.cjs");
 
-const DISPLAY = /^(TERM|TERM_.+|COLORTERM|COLUMNS|LINES|(FORCE|NO)_(COLOR|TTY)|NODE_DISABLE_COLORS|(NODE_)?DEBUG|TMUX|_|PWD)$/;
+const DISPLAY =
+  /^(TERM|TERM_.+|COLORTERM|COLUMNS|LINES|(FORCE|NO)_(COLOR|TTY)|NODE_DISABLE_COLORS|(NODE_)?DEBUG|TMUX|_|PWD)$/;
 
 /** @param {string | symbol} name */
 function read(name) {
-  if (typeof name !== "string" || ledger.isMuted || ledger.has("variable", name) || ledger.has("environment", "")) return;
+  if (typeof name !== "string" || ledger.isMuted || ledger.has("variable", name) || ledger.has("environment", ""))
+    return;
   ledger.quietly(() => {
     const { isRunner, isNode, by } = origin();
     const isOutsideTests = ledger.scope === ledger.PROCESS || ledger.isSettingUp;
@@ -22,8 +24,14 @@ function list() {
   const { isRunner, by, caller: [file, line] = ["", 0] } = origin();
   if (isRunner) return;
   // Many packages carry their own copy of `debug`, which goes through the variables for its display settings.
-  const code = by !== "." && existsSync(file) ? readFileSync(file, "utf8").split("\n", line + 1).slice(-2) : [];
-  if (!/Object\.keys\(process\.env\)\.filter\(.{0,60}\/\^debug_\//s.test(code.join(""))) ledger.note(["environment", ""]);
+  const code =
+    by !== "." && existsSync(file)
+      ? readFileSync(file, "utf8")
+          .split("\n", line + 1)
+          .slice(-2)
+      : [];
+  if (!/Object\.keys\(process\.env\)\.filter\(.{0,60}\/\^debug_\//s.test(code.join("")))
+    ledger.note(["environment", ""]);
 }
 
 /**

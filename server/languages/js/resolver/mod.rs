@@ -223,18 +223,17 @@ impl<'a> Linker<'a> {
         self.link_glob(&start, &location.glob, via);
     }
 
-    /// Data that names a folder takes the files in it, unless that is a folder around the file itself.
     fn link_glob(&mut self, start: &FilePath, glob: &str, via: Via) {
         let fixed =
             glob.find(['*', '{', '[', '?', '(']).map_or(glob.len(), |at| glob[..at].rfind('/').map_or(0, |it| it + 1));
         let (Some(folder), rest) = (locate(start, &glob[..fixed]), &glob[fixed..]) else { return };
-        if rest.is_empty() && self.files.is_file(&folder) {
-            return self.add(0, &folder, 0, via);
-        }
-        if rest.is_empty() && self.path.is_within(&folder) {
+        if rest.is_empty() {
+            if self.files.is_file(&folder) {
+                self.add(0, &folder, 0, via);
+            }
             return;
         }
-        let pattern = Pattern::parse(&glob_in(&folder, if rest.is_empty() { "**" } else { rest }));
+        let pattern = Pattern::parse(&glob_in(&folder, rest));
         let own = self.path;
         for path in self.files.below(&folder).iter().filter(|it| *it != own && pattern.matches(it)) {
             self.add(0, path, if via == Via::Import { EXPORTS } else { 0 }, via);

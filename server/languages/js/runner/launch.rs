@@ -50,7 +50,7 @@ impl JsRunner {
         context.variables.insert("npm_lifecycle_event".into(), "test".into());
         let programs = folder.ancestors().map(|above| above.join("node_modules/.bin"));
         let path = programs.chain(std::env::split_paths(&context.path("PATH").unwrap_or_default())).collect::<Vec<_>>();
-        let path = std::env::join_paths(path).map_or_else(|_| context.path("PATH").unwrap_or_default().into(), |it| it);
+        let path = std::env::join_paths(path).unwrap_or_else(|_| context.path("PATH").unwrap_or_default().into());
 
         let expand = |context: &crate::model::Context, word: &str| {
             let value = |found: &Captures| {

@@ -20,6 +20,9 @@ const DECLARE_INPUTS: &str = "declare its inputs in tctx.toml, with `complete = 
 /// Compilers written in other languages look for these in each folder above a module, where the probe cannot see.
 const FOLDER_SETTINGS: [&str; 4] = [MANIFEST, "tsconfig.json", "jsconfig.json", ".swcrc"];
 
+/// ts-jest reads every source. The graph says which of them a test depends on, but knows no ignored file.
+const TYPES_SCOPE: &str = "module:types";
+
 /// Each with its subject, and its detail.
 type Facts = BTreeMap<(Fact, String), Value>;
 
@@ -91,9 +94,13 @@ impl<'a> Observations<'a> {
         for ((fact, subject), detail) in facts {
             let path = self.key(subject);
             let key = match fact {
-                Fact::Fetched if has(Fact::Loaded, subject) || has(Fact::Ran, subject) => continue,
+                Fact::Fetched | Fact::Looked if has(Fact::Loaded, subject) || has(Fact::Ran, subject) => continue,
                 Fact::Fetched if shared.contains_key(&(Fact::Ran, subject.clone())) => continue,
-                Fact::Checked if unit.catalogue.files.contains(&path) => continue,
+                Fact::Checked
+                    if *scope == Scope::Shared(TYPES_SCOPE.into()) && unit.catalogue.files.contains(&path) =>
+                {
+                    continue;
+                }
                 Fact::Loaded if has(Fact::Ran, subject) => continue,
                 Fact::Read | Fact::Fetched | Fact::Checked | Fact::Failed => InputKey::Bytes(path),
                 Fact::Setting => self.setting(path),

@@ -16,7 +16,7 @@ use super::observations::Observations;
 use super::wire::{self, Message};
 use crate::languages::js::catalogue::Kind;
 use crate::languages::js::patterns::glob_in;
-use crate::languages::js::titles::{SEPARATOR, unnumbered, with_holes};
+use crate::languages::js::titles::{SEPARATOR, SHOWN_HOLE, unnumbered};
 use crate::languages::{Ending, Events, Job, JobFiles, Unit};
 use crate::model::{
     Failure, FilePath, Frame, InputKey, ListedTest, Listing, Observation, Outcome, RunEvent, Scope, Status, TestId,
@@ -83,6 +83,7 @@ impl<'a> Session<'a> {
                 (self.events)(RunEvent::Advanced);
             }
             Ok(Message::Started(file, name)) => self.start(self.key(&file), name)?,
+            Ok(Message::Left(file, name)) => self.leave(TestId { file: self.key(&file), name })?,
             Ok(Message::Finished(finished)) => self.finish(finished)?,
             Ok(Message::Unwritten(file)) => {
                 let text =
@@ -175,7 +176,7 @@ impl<'a> Session<'a> {
         self.files.get_mut(file)?.has_begun = true;
         let known = Listing { tests: (self.job.earlier)(file).tests, together: true, error: None };
         let chosen: Vec<&str> = (self.job.choose)(file, &known).into_iter().map(|it| &*known.tests[it].name).collect();
-        if chosen.is_empty() || chosen.len() == known.tests.len() || chosen.iter().any(|it| with_holes(it) != **it) {
+        if chosen.is_empty() || chosen.len() == known.tests.len() || chosen.iter().any(|it| it.contains(SHOWN_HOLE)) {
             return None;
         }
         self.list(file, known.tests.iter().map(|test| (test.name.clone(), test.line)).collect());
@@ -201,17 +202,19 @@ impl<'a> Session<'a> {
         Some(())
     }
 
+    fn leave(&mut self, test: TestId) -> Option<()> {
+        self.files.get_mut(&test.file)?.running.remove(&test.name).then(|| (self.events)(RunEvent::Paused(test)))
+    }
+
     fn finish(&mut self, finished: wire::Finished) -> Option<()> {
         let wire::Finished { file, name, status, milliseconds, failure, reason, line } = finished;
         let (file, failure) = (self.key(&file), failure.map(|failure| self.failure(failure)));
         if self.runner.unit.kind() == Kind::Node && !self.files.get(&file)?.names.contains(&name) {
             self.list(&file, vec![(name.clone(), line.unwrap_or(1))]);
         }
-        let run = self.files.get_mut(&file)?;
         let id = TestId { file, name };
-        if run.running.remove(&id.name) {
-            (self.events)(RunEvent::Paused(id.clone()));
-        }
+        self.leave(id.clone());
+        let run = self.files.get_mut(&id.file)?;
         let is_filtered_out =
             run.is_filtered && reason.as_ref().is_some_and(|it| it.contains("does not match pattern"));
         // A test that one project skips and another runs has the verdict of the latter.
@@ -230,7 +233,7 @@ impl<'a> Session<'a> {
             Exit::Exited(status, output) => (Some(status), output),
             Exit::Resting | Exit::Unfit => (None, String::new()),
         };
-        let how = status.map(|status| format!(" ({status})")).unwrap_or_default();
+        let how = status.filter(|it| !it.success()).map(|status| format!(" ({status})")).unwrap_or_default();
         let (was_stopped, mut crashed) = (self.stop.is_cancelled(), false);
         for file in self.files.keys().cloned().collect::<Vec<_>>() {
             crashed |= self.end_file(&file, (!was_stopped && !self.is_broken).then(|| (&*how, &*output)));
@@ -251,10 +254,13 @@ impl<'a> Session<'a> {
 
     /// `death` is how the process ended and its last words, unless it was told to stop. Returns whether the file did that.
     fn end_file(&mut self, file: &FilePath, death: Option<(&str, &str)>) -> bool {
-        let unseen = self.files[file].running.iter().map(|name| (name.clone(), 1)).collect();
-        let is_cut_short = self.files[file].ended < self.files[file].runs;
-        if is_cut_short {
-            self.list(file, unseen);
+        let run = &self.files[file];
+        let is_cut_short = run.ended < run.runs;
+        // Tests that the runner never came to must not read as gone.
+        if is_cut_short && (run.tests.is_empty() || self.runner.unit.kind() == Kind::Node) {
+            let earlier = (self.job.earlier)(file).tests.into_iter().map(|test| (test.name.clone(), test.line));
+            let running = run.running.iter().map(|name| (name.clone(), 1));
+            self.list(file, earlier.chain(running).collect());
         }
         let Some(run) = self.files.get_mut(file) else { return false };
         let id = |name: &String| TestId { file: file.clone(), name: name.clone() };
@@ -284,12 +290,7 @@ impl<'a> Session<'a> {
         } else if run.is_filtered && run.error.is_none() {
             run.tests.retain(|test| run.verdicts.contains_key(&test.name) || !run.chosen.contains(&test.name));
         }
-        let mut listing = run.listing();
-        // The runner never came to it, which must not read as a file without tests.
-        if is_cut_short && listing.tests.is_empty() && listing.error.is_none() {
-            listing.tests = (self.job.earlier)(file).tests;
-        }
-        (self.events)(RunEvent::Listed(file.clone(), listing));
+        (self.events)(RunEvent::Listed(file.clone(), run.listing()));
         death.is_some()
     }
 

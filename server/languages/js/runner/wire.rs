@@ -33,6 +33,8 @@ pub enum Message {
     /// Asks for the titles to run, or none for all, where a file cannot be listed without running it.
     Titles(String),
     Started(String, String),
+    /// The test is over, though its verdict may be held up by the next.
+    Left(String, String),
     Finished(Finished),
     /// Asks only to be acknowledged. A scope is empty for the process, a test file, or begins with `module:`.
     Observed(Vec<(String, Vec<Vec<Value>>)>),

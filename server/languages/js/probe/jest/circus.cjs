@@ -5,7 +5,9 @@ const { failureOf, namer } = require("../reports.cjs");
 
 /** @type {(test: any, file: string) => number} */
 function lineOf(test, file) {
-  const frame = String(test.asyncError?.stack).split("\n").find((line) => line.includes(`${file}:`));
+  const frame = String(test.asyncError?.stack)
+    .split("\n")
+    .find((line) => line.includes(`${file}:`));
   return Number(/:(\d+):\d+\)?$/.exec(frame ?? "")?.[1] ?? 1);
 }
 
@@ -45,7 +47,9 @@ function follow(file, global) {
     if (!open.delete(test)) return;
     const isLeftOut = test.status === "skip" || test.status === "todo";
     const status = !isLeftOut && test.errors.length ? "failed" : isLeftOut || test.failing ? "skipped" : "passed";
-    const output = printed().slice(printedBefore).map(({ message }) => message);
+    const output = printed()
+      .slice(printedBefore)
+      .map(({ message }) => message);
     const failure = status === "failed" ? failureOf(test.errors.map(unpaired), output.join("\n")) : null;
     const reason = test.status === "todo" ? "todo" : isLeftOut ? null : "it is expected to fail";
     channel.send({ finished: { file, name, status, milliseconds: test.duration ?? 0, failure, reason } });
@@ -63,6 +67,7 @@ function follow(file, global) {
     } else if (name === "test_start") {
       printedBefore = printed().length;
     } else if (name === "test_done") {
+      channel.send({ left: [file, open.get(test) ?? ""] });
       const retries = Number(global[Symbol.for("RETRY_TIMES")] ?? 0);
       if (!test.errors.length || test.invocations > retries) finish(test);
     } else if (name === "run_finish") {

@@ -19,8 +19,9 @@ let compiling = "";
  * @type {typeof ledger.route}
  */
 function route([kind, path]) {
-  if (ledger.scope === ledger.PROCESS && (path === compiling || (kind === "fetched" && isScript(path)))) return undefined;
-  return kind === "checked" ? "module:types" : ledger.scope;
+  if (ledger.scope === ledger.PROCESS && (path === compiling || (kind === "fetched" && isScript(path))))
+    return undefined;
+  return kind === "checked" && (!compiling || isScript(compiling)) ? "module:types" : ledger.scope;
 }
 
 /**
@@ -36,11 +37,13 @@ function observeResolver(resolver, config) {
   for (const method of ["findNodeModule", "findNodeModuleAsync"]) {
     before(Resolver, method, ([name, { basedir, moduleDirectory = [], paths = [] }]) => {
       const importing = `module:${basedir}`;
-      for (const variant of [name, ...platforms.map((it) => `${name}.${it}.js`)]) noteImport(variant, basedir, importing);
+      for (const variant of [name, ...platforms.map((it) => `${name}.${it}.js`)])
+        noteImport(variant, basedir, importing);
       if (/^[./]/.test(name)) return;
       const others = moduleDirectory.filter((/** @type {string} */ it) => it !== "node_modules");
       for (let above = basedir; others.length && above.length > 1; above = dirname(above)) {
-        for (const folder of others) noteImport(`./${name}`, folder.startsWith("/") ? folder : join(above, folder), importing);
+        for (const folder of others)
+          noteImport(`./${name}`, folder.startsWith("/") ? folder : join(above, folder), importing);
       }
       for (const folder of paths) noteImport(`./${name}`, folder, importing);
     });

@@ -32,28 +32,24 @@ async function compiles(configs, file) {
         vm.compileFunction(transformer.transform(file, {}).code.replace(/^#!.*/, ""), GLOBALS);
       }
     }
-    return true;
+    return configs.length > 0;
   } catch {
     return false;
   }
 }
 
 module.exports = class {
-  /** @param {{ contexts: any[] }} options */
-  constructor({ contexts }) {
-    this.configs = contexts.map((context) => context.config);
-  }
-
-  /** @param {{ path: string }[]} tests */
+  /** @param {{ path: string, context: any }[]} tests */
   async sort(tests) {
+    const configs = [...new Set(tests.map(({ context }) => context.config))];
     const { check } = await channel.ask({ ready: null });
     if (check) {
       const checked = [];
-      for (const file of check) checked.push(await compiles(this.configs, file));
+      for (const file of check) checked.push(await compiles(configs, file));
       channel.send({ checked });
       return [];
     }
-    const patterns = this.configs.flatMap(({ testMatch, testRegex }) => [
+    const patterns = configs.flatMap(({ testMatch, testRegex }) => [
       ...testMatch.map((/** @type {string} */ glob) => `/\0${glob}`),
       ...testRegex.map((/** @type {string | RegExp} */ regex) => new RegExp(regex).source),
     ]);

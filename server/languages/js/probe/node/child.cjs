@@ -22,12 +22,14 @@ function send(message) {
 
 /** A reporter hears too late of a test that never yields, and a hook would change when subtests run. */
 function observeStarts() {
-  const name = namer();
+  const nameOf = namer();
+  const running = new Map();
   before(AsyncResource.prototype, "runInAsyncScope", (_, test) => {
     if (test.constructor?.name !== "Test" || !test.parent) return;
     const titles = [];
     for (let inner = test; inner.parent; inner = inner.parent) titles.unshift(inner.name);
-    send({ started: [file, name(titles)] });
+    for (const [other, name] of running) if (other.endTime && running.delete(other)) send({ left: [file, name] });
+    if (!running.has(test)) send({ started: [file, running.set(test, nameOf(titles)).get(test)] });
   });
 }
 

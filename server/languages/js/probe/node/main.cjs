@@ -38,7 +38,9 @@ async function run(file) {
   });
   const [code, signal] = await new Promise((resolve) => child.on("close", (...ending) => resolve(ending)));
 
-  const cause = /^\w*Error\b[\s\S]*/m.exec(printed)?.[0] ?? `the process ended with ${signal ?? `exit code ${code}`}`;
+  // The daemon sees which test was running.
+  if (signal) return;
+  const cause = /^\w*Error\b[\s\S]*/m.exec(printed)?.[0] ?? `the process ended with exit code ${code}`;
   const error = code !== 0 && !failures ? failureOf([cause], cause === printed ? "" : printed) : null;
   // Node counts a file without tests as one test.
   if (!hasTests && !error) channel.send({ finished: { file, name: "", status: "passed", milliseconds: 0 } });

@@ -8,7 +8,9 @@ const { spawnSync } = require("node:child_process");
  * @param {string[]} flags
  */
 function compiles(file, flags) {
-  const kept = flags.filter((flag) => /^--(experimental|harmony|no-experimental)/.test(flag) && !flag.includes("loader"));
+  const kept = flags.filter(
+    (flag) => /^--(experimental|harmony|no-experimental)/.test(flag) && !flag.includes("loader"),
+  );
   return spawnSync(process.execPath, [...kept, "--check", file], { stdio: "ignore" }).status === 0;
 }
 

@@ -65,7 +65,10 @@ function equip(project) {
   if (config.execArgv) config.execArgv = [PRELOAD, ...config.execArgv];
   for (const pool of config.execArgv ? [] : POOLS) {
     const options = config.poolOptions?.[pool];
-    config.poolOptions = { ...config.poolOptions, [pool]: { ...options, execArgv: [PRELOAD, ...(options?.execArgv ?? [])] } };
+    config.poolOptions = {
+      ...config.poolOptions,
+      [pool]: { ...options, execArgv: [PRELOAD, ...(options?.execArgv ?? [])] },
+    };
   }
   freshness.canLast &&= isWatchable && !config.globalSetup?.length && !config.typecheck?.enabled;
 
@@ -98,7 +101,8 @@ async function run(vitest, filters) {
     const { root, dir = root, include, exclude, includeSource = [], typecheck } = project.config;
     const globs = [...include, ...includeSource, ...(typecheck?.enabled ? typecheck.include : [])];
     patterns.push(...globs.map((glob) => `${resolve(root, dir)}\0${glob}`));
-    if (includeSource.length) sources.push(...(await discovering(() => project.globFiles(includeSource, exclude, dir))));
+    if (includeSource.length)
+      sources.push(...(await discovering(() => project.globFiles(includeSource, exclude, dir))));
   }
   /** @type {string[]} */
   const order = await channel.ask({ found: { files: found.map((it) => it.moduleId), patterns, sources } });
@@ -187,7 +191,9 @@ function refresh(vitest) {
 
 serve().catch(async (error) => {
   const failure = failureOf([error]);
-  channel.send({ broken: { file: null, failure: { ...failure, message: `Vitest could not run: ${failure.message}` } } });
+  channel.send({
+    broken: { file: null, failure: { ...failure, message: `Vitest could not run: ${failure.message}` } },
+  });
   await channel.report();
   process.exit(1);
 });

@@ -18,6 +18,7 @@ class Reporter {
   open = new Map();
   /** @type {Map<string, string>} */
   printed = new Map();
+  ended = new WeakSet();
 
   /** @param {{ taskId?: string, content: string }} log */
   onUserConsoleLog({ taskId = "", content }) {
@@ -39,7 +40,8 @@ class Reporter {
 
   /** @param {any} module */
   onTestModuleEnd({ task: file }) {
-    if (this.vitest.isCancelling) return;
+    if (this.vitest.isCancelling || this.ended.has(file)) return;
+    this.ended.add(file);
     for (const task of testsOf(file).keys()) this.finish(task);
     const errors = errorsWithin(file);
     const error = errors.length ? failureOf(errors, this.printed.get(file.id)) : null;
@@ -47,12 +49,17 @@ class Reporter {
   }
 
   /**
-   * @param {unknown} _modules
+   * @param {any[]} modules
    * @param {any[]} unhandled
    */
-  onTestRunEnd(_modules, unhandled) {
+  onTestRunEnd(modules, unhandled) {
+    // Vitest 3 does not announce the end of a file that failed to load, or of which every test is skipped.
+    for (const module of modules)
+      if (["fail", "skip", "todo"].includes(module.task.result?.state)) this.onTestModuleEnd(module);
     for (const error of this.vitest.config.dangerouslyIgnoreUnhandledErrors ? [] : unhandled) {
       const failure = failureOf([error]);
+      // The daemon sees which file was left open, and which test.
+      if (/exited unexpectedly/.test(failure.output) && modules.some(({ task }) => !this.ended.has(task))) continue;
       failure.message = `${error.type ?? "Unhandled Error"}: ${failure.message}`;
       channel.send({ broken: { file: error.VITEST_TEST_PATH ?? null, failure } });
     }
@@ -68,7 +75,11 @@ class Reporter {
     const { state, duration = 0, note } = task.result ?? {};
     let errors = state === "fail" ? (task.result.errors ?? ["it failed"]) : undefined;
     // Vitest skips the tests of a suite whose set-up has failed.
-    for (let suite = task.suite ?? task.file; suite && state !== "pass"; suite = suite === task.file ? null : (suite.suite ?? task.file)) {
+    for (
+      let suite = task.suite ?? task.file;
+      suite && state !== "pass";
+      suite = suite === task.file ? null : (suite.suite ?? task.file)
+    ) {
       errors ??= suite.result?.errors?.length ? suite.result.errors : undefined;
     }
     const isSkipped = state === "skip" || state === "todo" || ["skip", "todo"].includes(task.mode);

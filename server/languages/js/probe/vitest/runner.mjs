@@ -25,6 +25,12 @@ export default class extends VitestRunner {
     hooks.start(task);
   }
 
+  /** @param {any} task */
+  async onAfterRunTask(task) {
+    await super.onAfterRunTask?.(task);
+    hooks.leave(task);
+  }
+
   /** @param {any[]} files */
   async onAfterRunFiles(files) {
     await super.onAfterRunFiles?.(files);

@@ -22,7 +22,9 @@ function testsOf(file) {
 
 /** @type {(file: any, tests: Map<any, string>) => object} */
 function listingOf(file, tests) {
-  return { listed: { file: file.filepath, tests: Array.from(tests, ([task, name]) => [name, task.location?.line ?? 1]) } };
+  return {
+    listed: { file: file.filepath, tests: Array.from(tests, ([task, name]) => [name, task.location?.line ?? 1]) },
+  };
 }
 
 module.exports = { listingOf, testsOf };

@@ -23,7 +23,9 @@ function keepChosen(task, chosen) {
   /** @type {any[] | undefined} */
   const children = task.tasks;
   // An empty suite is an error, which must still be reported.
-  const isKept = children ? !children.length || children.filter((it) => keepChosen(it, chosen)).length > 0 : chosen.has(task);
+  const isKept = children
+    ? !children.length || children.filter((it) => keepChosen(it, chosen)).length > 0
+    : chosen.has(task);
   if (!isKept) task.mode = "skip";
   return isKept;
 }
@@ -55,6 +57,11 @@ const hooks = {
   /** @param {any} task */
   start(task) {
     if (task.mode === "run" || task.mode === "queued") channel.send({ started: [file, tests.get(task) ?? ""] });
+  },
+
+  /** @param {any} task */
+  leave(task) {
+    channel.send({ left: [file, tests.get(task) ?? ""] });
   },
 
   async end() {

@@ -1,4 +1,4 @@
-"""Published Rust and Go suites, with background runs off and the compilers' own caches warm.
+"""Rust, Go and JavaScript suites, with background runs off and the compilers' own caches warm.
 
 The peer of an edit is what a person who knows the project would type for it. Each contender gets an edit of its own,
 which no cache has seen, so each pays for one compilation.
@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import itertools
 import json
+import re
 import shutil
+import tarfile
 import tempfile
 import time
 from collections import defaultdict
@@ -18,7 +20,7 @@ from pathlib import Path
 
 from .contenders import Tctx
 from .processes import BenchmarkError, Environment, call, timed
-from .projects import Edit, prepare, restore
+from .projects import REPOSITORY, Edit, prepare, restore
 from .table import Sample, Samples, announced_rounds, print_table
 
 UNCHANGED_REPEATS = 21
@@ -48,6 +50,7 @@ class Suite:
     # Counts the tests in what those commands print.
     passes: Callable[[str], int]
     changes: tuple[Change, ...]
+    npm: tuple[str, ...] = ()
 
     def fill(self, root: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -57,6 +60,8 @@ class Suite:
         # Without this, cargo would look for a workspace in the folders above.
         if (manifest := root / "Cargo.toml").exists():
             manifest.write_text(manifest.read_text() + "\n[workspace]\n")
+        if self.npm:
+            call(root, "npm", "install", "--save-dev", "--save-exact", "--no-audit", "--no-fund", *self.npm)
 
 
 def locate_crate(package: str, version: str, scratch: Path) -> Path:
@@ -70,7 +75,57 @@ def locate_module(package: str, version: str, scratch: Path) -> Path:
     return Path(json.loads(call(scratch, "go", "mod", "download", "-json", f"{package}@{version}"))["Dir"])
 
 
+def locate_zod(package: str, version: str, scratch: Path) -> Path:
+    """Its sources and two folders of its tests, without the build that they would otherwise import."""
+    call(scratch, "npm", "pack", f"{package}@{version}")
+    with tarfile.open(next(scratch.glob("*.tgz"))) as archive:
+        archive.extractall(scratch, filter="data")
+    root = scratch / "root"
+    shutil.copytree(scratch / "package/src", root / "src")
+    (root / "package.json").write_text(json.dumps({"type": "module", "scripts": {"test": "vitest"}}))
+    aliases = {f"zod{path}": f"/src{path}/index.ts" for path in ("/v3", "/v4/core", "/v4/mini", "/v4", "/mini", "")}
+    tests = ["src/v3/tests/[a-c]*.test.ts", "src/v4/core/tests/locales/[a-f]*.test.ts"]
+    (root / "vitest.config.js").write_text(
+        f"export default {json.dumps({'test': {'alias': aliases, 'include': tests}})}"
+    )
+    return root
+
+
+def vitest_suite(
+    package: str, version: str, locate: Callable[[str, str, Path], Path], npm: tuple[str, ...], *edits: Edit
+) -> Suite:
+    vitest = "node_modules/.bin/vitest"
+    return Suite(
+        package=package,
+        version=version,
+        locate=locate,
+        peer="vitest",
+        everything=((vitest, "run"),),
+        passes=lambda output: sum(map(int, re.findall(r"Tests +(\d+) passed", output))),
+        changes=tuple(
+            Change(f"edit of {edit.file}", ((vitest, "related", "--run", edit.file),), edit) for edit in edits
+        ),
+        npm=npm,
+    )
+
+
+VITEST = ("vitest@4.0.18", "vite@7.3.1")
 SUITES = {
+    "kiosk": vitest_suite(
+        "kiosk",
+        "0",
+        lambda package, _version, _scratch: REPOSITORY / "tests/projects" / package,
+        (*VITEST, "@vitejs/plugin-react@4.7.0", "jsdom@26.1.0", "react@18.3.1", "react-dom@18.3.1"),
+        Edit("src/lib/slug.ts", r"=> title", "=> title.slice(0, NUMBER)"),
+        Edit("src/App.tsx", r"useState\(1\)", "useState(Math.min(1, NUMBER))"),
+    ),
+    "zod": vitest_suite(
+        "zod",
+        "4.6.7",
+        locate_zod,
+        VITEST,
+        Edit("src/v4/locales/es.ts", r"return \(issue\) => \{\n", r"\g<0>    if (!issue) throw NUMBER;\n"),
+    ),
     "indexmap": Suite(
         package="indexmap",
         version="2.15.0",
