@@ -14,9 +14,18 @@ end
 ---@type vim.lsp.Config
 return {
   cmd = { 'tctx', 'lsp' },
-  filetypes = { 'python' },
+  filetypes = {
+    'python', 'rust', 'go',
+    'javascript', 'javascriptreact', 'typescript', 'typescriptreact', 'vue', 'svelte', 'css', 'scss',
+  },
   -- The command line's order, so that the editor and the terminal meet in one daemon.
-  root_markers = { '.git', { 'tctx.toml', 'pyproject.toml', 'setup.py', 'setup.cfg', 'pytest.ini', 'tox.ini' } },
+  root_markers = {
+    '.git',
+    {
+      'tctx.toml', 'pyproject.toml', 'setup.py', 'setup.cfg', 'pytest.ini', 'tox.ini',
+      'Cargo.toml', 'go.mod', 'go.work', 'package.json',
+    },
+  },
   handlers = {
     ['workspace/codeLens/refresh'] = function(...)
       pcall(drop_spent_timers) -- It reads private state, which another release may lack.

@@ -18,6 +18,7 @@ scenarios! {
     import_type
     in_source_tests
     jest_babel
+    jest_force_exit
     jest_mock_appears
     jest_module_name_mapper
     jest_workers

@@ -57,12 +57,14 @@ function origin() {
     found.isNode ||= !found.by && name.startsWith("node:");
     if (!name || name.startsWith("node:") || name.startsWith(__dirname) || name.includes("/.pnp.")) continue;
     const path = pathOf(name) ?? name;
-    const by = (isInstalled(path) && PACKAGE.exec(path)?.[1]) || ".";
+    // Vite loads a configuration from a copy, and passes `import.meta.env` on to `process.env`.
+    const by = (isInstalled(path) && !path.includes("/.vite-temp/") && PACKAGE.exec(path)?.[1]) || ".";
+    if (by.startsWith("vite") && frame.getFunctionName() === "get") continue;
     found.caller ??= [path, frame.getLineNumber() ?? 1];
     if (by !== "graceful-fs") found.by ||= by;
     found.isRunner &&= RUNNERS.test(by);
     if (by === "." && isInRoot(path)) {
-      found.site = [path, frame.getLineNumber() ?? 1];
+      found.site = [isInstalled(path) ? "" : path, frame.getLineNumber() ?? 1];
       break;
     }
   }

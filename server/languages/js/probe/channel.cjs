@@ -36,6 +36,12 @@ const channel = {
 
   /** Sends all that the ledger holds, and returns once the daemon has it. */
   report: () => channel.ask({ observed: ledger.all() }),
+
+  /** The same from the main process, with its word that nothing is missing for the files that have ended. */
+  reportAll() {
+    ledger.note(["watched", ""], ledger.PROCESS);
+    return channel.report();
+  },
 };
 
 /**

@@ -66,6 +66,11 @@ const ledger = {
 
   /** @type {(scope: string) => boolean} */
   forget: (scope) => scopes.delete(scope),
+
+  /** @param {(fact: Fact) => boolean} isOver */
+  forgetEach(isOver) {
+    for (const facts of scopes.values()) for (const [key, fact] of facts) if (isOver(fact)) facts.delete(key);
+  },
 };
 
 /**

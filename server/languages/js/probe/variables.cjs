@@ -7,6 +7,8 @@ const { ledger } = require("./ledger.cjs");
 const DISPLAY =
   /^(TERM|TERM_.+|COLORTERM|COLUMNS|LINES|(FORCE|NO)_(COLOR|TTY)|NODE_DISABLE_COLORS|(NODE_)?DEBUG|TMUX|_|PWD)$/;
 
+const proxies = new WeakSet();
+
 /** @param {string | symbol} name */
 function read(name) {
   if (typeof name !== "string" || ledger.isMuted || ledger.has("variable", name) || ledger.has("environment", ""))
@@ -39,7 +41,7 @@ function list() {
  * @returns {NodeJS.ProcessEnv}
  */
 function observeVariables(variables) {
-  return new Proxy(variables, {
+  const observed = new Proxy(variables, {
     get(target, name) {
       read(name);
       return Reflect.get(target, name);
@@ -59,6 +61,15 @@ function observeVariables(variables) {
       return Reflect.ownKeys(target);
     },
   });
+  proxies.add(observed);
+  return observed;
 }
 
-module.exports = { observeVariables };
+/** A proxy cannot be cloned, and the real `process.env` can. */
+function allowCloning() {
+  globalThis.structuredClone = new Proxy(structuredClone, {
+    apply: (clone, self, args) => Reflect.apply(clone, self, proxies.has(args[0]) ? [{ ...args[0] }] : args),
+  });
+}
+
+module.exports = { allowCloning, observeVariables };

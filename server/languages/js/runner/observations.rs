@@ -80,6 +80,9 @@ impl<'a> Observations<'a> {
             let scope = if name.is_empty() { Scope::Process } else { Scope::Shared(name.clone()) };
             self.scope(&scope, facts, &shared, false);
         }
+        if !shared.keys().any(|(fact, _)| *fact == Fact::Watched) {
+            self.note(&Scope::Process, Observation::Spoiled("the runner did not come to its end".into()));
+        }
         let folder = self.folder(&self.runner.working_folder());
         self.note(&Scope::Process, Observation::Uses(folder));
         self.events.drain(..).for_each(events);

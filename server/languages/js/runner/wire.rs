@@ -115,6 +115,6 @@ pub enum Fact {
     Listens,
     /// The probe itself failed, in this way.
     Lost,
-    /// All that one run of the file did has been reported.
+    /// All that one run of the file did, or the main process so far, has been reported.
     Watched,
 }

@@ -2,14 +2,13 @@
 
 const { createRequire } = require("node:module");
 const { join, resolve } = require("node:path");
-const { channel } = require("../channel.cjs");
-const { ledger } = require("../ledger.cjs");
-const { noteRequired } = require("../modules.cjs");
+const Reporter = require("./reporter.cjs");
 
 /** How long timers and sockets that tests left open may keep the process alive. One of them may yet fail the run. */
 const LINGERING_MS = 1000;
 
 async function main() {
+  const { exit } = process;
   process.env.NODE_ENV ??= "test";
   const own = [
     `--testSequencer=${join(__dirname, "sequencer.cjs")}`,
@@ -19,9 +18,8 @@ async function main() {
   ];
   // A flag that takes a list would take the script's own paths too, were they to follow it.
   await createRequire(resolve("package.json"))("jest").run([...process.argv.slice(2), ...own]);
-  ledger.quietly(() => noteRequired(ledger.PROCESS));
-  await channel.report();
-  setTimeout(() => process.exit(), LINGERING_MS).unref();
+  await Reporter.report();
+  setTimeout(() => exit(), LINGERING_MS).unref();
 }
 
 main();

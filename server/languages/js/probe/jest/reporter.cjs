@@ -1,9 +1,23 @@
 // Tells the daemon how each file ended. `sandbox.cjs` has already told it of the tests, unless jest-circus did not run them.
 
 const { channel } = require("../channel.cjs");
+const { ledger } = require("../ledger.cjs");
+const { noteRequired } = require("../modules.cjs");
 const { failureOf, namer } = require("../reports.cjs");
 
-module.exports = class {
+module.exports = class Reporter {
+  /** Called after each file too, so that its results can be kept if the run is cut short. */
+  static report() {
+    ledger.quietly(() => noteRequired(ledger.PROCESS));
+    return channel.reportAll();
+  }
+
+  /** With `forceExit`, Jest does not return after its global teardown. */
+  onRunComplete() {
+    const { exit } = process;
+    Reflect.set(process, "exit", (/** @type {number} */ code) => Reporter.report().then(() => exit(code)));
+  }
+
   /**
    * @param {{ path: string, context: any }} test
    * @param {any} result
@@ -23,6 +37,7 @@ module.exports = class {
     }
     const said = result.failureMessage?.replace(/^.*Test suite failed to run.*/m, "");
     const error = result.testExecError ? failureOf([said || result.testExecError]) : null;
+    Reporter.report();
     channel.send({ ended: { file, error, failures: result.numFailingTests } });
   }
 };

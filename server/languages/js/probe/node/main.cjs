@@ -53,6 +53,7 @@ function escaped(character) {
 }
 
 async function main() {
+  await channel.reportAll();
   const { check, files } = await channel.ask({ ready: null });
   if (check) {
     channel.send({ checked: check.map((/** @type {string} */ file) => compiles(file, flags)) });
@@ -66,7 +67,6 @@ async function main() {
     };
     await Promise.all(Array.from({ length }, worker));
   }
-  await channel.report();
 }
 
 main();

@@ -11,10 +11,13 @@ const { fileOf, noteRequired } = require("../modules.cjs");
 const { failureOf } = require("../reports.cjs");
 const { Freshness } = require("./freshness.cjs");
 const { Reporter } = require("./reporter.cjs");
+const { expect, offerSpares, prepareSpares } = require("./spare.cjs");
 const { discovering, noteDeclaredParts, observeTransforms, route, scopeOf } = require("./transforms.cjs");
 
 const PRELOAD = `--require=${join(__dirname, "worker.cjs")}`;
 const POOLS = ["forks", "threads", "vmForks", "vmThreads"];
+
+const OF_ONE_RUN = ["wrote", "retimed", "watched"];
 
 const freshness = new Freshness();
 
@@ -115,6 +118,7 @@ async function run(vitest, filters) {
     sort = (specifications) => specifications.toSorted(byRank);
   };
   channel.onStop = () => void vitest.cancelCurrentRun("keyboard-input");
+  ledger.quietly(() => expect(wanted.toSorted(byRank)));
   if (wanted.length) await vitest.runTestSpecifications(wanted, false);
   channel.onStop = () => {};
 
@@ -154,6 +158,7 @@ async function compiles(vitest, file) {
 async function serve() {
   ledger.route = route;
   ledger.onNew = (fact) => freshness.add(fact);
+  offerSpares(PRELOAD);
   const first = channel.ask({ ready: null });
   const { vitest, filters } = await start();
   for (let order = await first; ; order = await channel.ask({ ready: null })) {
@@ -168,9 +173,11 @@ async function serve() {
       process.exitCode = 0;
       await vitest.close();
     }
-    await channel.report();
+    await channel.reportAll();
     if (!freshness.canLast) process.exit();
-    await channel.ask({ resting: null });
+    const woken = channel.ask({ resting: null });
+    ledger.quietly(prepareSpares);
+    await woken;
     if (!refresh(vitest)) process.exit(await channel.ask({ unfit: null }));
   }
 }
@@ -186,6 +193,7 @@ function refresh(vitest) {
     vitest.invalidateFile(path);
     ledger.forget(scopeOf(path));
   }
+  ledger.forgetEach(([kind, path]) => OF_ONE_RUN.includes(kind) || (kind === "failed" && !!changed?.includes(path)));
   return changed !== undefined;
 }
 

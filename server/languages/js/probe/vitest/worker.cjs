@@ -80,4 +80,5 @@ if (meeting) {
   delete process.env.TCTX_PROBE;
   process.execArgv.splice(process.execArgv.indexOf(`--require=${__filename}`) >>> 0, 1);
   startCoverage();
+  if (process.env.TCTX_AHEAD) import(process.env.TCTX_AHEAD).catch(() => {});
 }
