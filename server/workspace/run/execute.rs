@@ -176,6 +176,9 @@ impl Workspace {
             self.sync_state(state, false);
             evidence.complete_listings(state, plan, &job.files);
             let Some(compiler) = runner.compiler() else { return Vec::new() };
+            // An ignored file is not known until a footprint names it.
+            let unknown = ending.compiled.iter().filter(|path| state.sources.content(&state.db, path).is_none());
+            state.analyse(&unknown.collect::<Vec<_>>());
             let journal = journal.lock();
             let compiled = ending.compiled.iter().filter(|path| !journal.touches.contains_key(*path));
             let compiled = compiled

@@ -24,7 +24,7 @@ const RealError = Error;
  * @property {boolean} isLoader A module loader is the very caller.
  * @property {boolean} isNode Node itself is the very caller.
  * @property {string} by The nearest caller's package: empty for Node, and `.` for the workspace.
- * @property {[string, number] | undefined} caller The nearest line outside Node.
+ * @property {[string, number, number] | undefined} caller The nearest place outside Node.
  * @property {[string, number] | undefined} site The nearest line of the workspace.
  */
 
@@ -60,7 +60,7 @@ function origin() {
     // Vite loads a configuration from a copy, and passes `import.meta.env` on to `process.env`.
     const by = (isInstalled(path) && !path.includes("/.vite-temp/") && PACKAGE.exec(path)?.[1]) || ".";
     if (by.startsWith("vite") && frame.getFunctionName() === "get") continue;
-    found.caller ??= [path, frame.getLineNumber() ?? 1];
+    found.caller ??= [path, frame.getLineNumber() ?? 1, frame.getColumnNumber() ?? 1];
     if (by !== "graceful-fs") found.by ||= by;
     found.isRunner &&= RUNNERS.test(by);
     if (by === "." && isInRoot(path)) {

@@ -8,12 +8,11 @@ const { asInput, isInRoot, isScript, isSetting, pathOf, root } = require("./plac
 
 const { existsSync, readFileSync, statSync } = fs;
 
-/** These walk the whole tree for an index of their own. What a test takes from it is seen when it is loaded. */
-const CRAWLERS = /^(jest-haste-map|chokidar)$/;
 const TYPE_CHECKERS = /^(typescript|ts-jest|ts-node)$/;
 /** What these do for a plugin, they would do alike for the runner. */
 const RESOLVERS = /^(vite|tsconfck)$/;
-const LOCK_FILE = /\/(package-lock\.json|yarn\.lock|pnpm-lock\.yaml|bun\.lockb?)$/;
+/** Tools look at these to learn of their installation, which counts by itself. */
+const OF_INSTALLATION = /\/(package-lock\.json|yarn\.lock|pnpm-lock\.yaml|bun\.lockb?|bin\/ldd)$/;
 
 /** What this process has made, and the beginnings of the names of its temporary folders. */
 const made = new Set();
@@ -43,6 +42,7 @@ function touch(kind, argument) {
   if (!path || isOwn(path) || ledger.has(kind, path)) return;
   const { isLoader, by, site, ...from } = origin();
   const isRunner = from.isRunner || (!site && (TYPE_CHECKERS.test(by) || RESOLVERS.test(by)));
+  if (!site && OF_INSTALLATION.test(path)) return;
   if (kind === "read" && /\/\.env[^/]*$/.test(path)) noteExpansions(path);
   // A runner keeps its caches outside the root.
   if (!isRunner && (isInRoot(path) || !by || !isRunnerPackage(by))) {
@@ -50,7 +50,7 @@ function touch(kind, argument) {
     const isContent = kind === "measured" && isInRoot(path) && statSync(path, { throwIfNoEntry: false })?.isFile();
     return ledger.note([kind === "measured" ? (isContent ? "read" : "looked") : kind, path]);
   }
-  if (CRAWLERS.test(by) || LOCK_FILE.test(path) || path.includes("/node:")) return;
+  if (by === "chokidar" || path.includes("/node:")) return;
   const isRead = kind === "read";
   if (isRead && isLoader && ledger.scope === ledger.PROCESS && isScript(path)) return ledger.note(["ran", path]);
   if (isSetting(path) && !(isRead && isScript(path))) {

@@ -10,7 +10,7 @@ const { before, ledger } = require("./ledger.cjs");
 const { asInput, isInRoot, isInstalled, pathOf, root } = require("./places.cjs");
 
 /** Addons that open no file but the source and the settings that they are given. */
-const COMPILERS = /\/(@rollup|@rolldown|@swc|@unrs|@oxc-[^/]+|@parcel|@tailwindcss|lightningcss[^/]*|fsevents)\//;
+const COMPILERS = /\/(@rollup|@rolldown|@next|@swc|@unrs|@oxc-[^/]+|@parcel|@tailwindcss|lightningcss[^/]*|fsevents)\//;
 
 /**
  * @param {unknown[]} words The program and its arguments.
@@ -40,7 +40,8 @@ function connect(args) {
   const to = typeof first === "object" ? first : isPort ? { port: first, host: second } : { path: first };
   const host = typeof to.host === "string" ? to.host : "localhost";
   const address = to.path ? asInput(pathOf(to.path)) : `${host}:${to.port}`;
-  if (address) ledger.note(["service", address], ledger.scope);
+  // tsx calls on the process that may have started it.
+  if (address && origin().by !== "tsx") ledger.note(["service", address], ledger.scope);
 }
 
 /** @type {(args: any[], server: net.Server) => void} */

@@ -23,17 +23,21 @@ function read(name) {
 
 function list() {
   if (ledger.has("environment", "")) return;
-  const { isRunner, by, caller: [file, line] = ["", 0] } = origin();
-  if (isRunner) return;
-  // Many packages carry their own copy of `debug`, which goes through the variables for its display settings.
-  const code =
-    by !== "." && existsSync(file)
-      ? readFileSync(file, "utf8")
-          .split("\n", line + 1)
-          .slice(-2)
-      : [];
-  if (!/Object\.keys\(process\.env\)\.filter\(.{0,60}\/\^debug_\//s.test(code.join("")))
-    ledger.note(["environment", ""]);
+  const { isRunner, by, caller } = origin();
+  if (!isRunner && !(by !== "." && caller && isDebugSetUp(...caller))) ledger.note(["environment", ""]);
+}
+
+/**
+ * Many packages carry their own copy of `debug`, which goes through the variables for its display settings.
+ * @type {(file: string, line: number, column: number) => boolean}
+ */
+function isDebugSetUp(file, line, column) {
+  const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n", line + 1) : [];
+  const code = lines
+    .slice(line - 1)
+    .join("")
+    .slice(column - 1);
+  return /^keys\(process\.env\)\.filter\(.{0,60}\/\^debug_\//s.test(code);
 }
 
 /**

@@ -13,12 +13,15 @@ const { follow } = require("./circus.cjs");
 
 const resolvers = new WeakSet();
 let compiling = "";
+/** Jest's index of the tree reads every file. What a test takes from it is seen when that is loaded. */
+let indexing = 0;
 
 /**
  * Outside a test file, Jest reads sources only to compile them or to quote them.
  * @type {typeof ledger.route}
  */
 function route([kind, path]) {
+  if (indexing && kind !== "ran") return undefined;
   if (ledger.scope === ledger.PROCESS && (path === compiling || (kind === "fetched" && isScript(path))))
     return undefined;
   return kind === "checked" && (!compiling || isScript(compiling)) ? "module:types" : ledger.scope;
@@ -131,6 +134,18 @@ function observeFile(file, environment) {
 
 /** @type {(Runtime: any) => any} */
 function observed(Runtime) {
+  const { createHasteMap } = Runtime;
+  Runtime.createHasteMap = async (/** @type {unknown[]} */ ...args) => {
+    const map = await createHasteMap.apply(Runtime, args);
+    const { build } = map;
+    map.build = () => {
+      indexing += 1;
+      return build.call(map).finally(() => {
+        indexing -= 1;
+      });
+    };
+    return map;
+  };
   return new Proxy(Runtime, {
     construct(target, args, newTarget) {
       const [config, environment, resolver, transformer, , , file] = args;

@@ -20,6 +20,9 @@ const POOLS = ["forks", "threads", "vmForks", "vmThreads"];
 const OF_ONE_RUN = ["wrote", "retimed", "watched"];
 
 const freshness = new Freshness();
+const equipped = new WeakSet();
+/** What was compiled as part of the settings, before the probe was put into Vite. */
+const unseen = new Set();
 
 /** @type {(project: any) => any[]} */
 const environmentsOf = ({ vite }) => (vite.environments ? Object.values(vite.environments) : [vite]);
@@ -47,6 +50,8 @@ async function start() {
     ...(typecheck && { typecheck: { enabled: true, ...(typecheck === true ? {} : typecheck) } }),
     ...{ watch: false, update: false, ui: false, api: false, cache: false, passWithNoTests: given.passWithNoTests },
     coverage: { enabled: false },
+    // A module from Vitest's cache on disk would hide what compiling it reads.
+    ...(major > 4 ? { fsModuleCache: false } : { experimental: { ...given.experimental, fsModuleCache: false } }),
     reporters: [reporter],
   });
   projectsOf(vitest).forEach(equip);
@@ -58,8 +63,6 @@ async function start() {
 function equip(project) {
   const { config, vite } = project;
   Object.assign(config, { includeTaskLocation: true, bail: 0, shard: undefined });
-  if (config.experimental) config.experimental.fsModuleCache = false;
-  if (project.vitest._fsCache) project.vitest._fsCache.fsCacheEnabled = false;
 
   // Where the hooks cannot be put in, nothing else stops a snapshot from being written.
   const isWatchable = !config.runner && !config.browser?.enabled && POOLS.includes(config.pool);
@@ -81,10 +84,10 @@ function equip(project) {
   for (const environment of environmentsOf(project)) {
     if (equipped.has(environment)) continue;
     equipped.add(environment);
+    for (const { transformResult } of environment.moduleGraph.idToModuleMap.values()) unseen.add(transformResult);
     observeTransforms(environment, (path) => freshness.addModule(path));
   }
 }
-const equipped = new WeakSet();
 
 /** @param {string} id */
 function noteShared(id) {
@@ -132,7 +135,13 @@ async function run(vitest, filters) {
 /** @param {any} vitest */
 function noteMainProcess(vitest) {
   noteRequired(ledger.PROCESS);
-  for (const project of projectsOf(vitest)) environmentsOf(project).forEach(noteDeclaredParts);
+  for (const environment of projectsOf(vitest).flatMap(environmentsOf)) noteDeclaredParts(environment);
+  for (const { moduleGraph } of vitest.projects.flatMap(environmentsOf)) {
+    for (const { id, transformResult } of moduleGraph.idToModuleMap.values()) {
+      const { path } = fileOf(transformResult && !unseen.has(transformResult) ? id : "");
+      if (path && !freshness.modules.has(path)) ledger.note(["lost", "Vitest's own cache of modules"], ledger.PROCESS);
+    }
+  }
   // These have run the global set-up and the list of projects.
   for (const { runner } of [vitest, ...projectsOf(vitest)]) {
     for (const id of (runner?.moduleCache ?? runner?.evaluatedModules?.idToModuleMap)?.keys() ?? []) noteShared(id);
