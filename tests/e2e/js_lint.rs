@@ -73,8 +73,11 @@ fn biome_reports_and_fixes() {
     assert_eq!(quick_fix(&project, constant), edit);
     fix(&project);
 
-    project.write("web/biome.json", r#"{"linter": {"rules": {"suspicious": {"noDoubleEquals": "off"}}}}"#);
+    project.write("web/biome.json", r#"{"extends": ["shared/base.json"]}"#);
+    project.write("web/shared/base.json", r#"{"linter": {"rules": {"suspicious": {"noDoubleEquals": "off"}}}}"#);
     project.tctx(&["lint"]).exits(0);
+    project.replace("web/shared/base.json", "off", "error");
+    project.tctx(&["lint"]).exits(1);
     project.write("web/biome.json", r#"{"nonsense": 1}"#);
     assert!(project.error(&["lint"], "runner_failed").contains("nonsense"));
 }

@@ -201,3 +201,11 @@ fn a_test_that_talks_to_a_service_is_run_each_time() {
     project.run(&[]).passes();
     project.run(&[]).passes().executes(&NONE);
 }
+
+#[test]
+fn node_s_own_time_limit_holds() {
+    let Some(project) = Runner::Node.project() else { return };
+    project.replace("package.json", "--test", "--test --test-timeout=500");
+    Runner::Node.write(&project, "a.test.js", "test('waits', (_, done) => void setTimeout(done, 60_000));");
+    assert_contains(text(&project.run(&[]).fails()["structured_failures"][0]["message"]), "timed out");
+}

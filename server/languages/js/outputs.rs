@@ -41,6 +41,10 @@ pub fn sources_of(catalogue: &Catalogue, built: &FilePath, is_entry: bool) -> Ve
     alike.map_or_else(all, |source| vec![source])
 }
 
+pub fn folders(catalogue: &Catalogue, home: &FilePath) -> BTreeSet<FilePath> {
+    layout(catalogue, home).map(|(outputs, _)| outputs).unwrap_or_default()
+}
+
 fn is_built_from(path: &FilePath) -> bool {
     names::is_source(path) && !names::is_test(path) && !names::is_story(path) && !path.contains("/__")
 }

@@ -26,6 +26,7 @@ scenarios! {
     jsx_text
     new_file_wins
     node_late_failure
+    node_out_of_sight
     node_test
     optional_module
     package_imports_exports
@@ -44,6 +45,7 @@ scenarios! {
     vite_alias
     vite_plugin_reads
     vitest_mocks
+    vitest_own_code
     vitest_projects
     vue_details
     vue_sfc

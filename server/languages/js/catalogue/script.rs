@@ -13,7 +13,7 @@ const NODE_VALUES: &str = "--import --require -r --loader --experimental-loader 
 const DROPPED: &str = "--watch --watchAll -u --update --updateSnapshot --ui --coverage --collectCoverage --verbose \
     --json --notify --onlyChanged -o --onlyFailures --lastCommit --watchman --no-watchman --run --test \
     --experimental-test-coverage --test-update-snapshots --testLocationInResults";
-const DROPPED_WITH_VALUE: &str = "--reporter --reporters --outputFile --changedSince --shard --testSequencer \
+const DROPPED_WITH_VALUE: &str = "--reporter --outputFile --changedSince --shard --testSequencer \
     --test-reporter --test-reporter-destination --test-shard --test-isolation --experimental-test-isolation";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -168,7 +168,9 @@ fn kept(words: &[String]) -> Vec<String> {
     let (mut kept, mut words) = (Vec::new(), words.iter().peekable());
     while let Some(word) = words.next() {
         let flag = word.split(['=', '.']).next().unwrap_or_default();
-        if is_among(DROPPED_WITH_VALUE, flag) || flag == "--bail" {
+        if flag == "--reporters" {
+            while words.next_if(|next| !next.starts_with('-')).is_some() {}
+        } else if is_among(DROPPED_WITH_VALUE, flag) || flag == "--bail" {
             words.next_if(|next| !word.contains('=') && (flag != "--bail" || next.parse::<u32>().is_ok()));
         } else if is_among(DROPPED, flag) || flag.starts_with("--test-coverage") {
             words.next_if(|next| {
@@ -245,6 +247,7 @@ mod tests {
             ("pnpm with-env vitest", "dotenv·-e·.env.test·--·Vitest"),
             ("node --experimental-vm-modules node_modules/jest/bin/jest.js -i", "Jest·--experimental-vm-modules·-i"),
             ("c8 --all node -r ./a.js --test --test-reporter spec test/ 2>&1 | tee log", "Node·--require=./a.js·test/"),
+            ("jest src --reporters default ./own.js -i", "Jest·src·-i"),
             ("tsx --test", "Node·--import=tsx"),
             ("run-s test:*", "Jest·a + Jest·b"),
             ("pnpm -r test", ""),

@@ -8,7 +8,7 @@ const RUNNERS = new RegExp(
     "vite|vitest|vite-node|@vitest/.+|tinypool|rollup|rolldown|esbuild|tsconfck|lilconfig|postcss-load-config",
     "jest|jest-.+|@jest/.+|babel-jest|ts-jest|@babel/.+|@swc/.+|typescript|tsx|ts-node|get-tsconfig|pirates|gensync",
     "resolve|graceful-fs|source-map-support|write-file-atomic|browserslist|synckit|bs-logger|import-local|escalade",
-    "debug|obug|std-env|ci-info|yargs|yargs-parser|y18n|tinyrainbow",
+    "debug|obug|std-env|ci-info|yargs|yargs-parser|y18n|tinyrainbow|playwright|playwright-core",
   ].join("|")})$`,
 );
 /** What is below one of these frames only asked for a module. */

@@ -61,7 +61,7 @@ function touch(kind, argument) {
   } else if (TYPE_CHECKERS.test(by)) {
     if (isRead) ledger.note(["checked", path]);
   } else if (isRead) {
-    ledger.note(["fetched", path]);
+    ledger.note(["fetched", path, by]);
   } else if (ledger.scope !== ledger.PROCESS) {
     ledger.note([kind === "measured" ? "looked" : kind, path]);
   }
@@ -84,6 +84,7 @@ function write(argument, keepsContent = false) {
   let path = asInput(pathOf(argument));
   if (!path || isOwn(path) || (!isInRoot(path) && origin().isRunner)) return;
   const existed = existsSync(path);
+  if (isInRoot(dirname(path)) && existsSync(dirname(path))) ledger.note(["looked", dirname(path)], ledger.scope);
   while (!existed && !existsSync(dirname(path))) path = dirname(path);
   if (!existed) made.add(path);
   else if (!keepsContent) replaced.add(path);
@@ -119,7 +120,12 @@ const OBSERVERS = {
   writeFile: ([path, , options]) => open([path, options?.flag ?? "w"]),
   createWriteStream: ([path, options]) => open([path, options?.flags ?? "w"]),
   "appendFile truncate chmod rm rmdir unlink": ([path]) => write(path, true),
-  mkdir: ([path]) => existsSync(path) || write(path),
+  mkdir: ([argument]) => {
+    const path = asInput(pathOf(argument));
+    // Had it been there, so might other files.
+    if (path && isInRoot(path) && !isOwn(path)) ledger.note(["looked", path], ledger.scope);
+    if (path && !existsSync(path)) write(path);
+  },
   symlink: ([target, path]) => copy([resolve(dirname(pathOf(path) ?? ""), String(target)), path]),
   mkdtemp: ([prefix]) => {
     const start = pathOf(`${prefix}-`)?.slice(0, -1);

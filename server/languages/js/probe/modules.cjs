@@ -74,10 +74,12 @@ function scriptOf(target) {
  * The whole script, or the function that Vitest or Jest 29 wraps it in.
  * @param {import("node:inspector").Profiler.FunctionCoverage} covered
  * @param {number} index
+ * @param {import("node:inspector").Profiler.FunctionCoverage[]} all
  */
-function isTopLevel({ functionName, ranges: [{ startOffset }] }, index) {
+function isTopLevel({ functionName, ranges: [{ startOffset, endOffset }] }, index, all) {
   if (index === 0) return startOffset === 0 && !functionName;
-  return index === 1 && (functionName === "Object.<anonymous>" || (!functionName && startOffset === 13));
+  const isVitests = Symbol.for("tctx") in process && startOffset === 13 && endOffset === all[0].ranges[0].endOffset;
+  return index === 1 && (functionName === "Object.<anonymous>" || (!functionName && isVitests));
 }
 
 /**
@@ -100,7 +102,7 @@ function noteModules() {
       const { path, query } = fileOf(url);
       if (!path || isOwn(path) || (!isInRoot(path) && !existsSync(path))) continue;
       scripts.set(scriptId, path);
-      const hasRun = functions.some((it, index) => it.ranges[0].count > 0 && !isTopLevel(it, index));
+      const hasRun = functions.some((it, index) => it.ranges[0].count > 0 && !isTopLevel(it, index, functions));
       ledger.note([hasRun ? "ran" : "loaded", path]);
       if (/\b(raw|url|inline|worker|sharedworker)\b/.test(query)) ledger.note(["read", path]);
     }

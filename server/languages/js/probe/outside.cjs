@@ -1,16 +1,21 @@
 // Observes the ways in which code leaves the probe's sight: processes, threads, sockets and compiled addons.
 
 const children = require("node:child_process");
+const { existsSync } = require("node:fs");
+const Module = require("node:module");
 const net = require("node:net");
 const os = require("node:os");
-const { basename } = require("node:path");
+const { basename, resolve } = require("node:path");
 const threads = require("node:worker_threads");
 const { origin } = require("./callers.cjs");
+const { isOwn } = require("./files.cjs");
 const { before, ledger } = require("./ledger.cjs");
 const { asInput, isInRoot, isInstalled, pathOf, root } = require("./places.cjs");
 
 /** Addons that open no file but the source and the settings that they are given. */
 const COMPILERS = /\/(@rollup|@rolldown|@next|@swc|@unrs|@oxc-[^/]+|@parcel|@tailwindcss|lightningcss[^/]*|fsevents)\//;
+/** Those of them that follow imports by themselves. */
+const BUNDLERS = /\/(@rolldown|@parcel|@tailwindcss)\//;
 
 /**
  * @param {unknown[]} words The program and its arguments.
@@ -25,6 +30,10 @@ function start(words, folder) {
   if (isHelper || (isRunner && (ledger.scope === ledger.PROCESS || ledger.isSettingUp))) return;
   const isGit = !isAside && basename(texts[0].split(" ")[0]) === "git";
   ledger.note([isGit ? "git" : "child", site?.[0] ?? "", site?.[1] ?? 1], ledger.scope);
+  for (const word of texts.flatMap((text) => [text, ...text.split(/["' =]/)])) {
+    const path = asInput(pathOf(resolve(pathOf(folder ?? ".") ?? root, word)));
+    if (path && isInRoot(path) && !isOwn(path) && existsSync(path)) ledger.note(["program", path], ledger.scope);
+  }
 }
 
 /** @type {(args: any[]) => void} */
@@ -58,6 +67,12 @@ function observeOutside() {
   });
   for (const name of ["spawnSync", "execSync", "execFileSync"]) before(children, name, startSync);
   before(threads, "Worker", ([file]) => start([pathOf(file) ?? root], "."));
+  // The hooks run in a thread of their own.
+  before(Module, "register", ([hooks]) => {
+    const { site } = origin();
+    if (site && /^(\.|\/|file:|data:)/.test(String(hooks))) ledger.note(["child", ...site], ledger.scope);
+  });
+  if (process.execArgv.some((flag) => /^--(experimental-)?loader=\./.test(flag))) ledger.note(["child", "", 1]);
   before(net.Socket.prototype, "connect", connect);
   before(net.Server.prototype, "listen", listen);
   before(os, "homedir", () => origin().isRunner || ledger.note(["variable", "HOME"]));
@@ -65,6 +80,8 @@ function observeOutside() {
     const own = asInput(pathOf(file));
     if (own) ledger.note(["read", own], ledger.PROCESS);
     // An addon is loaded once, and any later test file of this process may use it.
+    const isInTest = ledger.scope !== ledger.PROCESS && !ledger.isSettingUp;
+    if (isInTest && BUNDLERS.test(file)) ledger.note(["child", "", 1], ledger.scope);
     if (!COMPILERS.test(file)) ledger.note(["native", basename(file)], ledger.PROCESS);
   });
 }

@@ -47,6 +47,10 @@ impl JsRunner {
             let value = package.and_then(|it| it.json[field].as_str());
             context.variables.extend(value.map(|value| (format!("npm_package_{field}"), value.into())));
         }
+        for (name, value) in package.and_then(|it| it.json["config"].as_object()).into_iter().flatten() {
+            let value = value.as_str().map_or_else(|| value.to_string(), String::from);
+            context.variables.insert(format!("npm_package_config_{name}"), value);
+        }
         context.variables.insert("npm_lifecycle_event".into(), "test".into());
         let programs = folder.ancestors().map(|above| above.join("node_modules/.bin"));
         let path = programs.chain(std::env::split_paths(&context.path("PATH").unwrap_or_default())).collect::<Vec<_>>();
@@ -82,7 +86,7 @@ impl JsRunner {
         };
         let words = [texts(&invocation.wrapper), vec![self.node.value.program.clone().into()], own.concat()].concat();
         let command = Command::new(&words[0], &host.root.absolute(&self.working_folder()), &context).args(&words[1..]);
-        let command = command.env("PATH", path).env("npm_package_json", folder.join(MANIFEST));
+        let command = command.env("PATH", path).env("INIT_CWD", &folder).env("npm_package_json", folder.join(MANIFEST));
         Ok(command.env_remove("NODE_V8_COVERAGE").env_remove("NODE_TEST_CONTEXT"))
     }
 

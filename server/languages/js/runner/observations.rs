@@ -10,7 +10,7 @@ use super::JsRunner;
 use super::session::FileRun;
 use super::wire::Fact;
 use crate::languages::js::analysis::TYPES;
-use crate::languages::js::{MANIFEST, names};
+use crate::languages::js::{MANIFEST, names, outputs};
 use crate::languages::{Events, Unit};
 use crate::model::{
     Aspect, BlindSpot, Effect, FilePath, FileSet, InputKey, Observation, RunEvent, Scope, name_from_text,
@@ -20,6 +20,8 @@ const DECLARE_INPUTS: &str = "declare its inputs in tctx.toml, with `complete = 
 /// Compilers written in other languages look for these in each folder above a module, where the probe cannot see.
 const FOLDER_SETTINGS: [&str; 4] = [MANIFEST, "tsconfig.json", "jsconfig.json", ".swcrc"];
 
+/// Ignored files are not watched, so each request checks every one that is an input.
+const MAX_IGNORED: usize = 5000;
 /// ts-jest reads every source. The graph says which of them a test depends on, but knows no ignored file.
 const TYPES_SCOPE: &str = "module:types";
 
@@ -64,6 +66,7 @@ impl<'a> Observations<'a> {
             let mut facts = scopes.remove(&text).unwrap_or_default();
             let has_compiled = |fact: Fact| fact == Fact::Ran || (fact == Fact::Loaded && !run.has_failed());
             compiled.extend(facts.keys().filter(|(fact, _)| has_compiled(*fact)).map(|(_, path)| self.key(path)));
+            compiled.extend((!run.has_failed() && run.has_ended()).then(|| file.clone()));
             facts.insert((Fact::Ran, text.clone()), Value::Null);
             self.scope(&scope, &facts, &shared, run.has_failed());
             // The module that is to blame may be one that never loaded.
@@ -108,7 +111,14 @@ impl<'a> Observations<'a> {
                 Fact::Read | Fact::Fetched | Fact::Checked | Fact::Failed => InputKey::Bytes(path),
                 Fact::Setting => self.setting(path),
                 Fact::Looked => InputKey::Presence(path),
-                Fact::Tree if !path.is_outside() => InputKey::Files(FileSet::Below(path)),
+                Fact::Tree if !path.is_outside() => {
+                    self.note_ignored(scope, &path);
+                    InputKey::Files(FileSet::Below(path))
+                }
+                Fact::Program => {
+                    self.note_ignored(scope, &path);
+                    continue;
+                }
                 Fact::Listed | Fact::Tree => InputKey::Listing(path),
                 Fact::Variants => {
                     let has_ending = names::is_script(&path);
@@ -147,6 +157,10 @@ impl<'a> Observations<'a> {
                 Fact::Service if facts.keys().chain(shared.keys()).any(|own| is_server_of(own, subject)) => continue,
                 Fact::Listens | Fact::Watched => continue,
                 Fact::Child | Fact::Git | Fact::Native | Fact::Service | Fact::Lost => {
+                    if *fact == Fact::Child {
+                        let built = unit.homes().iter().flat_map(|home| outputs::folders(&unit.catalogue, home));
+                        built.for_each(|folder| self.note_ignored(scope, &folder));
+                    }
                     let site = detail.as_u64().filter(|_| !subject.is_empty()).map(|line| (path, line as u32));
                     let site = site.unwrap_or((here.clone(), 1));
                     blind_spots(*fact, subject, site).into_iter().for_each(|it| self.note(scope, it));
@@ -154,6 +168,35 @@ impl<'a> Observations<'a> {
                 }
             };
             self.note(scope, Observation::Input(key));
+        }
+    }
+
+    /// A set of files leaves out what git ignores, such as a build. If the path is ignored, this takes all that is
+    /// ignored with it.
+    fn note_ignored(&mut self, scope: &Scope, path: &FilePath) {
+        let (files, root) = (&self.runner.unit.catalogue.files, &self.runner.unit.shared.host.root);
+        let is_ignored = |it: &FilePath| !files.contains(it) && files.range(it.descendants()).next().is_none();
+        let Some(top) = std::iter::once(path.clone()).chain(path.ancestors()).take_while(is_ignored).last() else {
+            return;
+        };
+        let own = Scope::Shared(format!("ignored:{top}"));
+        self.note(scope, Observation::Uses(own.clone()));
+        if !self.described.insert(own.clone()) {
+            return;
+        }
+        self.note(&own, Observation::Input(InputKey::Presence(top.clone())));
+        let mut walk = ignore::WalkBuilder::new(root.absolute(&top));
+        walk.standard_filters(false).filter_entry(|entry| entry.file_name() != "node_modules");
+        for (count, entry) in walk.build().flatten().take(MAX_IGNORED + 1).enumerate() {
+            let path = root.key(entry.path());
+            let observation = match () {
+                () if count == MAX_IGNORED => {
+                    Observation::Volatile(format!("it may read any of the many files in {top}"))
+                }
+                () if entry.path().is_dir() => Observation::Input(InputKey::Listing(path)),
+                () => Observation::Input(InputKey::Bytes(path)),
+            };
+            self.note(&own, observation);
         }
     }
 

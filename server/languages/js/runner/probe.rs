@@ -36,6 +36,7 @@ const FILES: &[(&str, &str)] = probe_files![
     "vitest/main.cjs",
     "vitest/reporter.cjs",
     "vitest/runner.mjs",
+    "vitest/shared.cjs",
     "vitest/spare.cjs",
     "vitest/tasks.cjs",
     "vitest/transforms.cjs",

@@ -55,6 +55,10 @@ impl FileRun {
         self.error.is_some() || self.verdicts.values().any(|status| *status == Status::Failed)
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.ended >= self.runs
+    }
+
     fn listing(&self) -> Listing {
         Listing { tests: self.tests.clone(), together: true, error: self.error.clone() }
     }
@@ -240,7 +244,7 @@ impl<'a> Session<'a> {
         }
 
         let has_failed = self.files.values().any(FileRun::has_failed);
-        let is_complete = self.is_discovered && self.files.values().all(|run| run.ended == run.runs);
+        let is_complete = self.is_discovered && self.files.values().all(FileRun::has_ended);
         let is_explained = is_complete && (has_failed || status.is_none_or(|status| status.success()));
         if !is_explained && !was_stopped && !crashed && !self.is_broken {
             let name = &self.runner.unit.id().runner;
@@ -255,7 +259,7 @@ impl<'a> Session<'a> {
     /// `death` is how the process ended and its last words, unless it was told to stop. Returns whether the file did that.
     fn end_file(&mut self, file: &FilePath, death: Option<(&str, &str)>) -> bool {
         let run = &self.files[file];
-        let is_cut_short = run.ended < run.runs;
+        let is_cut_short = !run.has_ended();
         // Tests that the runner never came to must not read as gone.
         if is_cut_short && (run.tests.is_empty() || self.runner.unit.kind() == Kind::Node) {
             let earlier = (self.job.earlier)(file).tests.into_iter().map(|test| (test.name.clone(), test.line));

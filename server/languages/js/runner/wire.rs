@@ -107,6 +107,8 @@ pub enum Fact {
     /// The file of the call, which may be empty, with its line.
     Child,
     Git,
+    /// Named on the command line of such a process.
+    Program,
     /// The name of a compiled addon.
     Native,
     /// An address.

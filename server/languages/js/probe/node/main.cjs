@@ -8,8 +8,14 @@ const { channel, readMessages } = require("../channel.cjs");
 const { appended, failureOf } = require("../reports.cjs");
 const { compiles } = require("./syntax.cjs");
 
+/** @type {(start: string) => string | undefined} */
+const flagValue = (start) => process.argv.findLast((flag) => flag.startsWith(start))?.slice(start.length);
+
 const CONCURRENCY = "--test-concurrency=";
 const flags = process.argv.slice(2).filter((flag) => !flag.startsWith(CONCURRENCY));
+/** Before Node 24 this limits a whole file, and the parent process sees to it. */
+const FILE_TIMEOUT =
+  (Number.parseInt(process.versions.node, 10) < 24 && Number(flagValue("--test-timeout="))) || undefined;
 const REPORTER = pathToFileURL(join(__dirname, "reporter.mjs")).href;
 
 /** @param {string} file */
@@ -19,7 +25,13 @@ async function run(file) {
   const patterns = titles.map((title) => `--test-name-pattern=^${title.replace(/[^\p{L}\p{N} ]/gu, escaped)}$`);
   const own = [`--test-reporter=${REPORTER}`, ...patterns];
   const words = [`--require=${join(__dirname, "child.cjs")}`, ...flags, ...own, file];
-  const child = spawn(process.execPath, words, { stdio: ["ignore", "pipe", "pipe", "pipe"] });
+  // Node's own values of this variable would replace the reporter.
+  const env = { ...process.env, NODE_TEST_CONTEXT: "child-tctx" };
+  const child = spawn(process.execPath, words, {
+    env,
+    stdio: ["ignore", "pipe", "pipe", "pipe"],
+    timeout: FILE_TIMEOUT,
+  });
 
   let printed = "";
   let failures = 0;
@@ -38,8 +50,9 @@ async function run(file) {
   });
   const [code, signal] = await new Promise((resolve) => child.on("close", (...ending) => resolve(ending)));
 
+  if (child.killed) channel.send({ broken: { file, failure: failureOf([`it timed out after ${FILE_TIMEOUT} ms`]) } });
   // The daemon sees which test was running.
-  if (signal) return;
+  if (signal && !child.killed) return;
   const cause = /^\w*Error\b[\s\S]*/m.exec(printed)?.[0] ?? `the process ended with exit code ${code}`;
   const error = code !== 0 && !failures ? failureOf([cause], cause === printed ? "" : printed) : null;
   // Node counts a file without tests as one test.
@@ -58,8 +71,7 @@ async function main() {
   if (check) {
     channel.send({ checked: check.map((/** @type {string} */ file) => compiles(file, flags)) });
   } else {
-    const given = process.argv.findLast((flag) => flag.startsWith(CONCURRENCY))?.slice(CONCURRENCY.length);
-    const length = Math.max(Number(given) || availableParallelism() - 1, 1);
+    const length = Math.max(Number(flagValue(CONCURRENCY)) || availableParallelism() - 1, 1);
     /** @type {string[]} */
     const queue = await channel.ask({ found: { files, patterns: [], sources: [] } });
     const worker = async () => {

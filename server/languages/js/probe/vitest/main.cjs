@@ -11,6 +11,7 @@ const { fileOf, noteRequired } = require("../modules.cjs");
 const { failureOf } = require("../reports.cjs");
 const { Freshness } = require("./freshness.cjs");
 const { Reporter } = require("./reporter.cjs");
+const { noteOwnModules, noteShared } = require("./shared.cjs");
 const { expect, offerSpares, prepareSpares } = require("./spare.cjs");
 const { discovering, noteDeclaredParts, observeTransforms, route, scopeOf } = require("./transforms.cjs");
 
@@ -20,6 +21,7 @@ const POOLS = ["forks", "threads", "vmForks", "vmThreads"];
 const OF_ONE_RUN = ["wrote", "retimed", "watched"];
 
 const freshness = new Freshness();
+let isClosing = false;
 const equipped = new WeakSet();
 /** What was compiled as part of the settings, before the probe was put into Vite. */
 const unseen = new Set();
@@ -85,15 +87,8 @@ function equip(project) {
     if (equipped.has(environment)) continue;
     equipped.add(environment);
     for (const { transformResult } of environment.moduleGraph.idToModuleMap.values()) unseen.add(transformResult);
-    observeTransforms(environment, (path) => freshness.addModule(path));
+    observeTransforms(environment, (path) => (isClosing ? noteShared(path) : freshness.addModule(path)));
   }
-}
-
-/** @param {string} id */
-function noteShared(id) {
-  const { path } = fileOf(id);
-  if (path) ledger.note(["ran", path], ledger.PROCESS);
-  if (path) ledger.note(["uses", scopeOf(path)], ledger.PROCESS);
 }
 
 /** @type {(vitest: any, filters: string[]) => Promise<void>} */
@@ -142,10 +137,7 @@ function noteMainProcess(vitest) {
       if (path && !freshness.modules.has(path)) ledger.note(["lost", "Vitest's own cache of modules"], ledger.PROCESS);
     }
   }
-  // These have run the global set-up and the list of projects.
-  for (const { runner } of [vitest, ...projectsOf(vitest)]) {
-    for (const id of (runner?.moduleCache ?? runner?.evaluatedModules?.idToModuleMap)?.keys() ?? []) noteShared(id);
-  }
+  [vitest, ...projectsOf(vitest)].forEach(noteOwnModules);
 }
 
 /** @type {(vitest: any, file: string) => Promise<boolean>} */
@@ -180,7 +172,9 @@ async function serve() {
     if (!freshness.canLast) {
       // Only a failure to tear down sets it from here on.
       process.exitCode = 0;
+      isClosing = true;
       await vitest.close();
+      ledger.quietly(() => noteRequired(ledger.PROCESS));
     }
     await channel.reportAll();
     if (!freshness.canLast) process.exit();

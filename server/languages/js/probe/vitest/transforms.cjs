@@ -15,15 +15,20 @@ const COMPONENT = /\.(vue|svelte)$/;
 /** @type {AsyncLocalStorage<{ path?: string, hasGlob?: boolean, isDiscovery?: boolean }>} */
 const working = new AsyncLocalStorage();
 
+/** The files that Vite has loaded as modules. */
+const modules = new Set();
+
 /** @type {(path: string) => string} */
 const scopeOf = (path) => `module:${path}`;
 
 /** @type {typeof ledger.route} */
-function route([kind, subject]) {
+function route([kind, subject, by]) {
   const { path, hasGlob, isDiscovery } = working.getStore() ?? {};
   if (isDiscovery) return undefined;
-  // Vite reads each module, and Vitest looks at each test file's comments.
-  if (kind === "fetched" && (isScript(subject) || !path || subject === path)) return undefined;
+  // Vite reads each module and its source map, and Vitest looks at each test file's comments.
+  const isOfModule =
+    by === "vitest" || subject.endsWith(".map") || (modules.has(subject) && (isScript(subject) || !path));
+  if (kind === "fetched" && isOfModule) return undefined;
   if (!path || isSetting(subject) || !subject.startsWith("/")) return ledger.PROCESS;
   if (subject === path) return undefined;
   if (STYLE.test(path) || STYLE.test(subject) || (hasGlob && kind !== "read")) return scopeOf(path);
@@ -54,6 +59,7 @@ function observeTransforms(environment, onLoad) {
     let path;
     ledger.quietly(() => {
       path = fileOf(id).path;
+      if (path) modules.add(path);
       if (path) onLoad(path);
       if (path && COMPONENT.test(path)) ledger.note(["uses", scopeOf("components")], scopeOf(path));
     });
