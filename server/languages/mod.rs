@@ -116,7 +116,7 @@ pub trait Unit: Send + Sync {
     fn narrow(&self, filters: &Filters, _context: &Context, _files: &dyn Files) -> Narrowing {
         Narrowing::without_runner(filters)
     }
-    /// The runner's own command for these tests, from the unit's folder. An empty name stands for a whole file.
+    /// The runner's own command for these tests, from the unit's folder, if it has one. An empty name is a whole file.
     fn command(&self, tests: &[TestId], files: &dyn Files) -> Vec<String>;
 
     /// Finds the toolchain that the context leads to. Cheap when nothing has changed.

@@ -238,16 +238,15 @@ impl State {
                 .or_default()
                 .extend(names.into_iter().map(|name| TestId { file: reached.file.clone(), name: name.into() }));
         }
-        let commands =
-            by_unit.into_iter().filter(|(index, _)| bindings[*index].unit.is_runnable()).map(|(index, tests)| {
-                let (unit, quoter) = (&bindings[index].unit, shlex::Quoter::new().allow_nul(true));
-                let argv = unit.command(&tests, &self.sources.files(&self.db));
-                NativeCommand {
-                    cwd: unit.id().folder.to_string(),
-                    shell: quoter.join(argv.iter().map(String::as_str)).unwrap_or_default(),
-                    argv,
-                }
-            });
+        let commands = by_unit.into_iter().map(|(index, tests)| {
+            let (unit, quoter) = (&bindings[index].unit, shlex::Quoter::new().allow_nul(true));
+            let argv = unit.command(&tests, &self.sources.files(&self.db));
+            NativeCommand {
+                cwd: unit.id().folder.to_string(),
+                shell: quoter.join(argv.iter().map(String::as_str)).unwrap_or_default(),
+                argv,
+            }
+        });
 
         let test_files: BTreeSet<FilePath> = reach.files.iter().map(|reached| reached.file.clone()).collect();
         let tests: Vec<AffectedTest> = reach.files.iter().flat_map(|reached| reached.tests.clone()).collect();
@@ -269,7 +268,7 @@ impl State {
         modules.retain(|file| !test_files.contains(file) && changed.binary_search(file).is_err());
         modules.sort();
         AffectedReport {
-            commands: commands.collect(),
+            commands: commands.filter(|command| !command.argv.is_empty()).collect(),
             untested_modified_files: changed.iter().filter(is_untested).cloned().collect(),
             test_files: test_files.into_iter().collect(),
             affected_modules: modules,

@@ -246,7 +246,8 @@ impl Unit for JsUnit {
         let (program, filter): (&[&str], _) = match self.kind() {
             Kind::Vitest => (&["npx", "vitest", "run"], Some("-t")),
             Kind::Jest => (&["npx", "jest", "--runTestsByPath"], Some("-t")),
-            _ => (&["node", "--test"], None),
+            Kind::Node => (&["node", "--test"], None),
+            Kind::Stories | Kind::None => return Vec::new(),
         };
         let variables = invocation.variables.iter().filter(|(_, value)| !value.contains('$'));
         let mut variables: Vec<String> = variables.map(|(name, value)| format!("{name}={value}")).collect();

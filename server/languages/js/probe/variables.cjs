@@ -1,6 +1,7 @@
 // Observes `process.env`, and with it Vitest's `import.meta.env`.
 
 const { existsSync, readFileSync } = require("node:fs");
+const { isProxy } = require("node:util/types");
 const { isRunnerPackage, origin } = require("./callers.cjs");
 const { ledger } = require("./ledger.cjs");
 
@@ -65,7 +66,7 @@ function observeVariables(variables) {
       return Reflect.ownKeys(target);
     },
   });
-  proxies.add(observed);
+  if (!isProxy(variables)) proxies.add(observed);
   return observed;
 }
 
