@@ -209,3 +209,17 @@ fn node_s_own_time_limit_holds() {
     Runner::Node.write(&project, "a.test.js", "test('waits', (_, done) => void setTimeout(done, 60_000));");
     assert_contains(text(&project.run(&[]).fails()["structured_failures"][0]["message"]), "timed out");
 }
+
+#[test]
+fn a_write_depends_on_its_folder() {
+    let Some(project) = Runner::Node.project() else { return };
+    let code =
+        "test('writes', () => { const fs = require('fs'); fs.writeFileSync('out/x', ''); fs.rmSync('out/x'); });";
+    Runner::Node.write(&project, "a.test.js", code);
+    std::fs::create_dir(project.path("out")).unwrap();
+    project.run(&[]).passes();
+    std::fs::remove_dir(project.path("out")).unwrap();
+    project.run(&[]).fails();
+    std::fs::create_dir(project.path("out")).unwrap();
+    project.run(&[]).passes().executes(&NONE);
+}

@@ -84,7 +84,7 @@ function write(argument, keepsContent = false) {
   let path = asInput(pathOf(argument));
   if (!path || isOwn(path) || (!isInRoot(path) && origin().isRunner)) return;
   const existed = existsSync(path);
-  if (isInRoot(dirname(path)) && existsSync(dirname(path))) ledger.note(["looked", dirname(path)], ledger.scope);
+  if (isInRoot(dirname(path))) ledger.note(["looked", dirname(path)], ledger.scope);
   while (!existed && !existsSync(dirname(path))) path = dirname(path);
   if (!existed) made.add(path);
   else if (!keepsContent) replaced.add(path);
