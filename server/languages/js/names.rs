@@ -4,6 +4,11 @@ use crate::model::FilePath;
 
 pub const SCRIPT_ENDINGS: [&str; 8] = ["mjs", "js", "mts", "ts", "jsx", "tsx", "cjs", "cts"];
 
+/// For the lists of words that are written as one string.
+pub fn is_among(words: &str, word: &str) -> bool {
+    words.split_whitespace().any(|it| it == word)
+}
+
 pub fn ending(path: &str) -> &str {
     path.rsplit_once('.').map_or("", |(_, ending)| ending)
 }

@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::import_all;
 use super::values::{File, HERE, HOLE, arguments};
+use crate::languages::js::names::is_among;
 use crate::syntax::{Anchor, Capture, Location, Match, Reference, Unknown, parts};
 
 const MOCKS: &str = "mock doMock unstable_mockModule importMock requireMock createMockFromModule module";
@@ -55,7 +56,6 @@ impl Calls {
         let name = file.callee(call);
         let function = call.child_by_field_name("function");
         let owner = function.map_or("", |it| file.field(it, "object"));
-        let is_among = |words: &str| words.split(' ').any(|word| word == name);
         let first = || arguments(call).first().copied();
         let value = || first().map_or(HOLE.into(), |it| file.value(it));
         match (owner, name) {
@@ -63,7 +63,7 @@ impl Calls {
                 self.import(call, &value())
             }
             ("require" | "import.meta", "resolve") => self.import(call, &value()),
-            ("vi" | "vitest" | "jest" | "mock" | "t.mock", _) if is_among(MOCKS) => {
+            ("vi" | "vitest" | "jest" | "mock" | "t.mock", _) if is_among(MOCKS, name) => {
                 // Vitest also takes `import("./path")`.
                 let inner = first().filter(|it| file.callee(*it) == "import").and_then(|it| arguments(it).pop());
                 self.references.push(Reference::Mock(inner.map_or_else(value, |it| file.value(it))));
@@ -87,11 +87,11 @@ impl Calls {
                 let context = first().and_then(|it| file.text(it).strip_suffix(".Provider"));
                 self.references.extend(context.map(|it| Reference::Provides(it.into())));
             }
-            _ if is_among(READS) => match location(&(value() + if name.contains("dir") { "/\0" } else { "" })) {
+            _ if is_among(READS, name) => match location(&(value() + if name.contains("dir") { "/\0" } else { "" })) {
                 Some(location) => self.references.push(Reference::Data(location)),
                 None => self.unknown(Unknown::Read, call),
             },
-            _ if is_among(STARTS) => self.unknown(Unknown::Process, call),
+            _ if is_among(STARTS, name) => self.unknown(Unknown::Process, call),
             _ => {}
         }
     }

@@ -5,6 +5,7 @@ use tree_sitter::Node;
 
 use super::modules::bound_by;
 use super::values::{File, arguments, declared, is_function};
+use crate::languages::js::names::is_among;
 use crate::syntax::{parts, walk};
 
 /// They keep what they are given, and call none of it.
@@ -23,7 +24,6 @@ const HOLDERS: &str = "export_statement lexical_declaration variable_declaration
     non_null_expression computed_property_name spread_element";
 
 pub fn acts(file: &File) -> bool {
-    let is_among = |words: &str, word: &str| words.split_whitespace().any(|it| it == word);
     let own: FxHashSet<&str> = parts(file.root).flat_map(|it| bound_by(file, declared(it))).collect();
     let mut imported = FxHashSet::default();
     for statement in parts(file.root).filter(|it| it.kind() == "import_statement") {

@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::values::{File, HOLE};
 use super::{Dialect, references};
+use crate::languages::js::names::is_among;
 use crate::syntax::{self, Reference, parts, walk};
 
 const SHARED: &str = "setupFiles setupFilesAfterEnv globalSetup globalTeardown snapshotSerializers testEnvironment \
@@ -88,7 +89,7 @@ impl Settings {
                     }
                 }
             }
-            key if SHARED.split_whitespace().any(|it| it == key) => self.shared.extend(texts()),
+            key if is_among(SHARED, key) => self.shared.extend(texts()),
             _ => {}
         }
     }

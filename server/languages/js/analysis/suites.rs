@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
 use super::values::{File, HOLE, arguments, is_function};
+use crate::languages::js::names::is_among;
 use crate::languages::js::titles::{self, SEPARATOR};
 use crate::syntax::{Capture, Match, Role, Scope, Span, parts, span};
 
@@ -67,7 +68,6 @@ fn header(call: Node, title: Node) -> Span {
 
 /// What a call defines, whether from a table, and its title.
 fn definition<'a>(file: &File<'a>, call: Node<'a>, is_nested: bool) -> Option<(Role, bool, Node<'a>)> {
-    let is_among = |words: &str, word: &str| words.split(' ').any(|it| it == word);
     let (mut callee, mut names) = (call.child_by_field_name("function")?, Vec::new());
     // `test.each(rows)` and `test.skipIf(it)` only give the function that defines tests.
     if is_among("each for skipIf runIf", file.callee(call)) {

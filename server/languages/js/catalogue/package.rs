@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::languages::js::names::is_among;
 use crate::languages::js::patterns::{Pattern, glob_in};
 use crate::model::{Digest, FilePath};
 
@@ -29,7 +30,7 @@ impl Package {
         let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let (fingerprint, problem) = match serde_json::from_str::<BTreeMap<String, &RawValue>>(&text) {
             Ok(mut fields) => {
-                fields.retain(|name, _| !INERT.split_whitespace().any(|it| it == name));
+                fields.retain(|name, _| !is_among(INERT, name));
                 let fields: Vec<_> = fields.into_iter().map(|(name, value)| (name, value.get())).collect();
                 (Digest::of_value(&fields), None)
             }

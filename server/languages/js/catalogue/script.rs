@@ -1,6 +1,7 @@
 //! The runners that a `test` script starts, with their flags and variables. No shell runs it.
 
 use super::Package;
+use crate::languages::js::names::is_among;
 
 /// Ends a cycle of scripts that call one another.
 const MAX_STEPS: usize = 64;
@@ -41,10 +42,6 @@ pub struct Invocation {
     pub globs: Vec<String>,
     /// Where it runs, from the package's folder.
     pub folder: String,
-}
-
-fn is_among(words: &str, word: &str) -> bool {
-    words.split_whitespace().any(|it| it == word)
 }
 
 pub fn invocations(package: &Package, script: &str) -> Vec<Invocation> {

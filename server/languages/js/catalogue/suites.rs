@@ -76,7 +76,7 @@ pub fn find(root: &Root, catalogue: &Catalogue, config: &Config) -> Vec<Suite> {
             (!runs_stories && has_stories()).then(|| Invocation { kind: Kind::Stories, ..Invocation::default() }),
         );
 
-        let is_aside = |name: &str| name.starts_with('.') || ASIDE.split(' ').any(|it| it == name);
+        let is_aside = |name: &str| name.starts_with('.') || names::is_among(ASIDE, name);
         let parents = folder.rsplit('/').enumerate().filter(|&(at, name)| at > 0 || !matches!(name, "test" | "tests"));
         let on_request = !package.is_member && parents.into_iter().any(|(_, name)| is_aside(name));
         for (index, invocation) in found.iter().enumerate() {
