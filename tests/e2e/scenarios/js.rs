@@ -19,11 +19,13 @@ scenarios! {
     in_source_tests
     jest_babel
     jest_force_exit
+    jest_long_ending
     jest_mock_appears
     jest_module_name_mapper
     jest_workers
     js_specifier_ts_file
     jsx_text
+    linked_module
     new_file_wins
     node_late_failure
     node_out_of_sight
@@ -44,6 +46,7 @@ scenarios! {
     unhandled_rejection
     vite_alias
     vite_plugin_reads
+    vitest_long_ending
     vitest_mocks
     vitest_own_code
     vitest_projects

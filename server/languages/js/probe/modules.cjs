@@ -1,6 +1,6 @@
 // Observes which modules are loaded, in which of them a function runs, and where an import looks.
 
-const { existsSync } = require("node:fs");
+const { existsSync, lstatSync } = require("node:fs");
 const { Session } = require("node:inspector");
 const Module = require("node:module");
 const { dirname, resolve } = require("node:path");
@@ -11,7 +11,10 @@ const { asInput, isInRoot, isScript, pathOf } = require("./places.cjs");
 
 /** Past this many functions whose text was read, every module counts as its bytes. */
 const MAX_PRINTED = 200;
+const ENDINGS = [".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".json", ".vue", ".svelte"];
 
+/** @type {Set<string>} */
+const longEndings = new Set();
 /** @type {Session | undefined} */
 let session;
 /** @type {Map<string, string>} */
@@ -133,7 +136,34 @@ function noteRequired(scope) {
 function noteImport(specifier, folder, scope) {
   const name = specifier.startsWith("file:") ? (pathOf(specifier) ?? "") : specifier.replace(/\?.*/, "");
   const path = asInput(folder) && /^[./]/.test(name) && asInput(resolve(folder, name));
-  if (path && isInRoot(path) && !isOwn(path)) ledger.note(["variants", path], scope);
+  if (!path || !isInRoot(path) || isOwn(path)) return;
+  ledger.note(["variants", path], scope);
+  for (const start of [path, `${path}/index`]) {
+    for (const ending of longEndings) ledger.note(["variants", start + ending], scope);
+  }
+  // A module goes by its real path, which says nothing of a link on the way to it.
+  const stem = isScript(path) ? path.slice(0, path.lastIndexOf(".")) : path;
+  const ways = [stem, `${path}/index`].flatMap((start) => ENDINGS.map((ending) => start + ending));
+  for (let way = path; isInRoot(dirname(way)); way = dirname(way)) ways.push(way);
+  for (const way of ways) if (isLink(way)) ledger.note(["looked", way], scope);
+}
+
+/** @param {string} path */
+function isLink(path) {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  } catch {
+    // A file stands where the path has a folder.
+    return false;
+  }
+}
+
+/**
+ * Variants of a name have one ending, so those with more, such as `.web.js`, must be named.
+ * @param {string[]} endings All that the runner tries, each with its dot.
+ */
+function expectEndings(endings) {
+  for (const ending of endings) if (ending.lastIndexOf(".") > 0) longEndings.add(ending);
 }
 
 function observeImports() {
@@ -157,4 +187,13 @@ function observeImports() {
   });
 }
 
-module.exports = { fileOf, noteImport, noteModules, noteRequired, observeImports, observePrinting, startCoverage };
+module.exports = {
+  expectEndings,
+  fileOf,
+  noteImport,
+  noteModules,
+  noteRequired,
+  observeImports,
+  observePrinting,
+  startCoverage,
+};

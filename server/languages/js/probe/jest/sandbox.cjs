@@ -6,7 +6,14 @@ const { dirname, join } = require("node:path");
 const { channel } = require("../channel.cjs");
 const { forgetWrites, isOwn } = require("../files.cjs");
 const { before, ledger } = require("../ledger.cjs");
-const { noteImport, noteModules, noteRequired, observePrinting, startCoverage } = require("../modules.cjs");
+const {
+  expectEndings,
+  noteImport,
+  noteModules,
+  noteRequired,
+  observePrinting,
+  startCoverage,
+} = require("../modules.cjs");
 const { asInput, isScript, meeting } = require("../places.cjs");
 const { observeVariables } = require("../variables.cjs");
 const { follow } = require("./circus.cjs");
@@ -33,15 +40,17 @@ function route([kind, path]) {
  * @param {any} config
  */
 function observeResolver(resolver, config) {
+  const platforms = config.haste?.defaultPlatform ? [`.${config.haste.defaultPlatform}`, ".native"] : [];
+  for (const platform of ["", ...platforms]) {
+    expectEndings(config.moduleFileExtensions.map((/** @type {string} */ it) => `${platform}.${it}`));
+  }
   const { constructor: Resolver } = resolver;
   if (resolvers.has(Resolver)) return;
   resolvers.add(Resolver);
-  const platforms = [config.haste?.defaultPlatform, "native"].filter(() => config.haste?.defaultPlatform);
   for (const method of ["findNodeModule", "findNodeModuleAsync"]) {
     before(Resolver, method, ([name, { basedir, moduleDirectory = [], paths = [] }]) => {
       const importing = `module:${basedir}`;
-      for (const variant of [name, ...platforms.map((it) => `${name}.${it}.js`)])
-        noteImport(variant, basedir, importing);
+      noteImport(name, basedir, importing);
       if (/^[./]/.test(name)) return;
       const others = moduleDirectory.filter((/** @type {string} */ it) => it !== "node_modules");
       for (let above = basedir; others.length && above.length > 1; above = dirname(above)) {

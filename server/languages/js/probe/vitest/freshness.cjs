@@ -1,6 +1,6 @@
 // Whether all that this process has learned from the disk is still so.
 
-const { readdirSync, statSync } = require("node:fs");
+const { existsSync, readdirSync, realpathSync, statSync } = require("node:fs");
 const { basename, dirname } = require("node:path");
 const { isScript } = require("../places.cjs");
 
@@ -27,7 +27,7 @@ const STATES = {
   setting: contentOf,
   ran: contentOf,
   checked: contentOf,
-  looked: (path) => String(statSync(path, { throwIfNoEntry: false })?.isFile()),
+  looked: (path) => (existsSync(path) ? `${statSync(path).isFile()} ${realpathSync.native(path)}` : ""),
   listed: (path) => String(readdirSync(path)),
   variants: variantsOf,
 };

@@ -7,7 +7,7 @@ const { pathToFileURL } = require("node:url");
 const { Script } = require("node:vm");
 const { channel } = require("../channel.cjs");
 const { ledger } = require("../ledger.cjs");
-const { fileOf, noteRequired } = require("../modules.cjs");
+const { expectEndings, fileOf, noteRequired } = require("../modules.cjs");
 const { failureOf } = require("../reports.cjs");
 const { Freshness } = require("./freshness.cjs");
 const { Reporter } = require("./reporter.cjs");
@@ -64,6 +64,7 @@ async function start() {
 /** @param {any} project */
 function equip(project) {
   const { config, vite } = project;
+  expectEndings(vite.config.resolve.extensions);
   Object.assign(config, { includeTaskLocation: true, bail: 0, shard: undefined });
 
   // Where the hooks cannot be put in, nothing else stops a snapshot from being written.
