@@ -48,6 +48,15 @@ pub enum Command {
     },
     /// Show the current failures, or why a test is cached or stale
     Explain { test: Option<String> },
+    /// Execute the tests for real, and name each failure that the cache would have hidden
+    Audit {
+        /// As for `run` [default: every test]
+        #[arg(value_name = "TARGET")]
+        targets: Vec<String>,
+        /// Execute only a random share of the cached tests, such as 5%
+        #[arg(long, value_name = "SHARE", allow_hyphen_values = true)]
+        sample: Option<String>,
+    },
     /// Run the project's own linters
     Lint(Lint),
     /// Run the project's own Ruff

@@ -79,6 +79,13 @@ impl Cli {
                 self.show(command::GRAPH, json!({ "file": file }), |report| reports::graph(report, format))
             }
             Command::Explain { test } => self.show(command::EXPLAIN, json!({ "test": test }), reports::explain),
+            Command::Audit { targets, sample } => {
+                self.ask(command::AUDIT, AuditRequest { targets, sample }, reports::audit).map(|report| match () {
+                    () if report.cancelled => INTERRUPTED,
+                    () if !report.errors.is_empty() && report.misses.is_empty() => ERROR,
+                    () => code_for(report.ok),
+                })
+            }
             Command::Lint(arguments) => lint(arguments, None),
             Command::Ruff(arguments) => lint(arguments, Some("ruff")),
             Command::Status => self.show(command::STATUS, (), reports::status),

@@ -13,7 +13,8 @@ use super::progress::Task;
 use super::session::Session;
 use crate::model::{Error, ErrorCode, Result, Status};
 use crate::protocol::{
-    Document, ErrorReport, RunReport, RunRequest, SyncRequest, TrustReport, WaitReport, WaitRequest, command, count,
+    AuditRequest, Document, ErrorReport, RunReport, RunRequest, SyncRequest, TrustReport, WaitReport, WaitRequest,
+    command, count,
 };
 use crate::workspace::Progress;
 
@@ -28,6 +29,7 @@ impl Session {
         let (arguments, token) = (params.arguments, params.work_done_progress_params.work_done_token);
         match &*params.command {
             command::RUN => self.run(request(arguments)?, token).await,
+            command::AUDIT => self.audit(request(arguments)?, token).await,
             command::AFFECTED => document(workspace.affected(context, &request(arguments)?).await?),
             command::GRAPH => document(workspace.graph(context, &request(arguments)?)?),
             command::EXPLAIN => document(workspace.explain(context, &request(arguments)?).await?),
@@ -88,6 +90,22 @@ impl Session {
         }
     }
 
+    /// It has a task of its own for the same reasons as a run.
+    async fn audit(self: &Arc<Self>, request: AuditRequest, token: Option<ProgressToken>) -> Result<Value> {
+        let (session, cancel) = (self.clone(), self.server.stopping.child_token());
+        let on_drop = cancel.clone().drop_guard();
+        let auditing = self.server.runs.spawn(async move {
+            let task = Task::begin(&session, token, "Auditing", Some(&cancel));
+            let observer = session.follow(&task, &cancel).await;
+            let report = session.server.workspace.audit(&session.context, &request, &observer, &cancel).await;
+            task.end(report.as_ref().ok().map(|report| report.tally())).await;
+            report
+        });
+        let report = auditing.await;
+        on_drop.disarm();
+        document(report.map_err(Error::cannot("finish the audit"))??)
+    }
+
     async fn run_with_progress(
         self: &Arc<Self>,
         request: &RunRequest,
@@ -95,6 +113,14 @@ impl Session {
         cancel: &CancellationToken,
     ) -> Result<RunReport> {
         let task = Task::begin(self, token, "Testing", Some(cancel));
+        let observer = self.follow(&task, cancel).await;
+        let report = self.server.workspace.run(&self.context, request, &observer, cancel).await;
+        task.end(report.as_ref().ok().map(RunReport::tally)).await;
+        report
+    }
+
+    /// Shows the indexing until it is done, and returns what shows the tests.
+    async fn follow(&self, task: &Task, cancel: &CancellationToken) -> impl Fn(Progress) + Send + Sync + use<> {
         let mut indexing = self.server.workspace.indexing();
         while let now = { *indexing.borrow_and_update() }
             && !now.ready
@@ -106,7 +132,7 @@ impl Session {
         }
 
         let (report, counts) = (task.reporter(), Mutex::new((0, 0, 0)));
-        let observer = move |progress| {
+        move |progress| {
             let (total, done, failed) = &mut *counts.lock();
             match progress {
                 Progress::Collecting => return report("collecting".into(), *done, *total),
@@ -117,10 +143,7 @@ impl Session {
             }
             let failures = if *failed > 0 { format!(", {failed} failed") } else { String::new() };
             report(format!("{done}/{total}{failures}"), *done, *total);
-        };
-        let report = self.server.workspace.run(&self.context, request, &observer, cancel).await;
-        task.end(report.as_ref().ok().map(RunReport::tally)).await;
-        report
+        }
     }
 }
 

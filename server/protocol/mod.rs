@@ -1,10 +1,12 @@
 //! The requests and reports that clients see, as documented in `docs/json.md`. Fields may be added, never changed.
 
+mod audit;
 mod describe;
 pub mod framing;
 mod queries;
 mod run;
 
+pub use audit::*;
 pub use describe::{count, duration};
 pub use queries::*;
 pub use run::*;
@@ -33,6 +35,7 @@ pub struct ErrorReport {
 
 pub mod command {
     pub const RUN: &str = "tctx.run";
+    pub const AUDIT: &str = "tctx.audit";
     pub const AFFECTED: &str = "tctx.affected";
     pub const GRAPH: &str = "tctx.graph";
     pub const EXPLAIN: &str = "tctx.explain";
@@ -48,6 +51,7 @@ pub mod command {
 
     pub const ALL: &[&str] = &[
         RUN, AFFECTED, GRAPH, EXPLAIN, LINT, STATUS, DOCTOR, SYNC, WAIT, INVALIDATE, WORKSPACES, REGISTER, UNREGISTER,
+        AUDIT,
     ];
 }
 

@@ -138,6 +138,7 @@ pub struct StatusReport {
     pub units: Vec<UnitStatus>,
     pub last_watcher_error: Option<String>,
     pub background: BackgroundStatus,
+    pub audit: super::AuditHistory,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

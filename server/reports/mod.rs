@@ -1,5 +1,6 @@
 //! Reports as text for a person. Nothing here does more than format what it is given.
 
+mod audit;
 mod graph;
 mod queries;
 mod run;
@@ -7,6 +8,7 @@ mod run;
 use std::borrow::Cow;
 use std::fmt::Write;
 
+pub use audit::audit;
 use console::style;
 pub use graph::{GraphFormat, graph};
 pub use queries::*;

@@ -104,6 +104,7 @@ pub fn status(report: &StatusReport) -> Page {
         ),
     );
     field("tests", format!("{passed} passed, {failed} failed, {skipped} skipped, {stale} stale or never run"));
+    field("audits", report.audit.describe());
     let state = match report.background.state {
         BackgroundState::Idle => "idle",
         BackgroundState::Waiting => "waiting for a request or for another daemon",

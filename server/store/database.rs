@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::{Digest, Error, ErrorCode, FilePath, Result, Slot};
+use crate::model::{Digest, Error, ErrorCode, FilePath, Result, Slot, UnitId};
 
 const VERSION: u32 = 1;
 /// Enough to go back and forth between a few branches and undo a run of edits.
@@ -27,6 +27,10 @@ pub enum Shelf {
     Gate = 4,
     /// By content, path and settings.
     Lint = 5,
+    /// By dep_hash: when a test last passed with it.
+    Passes = 6,
+    /// The sums over all audits.
+    Audits = 7,
 }
 
 pub struct Store {
@@ -62,11 +66,7 @@ impl Store {
     }
 
     pub fn get<T: DeserializeOwned>(&self, shelf: Shelf, key: &Digest) -> Option<T> {
-        let query = || {
-            let mut select = self.connection.prepare_cached("SELECT data FROM memos WHERE shelf = ? AND key = ?")?;
-            select.query_row(params![shelf as u8, key.0], |row| Ok(decode(row.get_ref(0)?.as_blob()?))).optional()
-        };
-        logged(query())??
+        logged(memo(&self.connection, shelf, key))?
     }
 
     /// Newest first.
@@ -95,6 +95,10 @@ impl Store {
 pub struct Writer<'a>(rusqlite::Transaction<'a>);
 
 impl Writer<'_> {
+    pub fn get<T: DeserializeOwned>(&self, shelf: Shelf, key: &Digest) -> rusqlite::Result<Option<T>> {
+        memo(&self.0, shelf, key)
+    }
+
     pub fn put(&self, shelf: Shelf, key: &Digest, value: &impl Serialize) -> rusqlite::Result<()> {
         let mut insert = self.0.prepare_cached("INSERT OR REPLACE INTO memos VALUES (?, ?, ?)")?;
         insert.execute(params![shelf as u8, key.0, encode(value)?]).map(drop)
@@ -119,6 +123,31 @@ impl Writer<'_> {
         self.0.prepare_cached("DELETE FROM records WHERE id = ?")?.execute([id.0]).map(drop)
     }
 
+    /// Changes a file's records under every invocation. Each keeps its age, and what it was is forgotten.
+    pub fn amend<T>(&self, unit: &UnitId, file: &FilePath, change: impl Fn(&mut T)) -> rusqlite::Result<()>
+    where
+        T: Serialize + DeserializeOwned,
+    {
+        let place = [file.as_str(), &unit.runner, unit.folder.as_str()];
+        let sql = "SELECT id, invocation, data FROM records WHERE file = ? AND runner = ? AND folder = ?";
+        let mut select = self.0.prepare_cached(sql)?;
+        let rows = select.query_map(place, |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
+        for (old_id, invocation, old) in rows.collect::<rusqlite::Result<Vec<(Vec<u8>, String, Vec<u8>)>>>()? {
+            let Some(mut record) = decode(&old) else { continue };
+            change(&mut record);
+            let data = encode(&record)?;
+            if data != old {
+                let id = Digest::of_value(&([place[0], place[1], place[2], &invocation], &data));
+                self.0.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [&old_id])?;
+                self.0.execute(
+                    "UPDATE OR REPLACE records SET id = ?, data = ? WHERE id = ?",
+                    params![id.0, data, old_id],
+                )?;
+            }
+        }
+        Ok(())
+    }
+
     /// Forgets the records of one test file, or all records.
     pub fn forget(&self, file: Option<&FilePath>) -> rusqlite::Result<()> {
         let file = [file.map(FilePath::as_str)];
@@ -132,6 +161,12 @@ impl Writer<'_> {
 }
 
 const IN_SLOT: &str = "file = ? AND runner = ? AND folder = ? AND invocation = ?";
+
+fn memo<T: DeserializeOwned>(connection: &Connection, shelf: Shelf, key: &Digest) -> rusqlite::Result<Option<T>> {
+    let mut select = connection.prepare_cached("SELECT data FROM memos WHERE shelf = ? AND key = ?")?;
+    let found = select.query_row(params![shelf as u8, key.0], |row| Ok(decode(row.get_ref(0)?.as_blob()?)));
+    found.optional().map(Option::flatten)
+}
 
 fn columns(slot: &Slot) -> [String; 4] {
     let invocation = serde_json::Value::from(&*slot.invocation).to_string();
@@ -173,7 +208,6 @@ fn logged<T>(result: rusqlite::Result<T>) -> Option<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::UnitId;
 
     fn slot(file: &str) -> Slot {
         Slot {
@@ -193,6 +227,12 @@ mod tests {
         assert!(!first.was_changed_by_others());
         assert!(second.was_changed_by_others());
         assert_eq!(second.records::<u32>(&slot("a")), (4..20).rev().collect::<Vec<_>>());
+
+        let double = |number: &mut u32| *number *= if *number == 18 { 2 } else { 1 };
+        second.write(|writer| writer.amend(&slot("a").unit, &"a".into(), double)).unwrap();
+        assert_eq!(first.records::<u32>(&slot("a"))[..3], [19, 36, 17]);
+        second.write(|writer| writer.remove(&slot("a"), &36u32)).unwrap();
+        assert_eq!(first.records::<u32>(&slot("a"))[..2], [19, 17]);
 
         second.write(|writer| writer.forget(Some(&"a".into()))).unwrap();
         assert!(first.records::<u32>(&slot("a")).is_empty());

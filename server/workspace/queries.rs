@@ -140,6 +140,7 @@ impl Workspace {
                 parsed: state.parsed,
                 last_watcher_error: state.disk.last_watcher_error(),
                 background: self.background_status(&state.config),
+                audit: state.audit_history(),
                 tests,
                 units,
             })

@@ -6,6 +6,7 @@
 mod harness;
 
 mod affected;
+mod audit;
 mod background;
 mod background_limits;
 mod bad_input;

@@ -28,6 +28,7 @@ pub struct Request<'a> {
     /// Set off by the first verdict, when the edited code has most likely been compiled.
     pub compiled: &'a CancellationToken,
     pub is_background: bool,
+    pub is_audit: bool,
 }
 
 pub struct UnitRun {
@@ -45,7 +46,7 @@ impl Workspace {
         request: &Request<'_>,
     ) -> Result<UnitRun> {
         let plan = self.gated_plan(binding, selection, request, None).await?;
-        let mut run = UnitRun { plan, breakage: BTreeMap::new(), warnings: Vec::new() };
+        let mut run = UnitRun::new(plan);
         if request.flags.dry_run || !run.plan.has_work() {
             return Ok(run);
         }
@@ -81,7 +82,7 @@ impl Workspace {
     }
 
     /// Only a source that a served result rests on needs the compiler: the runner will judge the others.
-    async fn gated_plan(
+    pub(super) async fn gated_plan(
         &self,
         binding: &Binding,
         selection: &Selection,
@@ -97,6 +98,9 @@ impl Workspace {
                 let mut plan = Plan::new(state, binding, selection, flags, earlier);
                 if request.is_background {
                     plan.hold_back(state);
+                }
+                if request.is_audit {
+                    plan.mark_audit();
                 }
                 let mut ungated = compiler.map(|compiler| state.ungated(compiler)).unwrap_or_default();
                 if !ungated.is_empty() {
@@ -144,7 +148,7 @@ impl Workspace {
 
         let mut evidence = Evidence::default();
         let choose = |file: &FilePath, listing: &_| plan.choose(file, listing);
-        let rank = |file: &FilePath| ranks.get(file).copied().unwrap_or(u32::MAX);
+        let rank = |file: &FilePath| ranks.get(file).copied().filter(|_| !plan.is_audit).unwrap_or(u32::MAX);
         let job = Job {
             files,
             shared_sources: &shared_sources,

@@ -1,6 +1,7 @@
 //! `run`: verdicts for the selected tests, executing only those with no valid result.
 
 mod activity;
+mod audit;
 mod evidence;
 mod execute;
 mod footprint;
@@ -23,10 +24,11 @@ pub use report::describe;
 use tokio_util::sync::CancellationToken;
 
 use self::execute::{Request, UnitRun};
-use self::selection::{Demand, Selection};
+use self::selection::{Demand, Selected, Selection};
 use super::Workspace;
 use super::cache::Binding;
 use super::targets::nearest;
+use crate::languages::Unit;
 use crate::model::{Context, Error, ErrorCode, FilePath, Result, Status, TestId};
 use crate::protocol::{LintReport, RunReport, RunRequest};
 
@@ -83,8 +85,7 @@ impl Workspace {
         } else if !flags.dry_run && !self.is_trusted() {
             self.set_trusted(true)?;
         }
-        let mut units = self.synced(|state| Ok(state.units.clone()))?;
-        units.retain(|unit| unit.is_runnable());
+        let units = self.runnable_units()?;
         let fixing = flags.fix && !flags.dry_run;
         let since = flags.since.as_deref();
         let fixed = if fixing { Some(self.lint_changed(context, since, true, async {}).await) } else { None };
@@ -94,35 +95,18 @@ impl Workspace {
             (_, Some(since)) => Some(self.changed_files(context, Some(since)).await?),
             _ => None,
         };
-        let (bindings, mut missing): (Vec<Binding>, Vec<Option<Error>>) =
-            futures::future::join_all(units.iter().map(|unit| self.binding(unit, context))).await.into_iter().unzip();
-        let mut selected = self.with(|state| {
-            state.update_resolvers();
-            let mut selected = state.select(&bindings, context, &flags.targets, changed)?;
-            // A folder of scripts needs no test runner.
-            selected.selections.retain(|(index, selection)| {
-                missing[*index].is_none()
-                    || !matches!(selection, Selection::Everything)
-                    || !state.candidates(&*bindings[*index].unit, None).is_empty()
-            });
-            Ok(selected)
-        })?;
-        let mut errors = Vec::new();
-        selected.selections.retain(|(index, _)| {
-            errors.extend(missing[*index].take());
-            bindings[*index].runner.is_some() || !self.is_trusted()
-        });
+        let (bindings, selected, mut errors) = self.select_among(&units, context, &flags.targets, changed).await?;
 
         // Whoever cancels a background run of one unit cancels its whole batch, so that the batch is taken up again.
         let stop = if is_background { cancel.clone() } else { cancel.child_token() };
         let compiled = CancellationToken::new();
-        let request = Request { flags, observer, cancel: &stop, compiled: &compiled, is_background };
+        let request = Request { flags, observer, cancel: &stop, compiled: &compiled, is_background, is_audit: false };
         let runs: Vec<_> = selected
             .selections
             .iter()
             .map(|(index, selection)| self.run_or_stop(&bindings[*index], selection, &request).boxed())
             .collect();
-        let side_by_side = if runs.len() > 1 { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
+        let side_by_side = side_by_side(runs.len());
         let runs =
             futures::stream::iter(runs).buffered(side_by_side).collect::<Vec<_>>().inspect(|_| compiled.cancel());
         let lint = async {
@@ -152,6 +136,39 @@ impl Workspace {
         report.errors = errors;
         report.summary.elapsed_ms = report::milliseconds(started.elapsed().as_micros() as u64);
         Ok(report)
+    }
+
+    fn runnable_units(&self) -> Result<Vec<Arc<dyn Unit>>> {
+        self.synced(|state| Ok(state.units.iter().filter(|unit| unit.is_runnable()).cloned().collect()))
+    }
+
+    /// Also returns why some of the selected units cannot run.
+    async fn select_among(
+        &self,
+        units: &[Arc<dyn Unit>],
+        context: &Arc<Context>,
+        targets: &[String],
+        changed: Option<Vec<FilePath>>,
+    ) -> Result<(Vec<Binding>, Selected, Vec<Error>)> {
+        let (bindings, mut missing): (Vec<Binding>, Vec<Option<Error>>) =
+            futures::future::join_all(units.iter().map(|unit| self.binding(unit, context))).await.into_iter().unzip();
+        let mut selected = self.with(|state| {
+            state.update_resolvers();
+            let mut selected = state.select(&bindings, context, targets, changed)?;
+            // A folder of scripts needs no test runner.
+            selected.selections.retain(|(index, selection)| {
+                missing[*index].is_none()
+                    || !matches!(selection, Selection::Everything)
+                    || !state.candidates(&*bindings[*index].unit, None).is_empty()
+            });
+            Ok(selected)
+        })?;
+        let mut errors = Vec::new();
+        selected.selections.retain(|(index, _)| {
+            errors.extend(missing[*index].take());
+            bindings[*index].runner.is_some() || !self.is_trusted()
+        });
+        Ok((bindings, selected, errors))
     }
 
     async fn run_or_stop(&self, binding: &Binding, selection: &Selection, request: &Request<'_>) -> Result<UnitRun> {
@@ -207,7 +224,16 @@ impl Workspace {
     }
 }
 
+/// How many of this many units may run at once.
+fn side_by_side(units: usize) -> usize {
+    if units > 1 { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 }
+}
+
 impl UnitRun {
+    fn new(plan: plan::Plan) -> UnitRun {
+        UnitRun { plan, breakage: Default::default(), warnings: Vec::new() }
+    }
+
     fn has_failure(&self) -> bool {
         let is_failed = |row: &plan::Row| row.verdict().is_some_and(|result| result.outcome.status == Status::Failed);
         !self.breakage.is_empty()

@@ -19,13 +19,15 @@ pub struct Plan {
     pub binding: Binding,
     pub invocation: Arc<[String]>,
     pub narrowing: Narrowing,
-    selection: Selection,
+    pub selection: Selection,
     /// The runner's word on where it looks for tests holds.
     pub is_discovered: bool,
     /// The unit is compiled, and nobody has seen it compile as it is now.
     pub must_build: bool,
     /// In the background: the tests of files that only the runner knows of are left out.
     pub holds_strangers: bool,
+    /// The runner keeps its own order, and a failure is not put down to chance because a pass is stored.
+    pub is_audit: bool,
     pub files: BTreeMap<FilePath, FilePlan>,
     /// The footprints of the listings that hold.
     pub listings: Vec<Digest>,
@@ -130,6 +132,7 @@ impl Plan {
             is_discovered,
             must_build: unit.is_compiled() && (request.no_cache || !state.is_built(unit.id())),
             holds_strangers: false,
+            is_audit: false,
             files: BTreeMap::new(),
             listings,
             excluded,
@@ -291,6 +294,12 @@ impl Plan {
         let mut chosen = self.selected(file, listing);
         chosen.retain(|&index| is_due.get(&*listing.tests[index].name).copied().unwrap_or(takes_newcomers));
         chosen
+    }
+
+    /// An audit does not take the cache's word for which files hold tests either.
+    pub fn mark_audit(&mut self) {
+        self.is_audit = true;
+        self.is_discovered &= !matches!(self.selection, Selection::Everything);
     }
 
     /// After a job, the runner's word on where it looks is as good as it will get.

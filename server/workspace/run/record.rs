@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evidence::Evidence;
 use super::footprint::{Builder, Sealed};
@@ -114,9 +115,12 @@ pub fn record(
     let parts = builder.parts;
     let states: Vec<Vec<Digest>> =
         parts.keys().filter_map(|id| state.footprints.state(&state.db, state.saved, id)).collect();
+    let passes = recorded.results.values().filter(|result| !is_failure(&result.outcome));
+    let (passes, now): (FxHashSet<_>, _) = (passes.map(|pass| pass.seal.dep_hash).collect(), SystemTime::now());
     recorded.stored = state.store.write(|writer| {
         parts.iter().try_for_each(|(id, part)| writer.put(Shelf::Parts, id, part))?;
         states.iter().try_for_each(|state| writer.put(Shelf::States, &Digest::of_value(state), state))?;
+        passes.iter().try_for_each(|dep_hash| writer.put(Shelf::Passes, dep_hash, &now))?;
         for (older, slot, record) in &records {
             older.iter().filter(|old| is_outdone(old, record)).try_for_each(|old| writer.remove(slot, old))?;
             writer.add(slot, record)?;
@@ -170,6 +174,8 @@ fn record_file(
                 builder.seal(Scope::Test(id.clone()), file, Vec::new())?;
             let mut new = TestResult { outcome: outcome.clone(), seal, reuse, company, blind_spots, uses_service };
             let rival = old.and_then(|old| old.current()).filter(|old| contradicts(old, &new));
+            let is_doubted = |old: &TestResult| old.reuse == Reuse::Allowed && !is_failure(&old.outcome);
+            let rival = rival.filter(|old| !(plan.is_audit && is_doubted(old)));
             if rival.is_some_and(|old| old.reuse == Reuse::Allowed && is_failure(&old.outcome))
                 && chosen.len() < selected.len()
             {

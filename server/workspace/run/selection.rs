@@ -20,8 +20,19 @@ impl Wanted {
         self.0.as_ref().is_none_or(|names| test.is_empty() || names.iter().any(|name| unit.means(name, test)))
     }
 
-    fn add(&mut self, other: Wanted) {
-        self.0 = self.0.take().zip(other.0).map(|(names, more)| [names, more].concat());
+    pub fn none() -> Wanted {
+        Wanted(Some(Vec::new()))
+    }
+
+    pub fn only(name: &str) -> Wanted {
+        Wanted(Some(vec![name.to_owned()]))
+    }
+
+    pub fn add(&mut self, other: Wanted) {
+        match (&mut self.0, other.0) {
+            (Some(names), Some(more)) => names.extend(more),
+            (all, _) => *all = None,
+        }
     }
 }
 
