@@ -67,7 +67,7 @@ fn set(sources: &mut Sources, db: &mut Database, node: u32, imports: &[u32], tex
     let references = imports.iter().map(|&to| Reference::Variable(file(to).to_string())).collect();
     let facts = Facts { scopes: vec![Scope { references, ..Scope::default() }], ..Facts::default() };
     let hash = Digest::of(text);
-    let hashes = Hashes { whole: hash, outline: hash, bodies: Vec::new(), lines: hash };
+    let hashes = Hashes::undivided(hash, hash);
     sources.set(db, &file(node), 0, hash, Analysis { hashes, facts: Arc::new(facts), places: Places::default() });
 }
 

@@ -158,6 +158,17 @@ pub trait Unit: Send + Sync {
         false
     }
 
+    /// Whether the probe reports `Observation::Ran` for every source that is loaded. Each result then rests on all that
+    /// could change it, so it holds even while its file waits to be listed again.
+    fn observes_functions(&self) -> bool {
+        false
+    }
+
+    /// The names of the sections that define a test: its groups, and then its own.
+    fn sections_of<'a>(&self, test: &'a str) -> Vec<&'a str> {
+        self.definition_of(test).split("::").collect()
+    }
+
     /// What the user should know about any run, cached or not. `is_used` says whether a result rests on a folder's files.
     fn warnings(&self, _is_used: &dyn Fn(&FilePath) -> bool) -> Vec<String> {
         Vec::new()

@@ -84,6 +84,10 @@ pub enum Scope {
 pub enum Observation {
     Input(InputKey),
     Uses(Scope),
+    /// A source was loaded, and this much of it was used.
+    Ran(FilePath, Execution),
+    /// It had the means to read any constant of this source, or of every loaded one, without naming it.
+    Explored(Option<FilePath>),
     /// The observations of this scope are incomplete. These inputs stand in for what is missing.
     Unobserved {
         spot: BlindSpot,
@@ -102,4 +106,15 @@ pub enum Observation {
     Spoiled(String),
     /// Its result may be shown, but a run must execute it again, for the reason given.
     Volatile(String),
+}
+
+/// Lines count from 0.
+#[derive(Clone, Debug)]
+pub enum Execution {
+    /// The functions that begin on these lines ran, or ones inside them did.
+    Started(Vec<u32>),
+    /// The default arguments of the function that begins on this line were read.
+    Inspected(u32),
+    /// Any of it may have run.
+    Unknown,
 }

@@ -50,6 +50,19 @@ pub enum Aspect {
     Outline,
     Body(String),
     Lines,
+    /// The outline without the literal values and defaults.
+    Frame,
+    /// The frame without the definitions of tests.
+    Shell,
+    /// The values and the definitions of tests that have this name, or their absence.
+    Named(String),
+}
+
+impl Aspect {
+    /// What the literal defaults of a function are `Named`. They are also part of its body.
+    pub fn defaults_of(body: &str) -> String {
+        format!("{body}()")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

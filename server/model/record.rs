@@ -32,7 +32,7 @@ pub struct Slot {
 /// All that was known about one test file at one moment. Never changed once stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
-    /// Covers the list of tests. Each result has its own seal, which covers this one's inputs too.
+    /// Covers the list of tests. Each result has its own seal.
     pub seal: Seal,
     /// False if an input changed while the tests were being listed.
     pub settled: bool,

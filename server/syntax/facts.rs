@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Section;
 use super::items::Item;
 use crate::model::Digest;
 
@@ -22,10 +23,23 @@ pub struct Hashes {
     pub whole: Digest,
     /// Everything but function bodies.
     pub outline: Digest,
+    /// The outline without literal values and defaults.
+    pub frame: Digest,
+    /// The frame without tests.
+    pub shell: Digest,
     /// Each outermost function's body, by qualified name, sorted. Definitions that share a name share a hash.
     pub bodies: Vec<(String, Digest)>,
+    /// Each literal value, function's literal defaults and test without its body, in the same way.
+    pub named: Vec<(String, Digest)>,
     /// The line that each token is on.
     pub lines: Digest,
+}
+
+impl Hashes {
+    /// For a file with no sections.
+    pub fn undivided(whole: Digest, lines: Digest) -> Hashes {
+        Hashes { whole, outline: whole, frame: whole, shell: whole, bodies: Vec::new(), named: Vec::new(), lines }
+    }
 }
 
 /// Holds no offsets.
@@ -154,6 +168,8 @@ pub struct Places {
     pub scopes: Vec<Span>,
     /// The line of each `Reference::Unknown`.
     pub unknowns: Vec<(Unknown, u32)>,
+    /// The file, its imports, and then the others in source order. Empty if the file is not divided.
+    pub sections: Arc<[Section]>,
 }
 
 /// Lines count from 0, and columns are bytes from the start of the line (after a byte order mark).

@@ -3,12 +3,12 @@
 //! Tokens alone would lose meaning, because grammars hide line ends, indentation and parts of strings. So the walk
 //! writes a stream of node kinds, tokens, whole strings, and whatever the language finds significant between tokens.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use tree_sitter::{Node, TreeCursor};
 
-use super::{Grammar, Hashes};
+use super::pieces::{self, Piece};
+use super::{Cut, Grammar, Hashes};
 use crate::model::Digest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,14 +19,6 @@ pub enum Shape {
     Comment,
     /// Left to the `Layout`, like white space.
     Spacing,
-    /// Has the fields `name` and `body`.
-    Function,
-    /// A function without a name, whose `body` stays with the code around it.
-    Closure,
-    /// Its `name` qualifies the functions inside.
-    Namespace,
-    /// Makes the function around it a generator.
-    Yield,
     /// The white space between its children is text, unless it holds a line end.
     Markup,
 }
@@ -63,17 +55,22 @@ enum Mark {
     Gap,
     Directive,
     Broken,
-    Body,
+}
+
+impl From<Mark> for u8 {
+    fn from(mark: Mark) -> u8 {
+        mark as u8
+    }
 }
 
 pub fn of_bytes(source: &[u8]) -> Hashes {
     // The context keeps a file from sharing a hash with another whose stream it happens to spell.
     let digest = Digest(blake3::derive_key("tctx unparsed source", source));
-    Hashes { whole: digest, outline: digest, bodies: Vec::new(), lines: digest }
+    Hashes::undivided(digest, digest)
 }
 
-/// Nothing if the tree is too broken to stand for its source.
-pub fn of_tree(grammar: &dyn Grammar, source: &[u8], root: Node) -> Option<Hashes> {
+/// Nothing if the tree is too broken to stand for its source. The cuts are sorted.
+pub fn of_tree<'a>(grammar: &'a dyn Grammar, source: &'a [u8], root: Node<'a>, cuts: &'a [Cut<'a>]) -> Option<Hashes> {
     if root.is_error() {
         return None;
     }
@@ -87,9 +84,8 @@ pub fn of_tree(grammar: &dyn Grammar, source: &[u8], root: Node) -> Option<Hashe
         lines: Vec::with_capacity(source.len()),
         meaning: Vec::new(),
         open: Vec::new(),
-        namespaces: Vec::new(),
-        body_depth: 0,
-        bodies: Vec::new(),
+        cuts,
+        pieces: Vec::new(),
     };
     let mut cursor = root.walk();
     for item in root.children(&mut root.walk()) {
@@ -101,7 +97,7 @@ pub fn of_tree(grammar: &dyn Grammar, source: &[u8], root: Node) -> Option<Hashe
         }
     }
     walk.gap_until(source.len());
-    Some(walk.finish())
+    Some(pieces::hash(&walk.stream, &walk.pieces, Digest::of(&walk.lines)))
 }
 
 fn shapes(grammar: &dyn Grammar) -> Vec<Shape> {
@@ -125,25 +121,16 @@ struct Walk<'a> {
     meaning: Vec<u8>,
     /// The nodes that have been entered and not left.
     open: Vec<Open<'a>>,
-    namespaces: Vec<String>,
-    body_depth: usize,
-    bodies: Vec<Body<'a>>,
+    /// Those that are still to come.
+    cuts: &'a [Cut<'a>],
+    pieces: Vec<Piece<'a>>,
 }
 
 struct Open<'a> {
     node: Node<'a>,
     shape: Shape,
-    /// It is the body of a function or a closure.
-    is_body: bool,
-    /// It is the last of `Walk::bodies`.
-    is_outermost: bool,
-}
-
-struct Body<'a> {
-    name: String,
-    stream: Range<usize>,
-    documentation: &'a [u8],
-    is_generator: bool,
+    /// The indices of the pieces that it is the node of.
+    pieces: Range<usize>,
 }
 
 impl<'a> Walk<'a> {
@@ -173,57 +160,42 @@ impl<'a> Walk<'a> {
             Shape::Comment => self.comment(node),
             Shape::Spacing => {}
             _ => {
-                let is_body = self.open.last().is_some_and(|it| matches!(it.shape, Shape::Function | Shape::Closure))
-                    && cursor.field_name() == Some("body");
-                let is_parent = shape != Shape::Verbatim && cursor.goto_first_child();
-                if is_parent {
-                    self.enter(node, shape, is_body);
-                }
+                let open = Open { node, shape, pieces: self.begin_pieces(node) };
                 let [low, high] = kind.to_le_bytes();
                 self.stream.extend_from_slice(&[Mark::Enter as u8, low, high]);
-                if !is_parent {
-                    self.token(node);
+                if shape != Shape::Verbatim && cursor.goto_first_child() {
+                    self.open.push(open);
+                    return true;
                 }
-                return is_parent;
+                self.token(node);
+                self.end_pieces(open.pieces);
             }
         }
         false
     }
 
-    fn enter(&mut self, node: Node<'a>, shape: Shape, is_body: bool) {
-        let function = self.open.last().filter(|it| is_body && self.body_depth == 0 && it.shape == Shape::Function);
-        let is_outermost = function.is_some();
-        if let Some(function) = function {
-            let name = self.namespaces.iter().flat_map(|it| [it, "."]).collect::<String>() + &self.name(function.node);
-            let documentation = self.grammar.documentation(node, self.text(node));
-            let documentation = documentation.map(|it| self.text(it)).unwrap_or_default();
-            let start = self.stream.len();
-            self.bodies.push(Body { name, stream: start..start, documentation, is_generator: false });
-        }
-        self.body_depth += usize::from(is_body);
-        match shape {
-            Shape::Namespace => self.namespaces.push(self.name(node)),
-            Shape::Yield if self.body_depth == 1 => {
-                // A body that is still open has an empty range.
-                if let Some(body) = self.bodies.last_mut().filter(|it| it.stream.is_empty()) {
-                    body.is_generator = true;
-                }
+    /// A cut in an item that did not parse, or within a single token, is passed over and stays part of what holds it.
+    fn begin_pieces(&mut self, node: Node) -> Range<usize> {
+        let first = self.pieces.len();
+        while let Some((cut, rest)) = self.cuts.split_first() {
+            if cut.node == node {
+                self.pieces.push(Piece { cut, stream: self.stream.len()..self.stream.len() });
+            } else if cut.node.start_byte() >= node.start_byte() {
+                break;
             }
-            _ => {}
+            self.cuts = rest;
         }
-        self.open.push(Open { node, shape, is_body, is_outermost });
+        first..self.pieces.len()
+    }
+
+    fn end_pieces(&mut self, pieces: Range<usize>) {
+        self.pieces[pieces].iter_mut().for_each(|piece| piece.stream.end = self.stream.len());
     }
 
     fn exit(&mut self) {
         let Some(open) = self.open.pop() else { return };
         self.stream.push(Mark::Exit as u8);
-        self.body_depth -= usize::from(open.is_body);
-        if open.shape == Shape::Namespace {
-            self.namespaces.pop();
-        }
-        if let Some(body) = self.bodies.last_mut().filter(|_| open.is_outermost) {
-            body.stream.end = self.stream.len();
-        }
+        self.end_pieces(open.pieces);
     }
 
     fn token(&mut self, node: Node) {
@@ -285,41 +257,16 @@ impl<'a> Walk<'a> {
     fn text(&self, node: Node) -> &'a [u8] {
         self.source.get(node.byte_range()).unwrap_or_default()
     }
-
-    fn name(&self, node: Node) -> String {
-        String::from_utf8_lossy(node.child_by_field_name("name").map(|it| self.text(it)).unwrap_or_default()).into()
-    }
-
-    fn finish(self) -> Hashes {
-        let mut outline = Vec::new();
-        let mut bodies = BTreeMap::new();
-        let mut copied = 0;
-        for body in self.bodies {
-            outline.extend_from_slice(&self.stream[copied..body.stream.start]);
-            write_text(&mut outline, Mark::Body, body.documentation);
-            outline.push(u8::from(body.is_generator));
-            copied = body.stream.end;
-            let digest = Digest::of(&self.stream[body.stream]);
-            bodies.entry(body.name).and_modify(|it| *it = Digest::of_value(&(*it, digest))).or_insert(digest);
-        }
-        outline.extend_from_slice(&self.stream[copied..]);
-        Hashes {
-            whole: Digest::of(&self.stream),
-            outline: Digest::of(outline),
-            bodies: bodies.into_iter().collect(),
-            lines: Digest::of(self.lines),
-        }
-    }
 }
 
-fn write(stream: &mut Vec<u8>, mark: Mark, bytes: &[u8]) {
-    stream.push(mark as u8);
+fn write(stream: &mut Vec<u8>, mark: impl Into<u8>, bytes: &[u8]) {
+    stream.push(mark.into());
     stream.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
     stream.extend_from_slice(bytes);
 }
 
 /// Compilers read CRLF as LF, inside strings too. A language where that is untrue says so in `Grammar::fidelity`.
-fn write_text(stream: &mut Vec<u8>, mark: Mark, text: &[u8]) {
+pub(super) fn write_text(stream: &mut Vec<u8>, mark: impl Into<u8>, text: &[u8]) {
     if memchr::memchr(b'\r', text).is_none() {
         return write(stream, mark, text);
     }

@@ -4,7 +4,9 @@ mod facts;
 mod hash;
 pub mod items;
 mod nodes;
+mod pieces;
 mod query;
+mod sections;
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
@@ -16,6 +18,7 @@ pub use facts::*;
 pub use hash::{Layout, Shape, of_bytes as hash_bytes};
 pub use nodes::{parts, span, walk};
 pub use query::{Capture, Match};
+pub use sections::{Cut, Cuts, Section, SectionKind, Word};
 
 use crate::model::Digest;
 
@@ -26,7 +29,7 @@ pub const MAX_SOURCE_BYTES: usize = 2 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// Raise this when a change to this folder alters the analysis of any source.
-const REVISION: u32 = 3;
+const REVISION: u32 = 4;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -61,9 +64,9 @@ pub trait Grammar: Send + Sync {
         true
     }
 
-    /// The part of a function's body that can be read, or takes effect, without a call to the function.
-    fn documentation<'tree>(&self, _body: Node<'tree>, _text: &[u8]) -> Option<Node<'tree>> {
-        None
+    /// The parts of the file that a test can depend on one by one.
+    fn cuts<'a>(&self, _source: &'a [u8], _root: Node<'a>, _matches: &[Match<'a>]) -> Cuts<'a> {
+        Cuts::default()
     }
 
     fn layout(&self) -> Box<dyn Layout> {
@@ -120,11 +123,14 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
         return Parsed { analysis, tree };
     }
 
-    let hashes = root
-        .filter(|_| fidelity == Fidelity::Exact)
-        .and_then(|root| hash::of_tree(grammar, text, root))
-        .unwrap_or_else(|| hash::of_bytes(source));
-    let (facts, places) = root.zip(matches).map_or_else(unparsed, |(root, it)| grammar.facts(text, root, &it));
+    let matched = root.zip(matches.as_deref());
+    let mut cuts = matched.map(|(root, it)| grammar.cuts(text, root, it)).unwrap_or_default();
+    cuts.sort();
+    let exact = root.filter(|_| fidelity == Fidelity::Exact);
+    let hashes = exact.and_then(|root| hash::of_tree(grammar, text, root, &cuts.cuts));
+    let hashes = hashes.unwrap_or_else(|| hash::of_bytes(source));
+    let (facts, mut places) = matched.map_or_else(unparsed, |(root, it)| grammar.facts(text, root, it));
+    places.sections = cuts.into_sections();
     Parsed { analysis: Analysis { hashes, facts: Arc::new(facts), places }, tree }
 }
 
@@ -133,7 +139,8 @@ pub fn version(grammar: &dyn Grammar) -> Digest {
     let language = grammar.language();
     let release = language.metadata().map(|it| (it.major_version, it.minor_version, it.patch_version));
     let tables = (language.abi_version(), language.node_kind_count(), language.parse_state_count());
-    Digest::of_value(&(REVISION, grammar.revision(), grammar.queries(), language.name(), release, tables))
+    let own = (REVISION, Word::of("shows how words are hashed"));
+    Digest::of_value(&(own, grammar.revision(), grammar.queries(), language.name(), release, tables))
 }
 
 fn parse(grammar: &dyn Grammar, text: &[u8], edited_tree: Option<&Tree>, deadline: Instant) -> Option<Tree> {
@@ -156,7 +163,7 @@ fn until(deadline: Instant) -> ControlFlow<()> {
 
 fn unparsed() -> (Facts, Places) {
     let file = Scope { references: vec![Reference::Unknown(Unknown::Unparsed)], ..Scope::default() };
-    let places = Places { scopes: vec![Span::default()], unknowns: vec![(Unknown::Unparsed, 0)] };
+    let places = Places { scopes: vec![Span::default()], unknowns: vec![(Unknown::Unparsed, 0)], ..Places::default() };
     (Facts { scopes: vec![file], ..Facts::default() }, places)
 }
 

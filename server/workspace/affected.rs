@@ -326,8 +326,10 @@ impl Observed {
         let is_linked = |path: &FilePath| !impact.direct_dependents(path).is_empty();
         let is_mere_load = |key: &InputKey, path: &FilePath| match key {
             InputKey::Variants { .. } => true,
-            InputKey::Source(_, Aspect::Outline) => is_linked(path),
-            InputKey::Links(..) => self.keys.contains_key(&InputKey::Source(path.clone(), Aspect::Outline)),
+            InputKey::Source(_, Aspect::Outline | Aspect::Frame) => is_linked(path),
+            InputKey::Links(..) => [Aspect::Outline, Aspect::Frame]
+                .into_iter()
+                .any(|aspect| self.keys.contains_key(&InputKey::Source(path.clone(), aspect))),
             _ => false,
         };
         let keys = self.keys.iter().filter(|(key, path)| !is_mere_load(key, path));

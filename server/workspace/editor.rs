@@ -236,7 +236,7 @@ impl State {
                 Some(Some(outcome)) => {
                     MarkState::Known { outcome: outcome.clone(), is_cached: false, reason: "it has just run".into() }
                 }
-                None => self.mark_state(&mut reasons, verdict, test, explain),
+                None => self.mark_state(&mut reasons, test, explain),
             };
             marks.entry(definition).or_insert_with_key(|it| mark(it, span)).tests.push((name.clone(), state));
         }
@@ -252,14 +252,8 @@ impl State {
         marks
     }
 
-    fn mark_state(
-        &mut self,
-        reasons: &mut Reasons,
-        verdict: &FileVerdict,
-        test: &TestVerdict,
-        explain: bool,
-    ) -> MarkState {
-        let why_not = reasons.why_not_served(self, verdict, test);
+    fn mark_state(&mut self, reasons: &mut Reasons, test: &TestVerdict, explain: bool) -> MarkState {
+        let why_not = reasons.why_not_served(self, test);
         let is_shown = |result: &&Arc<crate::model::TestResult>| {
             !matches!(result.reuse, Reuse::Unsettled(_)) || result.outcome.status == Status::Failed
         };

@@ -85,7 +85,7 @@ impl Workspace {
                             others.extend((!targets.is_empty()).then(|| TestId::format(file, name)));
                             continue;
                         }
-                        let why_not = reasons.why_not_served(state, verdict, test);
+                        let why_not = reasons.why_not_served(state, test);
                         let (cached, reason) = (why_not.is_none(), why_not.unwrap_or_else(|| state.why_cached(test)));
                         report.tests.push(Explanation { id: TestId::format(file, name), status, cached, reason });
                         let failure = test.current().and_then(|result| result.outcome.failure.as_ref());

@@ -14,7 +14,8 @@ def compiles(name: bytes) -> bool:
 
 
 def main() -> None:
-    warnings.simplefilter("ignore")
+    # A project's settings may turn a warning into an error. Only the runner can tell, so it is left to the runner.
+    warnings.simplefilter("error")
     names = sys.stdin.buffer.read().split(b"\0")[:-1]
     print("[" + ",".join("true" if compiles(name) else "false" for name in names) + "]")
 

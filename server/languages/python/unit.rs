@@ -130,6 +130,10 @@ impl Unit for PythonUnit {
         test.split(['[', '@', '#']).next().unwrap_or(test)
     }
 
+    fn observes_functions(&self) -> bool {
+        true
+    }
+
     fn shared_sources(&self, files: &dyn Files) -> Vec<FilePath> {
         let mut conftests = self.discovery_sources(files);
         conftests.retain(|path| files.facts(path).is_some_and(|facts| pytest::acts_on_session(&facts)));

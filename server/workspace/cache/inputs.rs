@@ -15,7 +15,7 @@ use crate::workspace::disk::Kind;
 use crate::workspace::state::State;
 
 /// Raise this when a change to tctx alters what belongs in a footprint. Older records then miss.
-const FOOTPRINT_VERSION: u32 = 1;
+const FOOTPRINT_VERSION: u32 = 2;
 
 /// The tool that only a unit's discovery depends on.
 pub const DISCOVERY_TOOL: &str = "the sources that steer discovery";
@@ -296,13 +296,16 @@ pub fn bytes_fingerprint(content: Digest, executable: bool) -> Digest {
 }
 
 pub fn source_fingerprint(hashes: &Hashes, aspect: &Aspect) -> Digest {
+    let find = |all: &[(String, Digest)], name| Some(all[all.binary_search_by(|(it, _)| it.cmp(name)).ok()?].1);
     match aspect {
         Aspect::Whole => hashes.whole,
         Aspect::Outline => hashes.outline,
+        Aspect::Frame => hashes.frame,
+        Aspect::Shell => hashes.shell,
         Aspect::Lines => hashes.lines,
-        Aspect::Body(name) => {
-            // A file that counts as its bytes has no bodies.
-            hashes.bodies.binary_search_by(|(body, _)| body.cmp(name)).map_or(hashes.whole, |at| hashes.bodies[at].1)
-        }
+        // A file that counts as its bytes has no bodies.
+        Aspect::Body(name) => find(&hashes.bodies, name).unwrap_or(hashes.whole),
+        // Whatever is not a section is in the shell.
+        Aspect::Named(name) => find(&hashes.named, name).unwrap_or(Digest::ABSENT),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{FileVerdict, TestVerdict};
+use super::TestVerdict;
 use crate::graph::View;
 use crate::model::{Aspect, Digest, FilePath, FileSet, InputKey, Reuse, Seal, Slot, Status, TestResult};
 use crate::store::Shelf;
@@ -31,12 +31,9 @@ impl Reasons {
     }
 
     /// Why `run` would execute the test. `None` if it would serve the result.
-    pub fn why_not_served(&mut self, state: &mut State, file: &FileVerdict, test: &TestVerdict) -> Option<String> {
+    pub fn why_not_served(&mut self, state: &mut State, test: &TestVerdict) -> Option<String> {
         let Some(result) = &test.result else { return Some("it has never run".into()) };
         if !test.holds {
-            if !file.is_listed && state.holds(self.view, &result.seal) {
-                return Reasons::why_not_reused(result).or_else(|| Some("its file must be collected again".into()));
-            }
             return Some(self.why_stale(state, &result.seal));
         }
         Reasons::why_not_reused(result)
@@ -144,6 +141,7 @@ fn describe(Change { key, was, is }: &Change) -> String {
     };
     match key {
         InputKey::Source(path, Aspect::Lines) if !appeared && !went => format!("lines moved in {path}"),
+        InputKey::Source(path, Aspect::Named(_)) => format!("{path} changed"),
         InputKey::Source(path, _) | InputKey::Bytes(path) | InputKey::Presence(path) => format!("{path} {happened}"),
         InputKey::Listing(folder) | InputKey::Entries { folder, .. } => {
             format!("the list of files in {folder} changed")

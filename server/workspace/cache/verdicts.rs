@@ -154,10 +154,16 @@ impl State {
         let mut valid = records.iter().filter(|record| record.settled && self.holds(view, &record.seal));
         let Some(listing) = valid.next().cloned() else {
             let record = self.shelves.last_valid.get(&slot).or(records.first()).cloned();
-            let (path, files) = (&slot.file, &self.sources.files(&self.db));
-            let source = self.sources.facts(&self.db, path);
-            let source = source.map(|(facts, places)| (SourceFile { path, facts, files }, places));
-            let tests = guess_tests(unit, record.as_deref(), source);
+            let mut tests = {
+                let (path, files) = (&slot.file, &self.sources.files(&self.db));
+                let source = self.sources.facts(&self.db, path);
+                let source = source.map(|(facts, places)| (SourceFile { path, facts, files }, places));
+                guess_tests(unit, record.as_deref(), source)
+            };
+            // A listing also rests on the definitions of all the tests, and a result only on its own.
+            if unit.observes_functions() {
+                self.find_results(view, &records, &mut tests);
+            }
             return FileVerdict { tests, slot, record, is_listed: false };
         };
         if view == self.saved && self.shelves.last_valid.get(&slot).is_none_or(|last| !Arc::ptr_eq(last, &listing)) {
@@ -175,20 +181,28 @@ impl State {
             tests.push(TestVerdict { test: entry.test.clone(), result: entry.result.clone(), holds });
         }
         // A result that reads more than the listing does can hold in an older record only.
-        if records.len() > 1 && tests.iter().any(|test| !test.holds) {
-            let missing = tests.iter().enumerate().filter(|(_, test)| !test.holds);
-            let mut missing: FxHashMap<String, usize> =
-                missing.map(|(index, test)| (test.test.name.clone(), index)).collect();
-            for entry in records.iter().flat_map(|record| &record.entries) {
-                if let Some((&index, result)) = missing.get(&entry.test.name).zip(entry.result.as_ref())
-                    && self.holds(view, &result.seal)
-                {
-                    (tests[index].result, tests[index].holds) = (Some(result.clone()), true);
-                    missing.remove(&entry.test.name);
-                }
-            }
+        if records.len() > 1 {
+            self.find_results(view, &records, &mut tests);
         }
         FileVerdict { slot, record: Some(listing), is_listed: true, tests }
+    }
+
+    /// Gives each test that has no valid result the newest that any record holds.
+    fn find_results(&mut self, view: View, records: &[Arc<Record>], tests: &mut [TestVerdict]) {
+        let missing = tests.iter().enumerate().filter(|(_, test)| !test.holds);
+        let mut missing: FxHashMap<String, usize> =
+            missing.map(|(index, test)| (test.test.name.clone(), index)).collect();
+        for entry in records.iter().flat_map(|record| &record.entries) {
+            if missing.is_empty() {
+                break;
+            }
+            if let Some((&index, result)) = missing.get(&entry.test.name).zip(entry.result.as_ref())
+                && self.holds(view, &result.seal)
+            {
+                (tests[index].result, tests[index].holds) = (Some(result.clone()), true);
+                missing.remove(&entry.test.name);
+            }
+        }
     }
 }
 

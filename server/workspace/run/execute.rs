@@ -332,7 +332,7 @@ impl Plan {
             let mut plan = FilePlan { is_listed: true, error: listing.error.clone(), rows, ..FilePlan::default() };
             plan.known = listing.tests.clone();
             if recorded.unconfirmed.contains(file) {
-                plan.rerun_all("a test that failed beside it has passed alone");
+                plan.rerun_all("a test beside it may act differently in company");
             }
             self.files.insert(file.clone(), plan);
         }

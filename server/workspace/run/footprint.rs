@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::evidence::Evidence;
+use super::narrowing::{Narrowing, Usage};
 use super::touches::Touches;
 use crate::graph::{Via, components};
 use crate::languages::Runner;
@@ -24,6 +25,10 @@ enum Node {
     Observed(Scope),
     /// A scope of the static graph, other than a file's own.
     Static(FilePath, u32),
+    /// Some of a file's sections. Many tests run the same few.
+    Sections(FilePath, BTreeSet<u32>),
+    /// What decides which tests a file has. Its tests need only the part that is `Scope::Listing`.
+    Tests(FilePath),
 }
 
 /// What passes from a scope to all who use it, besides inputs.
@@ -40,6 +45,8 @@ struct Traits {
     unsettled: Option<String>,
     volatile: Option<String>,
     reads_positions: bool,
+    /// It can read any constant of any source that it loads.
+    explores_all: bool,
 }
 
 #[derive(Clone)]
@@ -47,6 +54,8 @@ struct Component {
     part: Option<Digest>,
     /// The lines of its sources, if any scope of the job reads positions.
     lines: Option<Digest>,
+    /// The same for their outlines, and scopes that explore.
+    outlines: Option<Digest>,
     traits: Arc<Traits>,
 }
 
@@ -63,6 +72,7 @@ pub struct Builder<'a> {
     touches: Touches<'a>,
     touched: FxHashMap<InputKey, Option<FilePath>>,
     components: FxHashMap<Node, Component>,
+    narrowing: Narrowing,
     /// Every part that a seal may name, to be stored with its present state.
     pub parts: FxHashMap<Digest, Part>,
 }
@@ -79,9 +89,10 @@ impl<'a> Builder<'a> {
     ) -> Builder<'a> {
         let config = state.config.clone().unwrap_or_default();
         let (touched, components, parts) = Default::default();
-        let mut builder = Builder { state, config, touches, touched, components, parts };
+        let narrowing = Narrowing::new(state, evidence);
+        let mut builder = Builder { state, config, touches, touched, components, narrowing, parts };
 
-        let mut nodes: Vec<Node> = roots.into_iter().map(Node::Observed).collect();
+        let mut nodes: Vec<Node> = roots.into_iter().map(root_of).collect();
         let mut numbers: FxHashMap<Node, u32> = nodes.iter().cloned().zip(0..).collect();
         let (mut edges, mut contents) = (Vec::new(), Vec::new());
         while let Some(node) = nodes.get(edges.len()).cloned() {
@@ -113,7 +124,7 @@ impl<'a> Builder<'a> {
         evidence: &Evidence,
     ) -> (Vec<InputKey>, Vec<Node>, Traits) {
         let (mut inputs, mut uses, mut traits) = (Vec::new(), Vec::new(), Traits::default());
-        let mut surroundings = Vec::new();
+        let (mut surroundings, mut usage) = (Vec::new(), Usage::default());
         let module = |file: &FilePath| Node::Observed(Scope::Module(file.clone()));
         let state = &mut *self.state;
         if let Node::Observed(Scope::Module(file) | Scope::Item(file, _)) | Node::Static(file, _) = node
@@ -126,6 +137,14 @@ impl<'a> Builder<'a> {
                 uses.push(module(file));
                 traits.reaches_out = static_scope(state, file, *scope, &mut inputs, &mut uses);
             }
+            Node::Sections(file, indices) => {
+                inputs = self.narrowing.inputs_of(file, indices);
+                traits.reads_positions = reads_positions(state, file);
+            }
+            Node::Tests(file) => {
+                uses.push(Node::Observed(Scope::Listing(file.clone())));
+                self.narrowing.list(&mut usage, file);
+            }
             Node::Observed(Scope::Item(file, scope)) => uses.push(node_of(file, *scope)),
             Node::Observed(Scope::Process) if binding.unit.observes_modules() => {}
             Node::Observed(Scope::Process) => {
@@ -134,8 +153,11 @@ impl<'a> Builder<'a> {
             Node::Observed(Scope::Build) => uses.push(Node::Observed(Scope::Process)),
             Node::Observed(Scope::Module(file)) => {
                 traits.reaches_out = static_scope(state, file, 0, &mut inputs, &mut uses);
-                traits.reads_positions =
-                    state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.reads_positions);
+                traits.reads_positions = reads_positions(state, file);
+                let whole = InputKey::Source(file.clone(), Aspect::Whole);
+                if binding.unit.observes_functions() && inputs.extract_if(.., |key| *key == whole).count() > 0 {
+                    self.narrowing.load(&mut usage, file);
+                }
             }
             Node::Observed(Scope::Listing(file)) => {
                 uses.push(Node::Observed(Scope::Process));
@@ -144,6 +166,7 @@ impl<'a> Builder<'a> {
             }
             Node::Observed(Scope::Test(test)) => {
                 uses.push(Node::Observed(Scope::Listing(test.file.clone())));
+                self.narrowing.define(&mut usage, &test.file, &binding.unit.sections_of(&test.name));
                 let is_static = !binding.unit.observes_modules();
                 match is_static.then(|| state.scope_of(&*binding.unit, &test.file, &test.name)).flatten() {
                     Some((scope, _)) => uses.push(Node::Static(test.file.clone(), scope as u32)),
@@ -163,6 +186,12 @@ impl<'a> Builder<'a> {
             match observation {
                 Observation::Input(key) => inputs.push(key),
                 Observation::Uses(scope) => uses.push(Node::Observed(scope)),
+                Observation::Ran(file, execution) => {
+                    self.narrowing.run(&mut usage, &file, &execution);
+                    uses.extend((!binding.unit.observes_modules()).then(|| module(&file)));
+                }
+                Observation::Explored(Some(file)) => usage.explored.push(file),
+                Observation::Explored(None) => usage.explores_all = true,
                 Observation::Unobserved { spot, instead } => drop(traits.unobserved.insert((spot, instead))),
                 Observation::Service { spot, address } => drop(traits.services.insert((spot, address))),
                 Observation::Untraced(spot) => traits.untraced = Some(spot),
@@ -171,12 +200,15 @@ impl<'a> Builder<'a> {
                 Observation::Spoiled(reason) => traits.unsettled = Some(reason),
             }
         }
+        self.narrowing.add_values(&mut usage);
+        inputs.extend(usage.inputs);
+        let has_inputs = |(_, indices): &(FilePath, BTreeSet<u32>)| indices.last().is_some_and(|last| *last > 0);
+        uses.extend(usage.sections.into_iter().filter(has_inputs).map(|(file, indices)| Node::Sections(file, indices)));
+        traits.explores_all = usage.explores_all;
         if binding.unit.observes_modules() {
-            let state = &self.state;
-            let reads_positions = |path| state.sources.facts(&state.db, path).is_some_and(|it| it.0.reads_positions);
             let has_run = |key: &&InputKey| matches!(key, InputKey::Source(_, Aspect::Whole));
             traits.reads_positions |=
-                inputs.iter().filter(has_run).filter_map(InputKey::path).any(|path| reads_positions(path));
+                inputs.iter().filter(has_run).filter_map(InputKey::path).any(|path| reads_positions(self.state, path));
         }
         // Whoever copies the whole environment reads these too, without depending on them.
         if inputs.contains(&InputKey::Environment) {
@@ -216,6 +248,7 @@ impl<'a> Builder<'a> {
 
     fn condense(&mut self, nodes: Vec<Node>, edges: &[Vec<u32>], mut contents: Vec<(Vec<InputKey>, Traits)>) {
         let needs_lines = contents.iter().any(|(_, traits)| traits.reads_positions);
+        let needs_outlines = contents.iter().any(|(_, traits)| traits.explores_all);
         let mut built: Vec<Option<Component>> = vec![None; nodes.len()];
         for members in components(edges) {
             let (mut inputs, mut traits) = (Vec::new(), Arc::new(Traits::default()));
@@ -228,14 +261,16 @@ impl<'a> Builder<'a> {
             let used: Vec<&Component> = used.filter_map(|&node| built[node as usize].as_ref()).collect();
             used.iter().for_each(|component| merge(&mut traits, &component.traits));
 
-            let lines = needs_lines.then(|| {
+            let mut sources_as = |aspect: Aspect, of: fn(&Component) -> Option<Digest>| {
                 let sources =
                     inputs.iter().filter(|key| matches!(key, InputKey::Source(..))).filter_map(InputKey::path);
-                let keys = sources.map(|path| InputKey::Source(path.clone(), Aspect::Lines)).collect();
-                self.intern(Part::new(keys, used.iter().filter_map(|component| component.lines).collect()))
-            });
+                let keys = sources.map(|path| InputKey::Source(path.clone(), aspect.clone())).collect();
+                self.intern(Part::new(keys, used.iter().filter_map(|component| of(component)).collect()))
+            };
+            let lines = needs_lines.then(|| sources_as(Aspect::Lines, |it| it.lines)).flatten();
+            let outlines = needs_outlines.then(|| sources_as(Aspect::Outline, |it| it.outlines)).flatten();
             let part = self.intern(Part::new(inputs, used.iter().filter_map(|component| component.part).collect()));
-            let component = Component { part, lines: lines.flatten(), traits };
+            let component = Component { part, lines, outlines, traits };
             members.iter().for_each(|&member| built[member as usize] = Some(component.clone()));
         }
         self.components =
@@ -259,7 +294,7 @@ impl<'a> Builder<'a> {
 
     /// The footprint of one of the roots, which belongs to `file`, with some inputs more.
     pub fn seal(&mut self, scope: Scope, file: &FilePath, mut inputs: Vec<InputKey>) -> Option<Sealed> {
-        let Component { part, lines, traits } = self.components.get(&Node::Observed(scope))?.clone();
+        let Component { part, lines, outlines, traits } = self.components.get(&root_of(scope))?.clone();
         let mut blind_spots = Vec::new();
         if !self.config.inputs_of(file).any(|declared| declared.complete) {
             for (spot, instead) in &traits.unobserved {
@@ -280,13 +315,22 @@ impl<'a> Builder<'a> {
         }
         let unsettled = traits.unsettled.clone().or_else(|| self.first_touched(&inputs));
 
-        let parts = part.into_iter().chain(lines.filter(|_| traits.reads_positions)).collect();
+        let parts = [part, lines.filter(|_| traits.reads_positions), outlines.filter(|_| traits.explores_all)];
+        let parts = parts.into_iter().flatten().collect();
         let footprint = self.intern(Part::new(inputs, parts))?;
         let seal = Seal { footprint, dep_hash: self.state.dep_hash(self.state.saved, &footprint)? };
         let reuse = unsettled.map(Reuse::Unsettled).or(volatile.map(Reuse::Volatile)).unwrap_or(Reuse::Allowed);
         let uses_service = traits.has_scratch_service || !traits.services.is_empty();
         Some(Sealed { seal, reuse, blind_spots, uses_service })
     }
+}
+
+fn root_of(scope: Scope) -> Node {
+    if let Scope::Listing(file) = scope { Node::Tests(file) } else { Node::Observed(scope) }
+}
+
+fn reads_positions(state: &State, file: &FilePath) -> bool {
+    state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.reads_positions)
 }
 
 fn node_of(file: &FilePath, scope: u32) -> Node {
@@ -333,6 +377,7 @@ fn merge(traits: &mut Arc<Traits>, other: &Arc<Traits>) {
         traits.reaches_out |= other.reaches_out;
         traits.has_scratch_service |= other.has_scratch_service;
         traits.reads_positions |= other.reads_positions;
+        traits.explores_all |= other.explores_all;
     }
 }
 

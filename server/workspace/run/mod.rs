@@ -7,6 +7,7 @@ mod execute;
 mod footprint;
 mod holds;
 mod job;
+mod narrowing;
 mod order;
 mod plan;
 mod record;

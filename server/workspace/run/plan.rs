@@ -195,7 +195,7 @@ impl Plan {
                 _ if request.no_cache => Some("--no-cache".into()),
                 _ if self.binding.runner.is_none() => Some("the root is not trusted".into()),
                 _ => reasons
-                    .why_not_served(state, verdict, test)
+                    .why_not_served(state, test)
                     .or_else(|| Some("it last ran with other tests beside it".into())),
             };
             rows.push(Row { test: test.test.clone(), result: test.result.clone(), source, reason, is_held: false });
@@ -204,7 +204,8 @@ impl Plan {
         let error = verdict.error().cloned();
         let is_listed = verdict.is_listed && !request.no_cache && (error.is_none() || request.no_rerun_failed);
         let mut plan = FilePlan { is_listed, error, rows, ..FilePlan::default() };
-        if together && plan.has_work() {
+        let shares_state = state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.shares_state);
+        if (together || shares_state) && plan.has_work() {
             plan.rerun_all("it shares state with a test that must run");
         }
         if plan.has_work() {
@@ -273,7 +274,9 @@ impl Plan {
 
     /// Those of them that must be executed.
     pub fn choose(&self, file: &FilePath, listing: &Listing) -> Vec<usize> {
-        self.pick(file, listing, Row::is_due)
+        let due = self.pick(file, listing, Row::is_due);
+        // The plan was made from an older listing, whose tests may have shared nothing.
+        if listing.together && !due.is_empty() { self.allow(file, listing) } else { due }
     }
 
     /// Those of them that are not held back, and that this request has not executed.

@@ -23,6 +23,7 @@ use crate::workspace::state::State;
 pub struct Recorded {
     pub results: FxHashMap<TestId, Arc<TestResult>>,
     /// Files where a test that failed in company has just passed alone, on the same inputs. That pass proves nothing.
+    /// Also those where a test has just turned out to leave something behind for others, which did not run.
     pub unconfirmed: Vec<FilePath>,
     pub stored: Result<()>,
 }
@@ -161,6 +162,9 @@ fn record_file(
     let together = plan.is_together(file, listing)
         || evidence.sharing.contains(file)
         || (was_together && chosen.len() < listing.tests.len());
+    if evidence.sharing.contains(file) && !was_together && chosen.len() < selected.len() {
+        recorded.unconfirmed.push(file.clone());
+    }
     let company = (together && chosen.len() < listing.tests.len())
         .then(|| Plan::company(chosen.iter().map(|&index| &*listing.tests[index])));
 

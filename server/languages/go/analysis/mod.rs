@@ -52,8 +52,6 @@ impl Grammar for GoGrammar {
         match kind {
             "interpreted_string_literal" | "raw_string_literal" | "rune_literal" => Shape::Verbatim,
             "comment" => Shape::Comment,
-            "function_declaration" | "method_declaration" => Shape::Function,
-            "func_literal" => Shape::Closure,
             _ => Shape::Plain,
         }
     }
@@ -108,7 +106,7 @@ impl Grammar for GoGrammar {
             shares_state: state::is_shared(&file, matches),
             ..Facts::default()
         };
-        (facts, Places { scopes: spans, unknowns: inputs.unknowns })
+        (facts, Places { scopes: spans, unknowns: inputs.unknowns, ..Places::default() })
     }
 }
 

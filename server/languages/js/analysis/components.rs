@@ -56,7 +56,7 @@ pub fn analyse(source: &[u8]) -> Analysis {
     }
     facts.exports.push("default".into());
     let whole = Digest::of_value(&(hashes.whole, rest));
-    let hashes = Hashes { whole, outline: whole, bodies: Vec::new(), lines: hashes.lines };
+    let hashes = Hashes::undivided(whole, hashes.lines);
     Analysis { hashes, facts: Arc::new(facts), places }
 }
 

@@ -5,6 +5,7 @@ mod components;
 mod layout;
 mod loading;
 mod modules;
+mod sections;
 pub mod settings;
 mod styles;
 mod suites;
@@ -18,7 +19,7 @@ pub use self::values::{HERE, HOLE};
 
 use self::values::File;
 use crate::syntax::{
-    Analysis, Cache, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span,
+    Analysis, Cache, Cuts, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span,
 };
 
 /// Every file has these scopes after its own. The first has the modules that are loaded with the file, the second what
@@ -30,9 +31,6 @@ pub const TYPES: u32 = 3;
 /// Comments that a compiler, a runner or a linter reads.
 const DIRECTIVES: &str = "eslint @ts- biome- @jsx @jest- @vitest- @vite- @module-tag @flow @noflow @babel @refresh \
     @vue- svelte-ignore __PURE__ __NO_SIDE_EFFECTS__ webpack sourceMappingURL sourceURL <reference <amd-module";
-
-/// A compiler moves these out of a function, or checks them, whether or not it is called.
-const HOISTED: [&str; 5] = ["import(", "import.meta.glob", ".mock(", ".unmock(", ".hoisted("];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -94,8 +92,6 @@ impl Grammar for Dialect {
             "string" | "template_string" | "template_literal_type" | "regex" | "jsx_text" => Shape::Verbatim,
             "comment" => Shape::Comment,
             "jsx_element" => Shape::Markup,
-            "class_declaration" | "abstract_class_declaration" => Shape::Namespace,
-            kind if values::is_function(kind) => Shape::Function,
             _ => Shape::Plain,
         }
     }
@@ -105,8 +101,8 @@ impl Grammar for Dialect {
         DIRECTIVES.split_whitespace().any(|word| text.contains(word))
     }
 
-    fn documentation<'tree>(&self, body: Node<'tree>, text: &[u8]) -> Option<Node<'tree>> {
-        HOISTED.iter().any(|call| memchr::memmem::find(text, call.as_bytes()).is_some()).then_some(body)
+    fn cuts<'a>(&self, source: &'a [u8], root: Node<'a>, _matches: &[Match<'a>]) -> Cuts<'a> {
+        sections::of(&File::new(source, root))
     }
 
     fn layout(&self) -> Box<dyn Layout> {
@@ -124,7 +120,8 @@ impl Grammar for Dialect {
         facts.reads_positions = calls.reads_positions || (calls.reads_stack && !suites.is_empty());
         facts.alters_process = modules.is_global;
 
-        let mut places = Places { scopes: vec![Span::default(); facts.scopes.len()], unknowns: calls.unknowns };
+        let scopes = vec![Span::default(); facts.scopes.len()];
+        let mut places = Places { scopes, unknowns: calls.unknowns, ..Places::default() };
         for (scope, span) in suites {
             facts.scopes.push(scope);
             places.scopes.push(span);

@@ -20,7 +20,7 @@ pub fn found(regex: &Regex, text: &[u8]) -> Vec<String> {
 pub fn analyse(source: &[u8]) -> Analysis {
     let mut facts = facts_of(references(source), Vec::new(), Vec::new(), Vec::new());
     facts.scopes[LOADING as usize].collected = Some(false);
-    let places = Places { scopes: vec![Span::default(); facts.scopes.len()], unknowns: Vec::new() };
+    let places = Places { scopes: vec![Span::default(); facts.scopes.len()], ..Places::default() };
     Analysis { hashes: hash_bytes(source), facts: Arc::new(facts), places }
 }
 

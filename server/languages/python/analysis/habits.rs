@@ -1,6 +1,6 @@
 //! Habits of a file that make its tests sensitive to more than code: to line numbers, to order, or to the filter.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::Node;
 
 use super::is_standard;
@@ -106,6 +106,8 @@ struct State<'m, 'a> {
     classes: FxHashSet<&'a str>,
     /// Each `name` of a `self.name = …`, which hides the class's attribute.
     instance_attributes: FxHashSet<&'a str>,
+    /// For each name: the one function that mentions it, if there is only one.
+    users: FxHashMap<&'a str, Option<usize>>,
 }
 
 impl<'m, 'a> State<'m, 'a> {
@@ -113,7 +115,25 @@ impl<'m, 'a> State<'m, 'a> {
         let classes = module.definitions.iter().filter(|it| it.is_class && it.parent.is_none()).map(|it| it.name);
         let targets = matches.iter().filter(|it| it.capture == Capture::Binding).flat_map(|it| elements(it.node));
         let attributes = targets.filter_map(|it| module.attribute(it)).filter(|(it, _)| module.text(*it) == "self");
-        State { module, classes: classes.collect(), instance_attributes: attributes.map(|(_, name)| name).collect() }
+        let mut users = FxHashMap::default();
+        let mut defined = FxHashSet::default();
+        for found in matches.iter().filter(|it| it.capture == Capture::Reference) {
+            let (name, user) = (module.text(found.node), module.function_at(found.node.start_byte()));
+            if user.is_some() || !defined.insert(name) {
+                users.entry(name).and_modify(|it| *it = user.filter(|_| *it == user)).or_insert(user);
+            }
+        }
+        let instance_attributes = attributes.map(|(_, name)| name).collect();
+        State { module, classes: classes.collect(), instance_attributes, users }
+    }
+
+    /// Whether a variable of the module is made empty, and then known only to one test that runs once.
+    fn is_private(&self, name: &str, value: Option<Node>) -> bool {
+        let user = self.users.get(name).copied().flatten().map(|it| &self.module.definitions[it]);
+        let takes_nothing =
+            |function: Node| function.child_by_field_name("parameters").is_some_and(|it| it.named_child_count() == 0);
+        value.is_some_and(|it| matches!(self.module.text(it), "[]" | "{}" | "set()"))
+            && user.is_some_and(|it| it.name.starts_with("test") && it.outer == it.node && takes_nothing(it.node))
     }
 
     fn is_changed_by_assigning(&self, target: Node<'a>) -> bool {
@@ -167,7 +187,7 @@ impl<'m, 'a> State<'m, 'a> {
             _ if root.kind() != "identifier" => false,
             (name, _) => match (module.import_of(root), module.variable(root)) {
                 (Some(import), _) => !is_standard(import),
-                (None, Some(variable)) => !variable.is_local,
+                (None, Some(variable)) => !variable.is_local && !self.is_private(name, variable.value),
                 (None, None) => self.classes.contains(name) && !CLASS_SETUP.contains(&function.name),
             },
         }

@@ -5,12 +5,15 @@ mod habits;
 mod imports;
 mod inputs;
 mod layout;
+mod literals;
 mod module;
 mod roles;
 mod scopes;
+mod sections;
 mod source;
 mod standard;
 mod values;
+mod words;
 
 #[cfg(test)]
 mod tests;
@@ -21,8 +24,8 @@ pub use module::qualify;
 pub use standard::is_standard;
 
 use self::findings::Findings;
-use self::module::{Module, operands};
-use crate::syntax::{Cache, Capture, Facts, Fidelity, Grammar, Layout, Match, Places, Shape};
+use self::module::Module;
+use crate::syntax::{Cache, Capture, Cuts, Facts, Fidelity, Grammar, Layout, Match, Places, Shape};
 
 pub struct PythonGrammar;
 
@@ -32,7 +35,7 @@ impl Grammar for PythonGrammar {
     }
 
     fn revision(&self) -> u32 {
-        1
+        2
     }
 
     fn queries(&self) -> &'static [&'static str] {
@@ -58,10 +61,6 @@ impl Grammar for PythonGrammar {
             "string" => Shape::Verbatim,
             "comment" => Shape::Comment,
             "line_continuation" => Shape::Spacing,
-            "function_definition" => Shape::Function,
-            "lambda" => Shape::Closure,
-            "class_definition" => Shape::Namespace,
-            "yield" => Shape::Yield,
             _ => Shape::Plain,
         }
     }
@@ -70,9 +69,8 @@ impl Grammar for PythonGrammar {
         source::is_directive(comment, line)
     }
 
-    fn documentation<'tree>(&self, body: Node<'tree>, _text: &[u8]) -> Option<Node<'tree>> {
-        let statement = operands(body).next().filter(|it| it.kind() == "expression_statement")?;
-        operands(statement).next().filter(|it| matches!(it.kind(), "string" | "concatenated_string"))
+    fn cuts<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>]) -> Cuts<'a> {
+        sections::of(&Module::new(source, matches), root, matches)
     }
 
     fn layout(&self) -> Box<dyn Layout> {

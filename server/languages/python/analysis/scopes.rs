@@ -156,7 +156,7 @@ struct Table {
 impl Table {
     fn new(root: Node) -> Table {
         let file = Span { last_line: last_line(root), ..Span::default() };
-        let places = Places { scopes: vec![file], unknowns: Vec::new() };
+        let places = Places { scopes: vec![file], ..Places::default() };
         Table { scopes: vec![Scope::default()], places, indices: FxHashMap::default() }
     }
 

@@ -54,6 +54,12 @@ const PROBE: &[(&str, &str)] = probe_files![
     "services",
     "spare",
     "stores",
+    "cells",
+    "functions",
+    "lasting",
+    "marks",
+    "monitoring",
+    "work",
     "variables",
     "parent",
     "preloading"

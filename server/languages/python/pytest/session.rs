@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use super::{Pytest, wire};
 use crate::languages::{Ending, Events, Job};
 use crate::model::{
-    BlindSpot, Effect, Error, ErrorCode, Failure, FilePath, FileSet, Frame, InputKey, ListedTest, Listing, Observation,
-    Outcome, Result, RunEvent, Scope, Status, TestId, name_from_text,
+    BlindSpot, Effect, Error, ErrorCode, Execution, Failure, FilePath, FileSet, Frame, InputKey, ListedTest, Listing,
+    Observation, Outcome, Result, RunEvent, Scope, Status, TestId, name_from_text,
 };
 
 const TESTS_FAILED: i32 = 1;
@@ -43,11 +43,28 @@ pub struct Session<'a> {
 pub struct Connection {
     tests: Vec<TestId>,
     running: Option<usize>,
+    /// By the probe's number: the file and the line, from 0, of each function that has a body of its own.
+    functions: Vec<Option<(FilePath, u32)>>,
 }
 
 impl Connection {
     pub fn is_testing(&self) -> bool {
         self.running.is_some()
+    }
+
+    /// Nothing if a number is not known.
+    fn executions(&self, numbers: &[i32]) -> Option<Vec<Observation>> {
+        let (mut started, mut observations) = (FxHashMap::<&FilePath, Vec<u32>>::default(), Vec::new());
+        for &number in numbers {
+            match self.functions.get(number.max(!number) as usize)? {
+                Some((file, line)) if number >= 0 => started.entry(file).or_default().push(*line),
+                Some((file, line)) => observations.push(Observation::Ran(file.clone(), Execution::Inspected(*line))),
+                None => {}
+            }
+        }
+        let started =
+            started.into_iter().map(|(file, lines)| Observation::Ran(file.clone(), Execution::Started(lines)));
+        Some(started.chain(observations).collect())
     }
 }
 
@@ -213,7 +230,7 @@ impl<'a> Session<'a> {
         chosen
     }
 
-    fn observe(&mut self, connection: &Connection, scope: wire::Scope, observation: wire::Observation) {
+    fn observe(&mut self, connection: &mut Connection, scope: wire::Scope, observation: wire::Observation) {
         let Some(scope) = self.scope(connection, scope) else { return };
         let spot = |file: &str, line, kind: &str, effect, hint: String| {
             let file = match &scope {
@@ -249,6 +266,19 @@ impl<'a> Session<'a> {
                 return (self.events)(RunEvent::Retimed(path));
             }
             wire::Observation::Compiled(path) => return self.compiled.push(self.key(&path)),
+            wire::Observation::Functions(path, lines) => {
+                let file = self.key(&path);
+                let function = |line: Option<u32>| Some((file.clone(), line?.saturating_sub(1)));
+                connection.functions.extend(lines.into_iter().map(function));
+                Observation::Ran(file, Execution::Started(Vec::new()))
+            }
+            wire::Observation::Ran(numbers) => {
+                let unknown = || vec![Observation::Spoiled("the probe named a function that it had not listed".into())];
+                let observations = connection.executions(&numbers).unwrap_or_else(unknown);
+                return observations.into_iter().for_each(|it| (self.events)(RunEvent::Observed(scope.clone(), it)));
+            }
+            wire::Observation::Unwatched(path) => Observation::Ran(self.key(&path), Execution::Unknown),
+            wire::Observation::Explored(path) => Observation::Explored(path.map(|path| self.key(&path))),
             wire::Observation::Child(file, line) => {
                 let spot = spot(&file, line, "child-process", Effect::Widened, DECLARE_INPUTS.into());
                 Observation::Unobserved { spot, instead: everything() }

@@ -133,6 +133,14 @@ pub enum Observation {
     Wrote(String, bool),
     Retimed(String),
     Compiled(String),
+    /// The next functions to be numbered are this file's. Each is given by the line of the outermost one around it, if any.
+    Functions(String, Vec<Option<u32>>),
+    /// The numbers of functions that ran. The complement of a number means that only its defaults were read.
+    Ran(Vec<i32>),
+    /// Any function of this file may have run.
+    Unwatched(String),
+    /// Any constant of this file, or of all, may have been read.
+    Explored(Option<String>),
     /// These begin with the file and line, which are empty and 0 where no line of the project was on the stack.
     Child(String, u32),
     Git(String, u32),

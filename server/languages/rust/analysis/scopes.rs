@@ -63,7 +63,7 @@ pub fn analyse(tokens: &Tokens, locals: &Locals) -> Analysis {
     digests[DOCS] = whole;
     let mut bodies: Vec<_> = symbols().zip(digests).collect();
     bodies.sort_unstable();
-    let hashes = Hashes { whole, outline: whole, bodies, lines: hashes::positions(tokens) };
+    let hashes = Hashes { bodies, ..Hashes::undivided(whole, hashes::positions(tokens)) };
     Analysis { hashes, facts: Arc::new(facts), places }
 }
 

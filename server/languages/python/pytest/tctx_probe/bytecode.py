@@ -42,8 +42,11 @@ def _is_provably_current(source: Any, pyc: Any) -> bool:
     return S_ISREG(changed.st_mode) and written.st_mtime > changed.st_ctime + _MARGIN_SECONDS and not is_unchecked
 
 
-def install(files: Files, folder: str, salt: str) -> None:
-    """`salt` stands for the interpreter, packages and settings, any of which can change what source compiles to."""
+def install(files: Files, folder: str, salt: str, prepare: Callable[[CodeType], CodeType]) -> None:
+    """`salt` stands for the interpreter, packages and settings, any of which can change what source compiles to.
+
+    Each module's code goes through `prepare` on its way out.
+    """
 
     def cached(path: str, variant: str, source: bytes, compile_: Callable[[], CodeType]) -> CodeType:
         entry = f"{folder}/{source_hash(fsencode(f'{sys.implementation.cache_tag}{variant}{path}')).hex()}"
@@ -75,13 +78,14 @@ def install(files: Files, folder: str, salt: str) -> None:
         if not is_project(path):
             return get_code(loader, name)
         if _is_provably_current(path, cache_from_source(path)):
-            return get_code(loader, name)
+            code = get_code(loader, name)
+            return code and prepare(code)
         with FileIO(path) as file:
             source = file.readall()
         if type(loader) is not SourceFileLoader:
             # Another loader may transform the source, and may do so differently next time.
-            return loader.source_to_code(loader.get_data(path), path)
-        return cached(path, "plain", source, lambda: loader.source_to_code(source, path))
+            return prepare(loader.source_to_code(loader.get_data(path), path))
+        return prepare(cached(path, "plain", source, lambda: loader.source_to_code(source, path)))
 
     SourceFileLoader.get_code = get_code_by_content  # type: ignore[method-assign, assignment]
 
@@ -101,12 +105,12 @@ def install(files: Files, folder: str, salt: str) -> None:
             return code
 
         # The first value only serves to write a `.pyc` file.
-        return None, cached(str(path), "asserts", source, compile_)
+        return None, prepare(cached(str(path), "asserts", source, compile_))
 
     def read_current_pyc(path: Path, pyc: Path, *rest: Any) -> CodeType | None:
         code = read_pyc(path, pyc, *rest) if not is_project(path) or _is_provably_current(path, pyc) else None
         # After a folder has moved, pytest would run code that claims to be from the old place.
-        return code if code is not None and code.co_filename == str(path) else None
+        return prepare(code) if code is not None and code.co_filename == str(path) else None
 
     pytest_internals._read_pyc = read_current_pyc
     pytest_internals._rewrite_test = rewrite_by_content

@@ -68,9 +68,11 @@ class Collection:
         in_file = file is not None and not isinstance(file, pytest.Package)
         if type(collector).__name__ != "DoctestModule" and isinstance(collector, pytest.Module) and in_file:
             self._places.mark_as_tests(path)
-        self._ledger.scopes.append(("listing", path) if in_file else self._ledger.scopes[-1])
+        if in_file:
+            self._ledger.enter(("listing", path))
         outcome = yield
-        self._ledger.scopes.pop()
+        if in_file:
+            self._ledger.leave()
         if outcome.excinfo is not None:
             return
         report = outcome.get_result()

@@ -26,7 +26,8 @@ def install(patches: Patches, ledger: Ledger) -> None:
         """The loader keeps each template, but is asked for it every time."""
         scope = ("shared", f"django template {template_name}")
         ledger.observe(use, scope)
-        with ledger.redirect(_DJANGO, scope, (READ,)):
+        # The project's tags do part of their work when a template is compiled.
+        with ledger.within(scope), ledger.redirect(_DJANGO, scope, (READ,)):
             return original(loader, template_name, *args, **kwargs)
 
     def load_migrations(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

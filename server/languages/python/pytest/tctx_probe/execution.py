@@ -14,6 +14,7 @@ from .ledger import Ledger
 from .places import Scope
 from .services import Services
 from .stores import Stores
+from .work import Work
 
 # A fixture that names one of these has somewhere to keep its work for the next test, whatever its scope.
 _LASTING_PLACES = {"config", "pytestconfig", "session", "stash", "tmp_path_factory", "tmpdir_factory", "cache"}
@@ -26,10 +27,12 @@ class Execution:
         ledger: Ledger,
         services: Services,
         children: Children,
+        work: Work,
         scopes: dict[pytest.Item, Scope],
         imports: Mapping[str, Iterable[str]],
     ) -> None:
         self._children = children
+        self._work = work
         self._imports = imports
         # Those of the running test's file. There are none once they have been seen to change.
         self._stores: tuple[str, Stores | None] = ("", None)
@@ -49,14 +52,15 @@ class Execution:
             return
         verdict = self._verdict = {"test": scope[1], **_undecided()}
         self._channel.send({"started": scope[1]})
-        self._ledger.scopes.append(scope)
+        self._ledger.enter(scope)
         self._ledger.test_file = str(item.path)
         self._ledger.lasting_fixtures = reports.lasting_fixtures(item, self._ledger.places)
         self._children.before_test()
         if self._stores[0] != self._ledger.test_file:
             self._ledger.observe(self._note_stores, item)
         outcome = yield
-        del self._ledger.scopes[1:]
+        while len(self._ledger.scopes) > 1:
+            self._ledger.leave()
         self._ledger.test_file, self._ledger.lasting_fixtures = None, []
         self._services.after_test()
         self._ledger.observe(self._check_stores)
@@ -72,7 +76,7 @@ class Execution:
 
     def _check_stores(self, _: object) -> None:
         file, stores = self._stores
-        if stores is not None and stores.have_changed():
+        if stores is not None and (file in self._work.sharing or stores.have_changed()):
             self._stores = (file, None)
             self._channel.send({"shares_state": file})
 
@@ -80,7 +84,10 @@ class Execution:
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, Any, None]:
         scope = self._scope_of(item)
         if scope is not None:
-            self._use_fixtures(scope, getattr(item, "_request", None))
+            fixtures = self._lasting_scopes(getattr(item, "_request", None))
+            for fixture in fixtures:
+                self._ledger.add(scope, ("uses", fixture))
+            self._work.use_fixtures(fixtures)
         self._torn_down.clear()
         outcome = yield
         # pytest blames whichever test ran last. Run alone, that one may not even use the fixture.
@@ -92,31 +99,35 @@ class Execution:
         if not self._outlives_test(fixturedef):
             yield
             return
-        scope, scopes = reports.scope_of_fixture(fixturedef), self._ledger.scopes
+        scope, ledger = reports.scope_of_fixture(fixturedef), self._ledger
 
         def leave() -> None:
-            if scopes[-1] == scope:
-                scopes.pop()
+            if ledger.scopes[-1] == scope:
+                ledger.leave()
 
         def begin_teardown() -> None:
-            scopes.append(scope)
+            ledger.enter(scope)
+            ledger.keep_books(self._work.drop_fixture, scope)
             if fixturedef.scope != "function":
                 self._torn_down.append(scope)
 
         # Finalizers run last to first, so these two enclose the fixture's own.
         fixturedef.addfinalizer(leave)
-        scopes.append(scope)
-        yield
+        ledger.enter(scope)
+        outcome = yield
+        self._work.use_fixtures(self._lasting_scopes(request))
         leave()
+        if outcome.excinfo is None and fixturedef.scope != "function" and reports.own_code(fixturedef, ledger.places):
+            ledger.keep_books(self._work.keep_fixture, scope, outcome.get_result())
         fixturedef.addfinalizer(begin_teardown)
         # What it asked for by name will not be asked for again when a later test is handed its value.
         if "request" in fixturedef.argnames:
-            self._use_fixtures(scope, request)
+            for fixture in self._lasting_scopes(request):
+                ledger.add(scope, ("uses", fixture))
 
-    def _use_fixtures(self, scope: Scope, request: Any) -> None:
-        for fixture in list(getattr(request, "_fixture_defs", {}).values()):
-            if self._outlives_test(fixture):
-                self._ledger.add(scope, ("uses", reports.scope_of_fixture(fixture)))
+    def _lasting_scopes(self, request: Any) -> list[Scope]:
+        fixtures = list(getattr(request, "_fixture_defs", {}).values())
+        return [reports.scope_of_fixture(fixture) for fixture in fixtures if self._outlives_test(fixture)]
 
     def _outlives_test(self, fixture: Any) -> bool:
         if getattr(fixture, "scope", "function") != "function":

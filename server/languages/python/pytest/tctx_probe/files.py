@@ -54,6 +54,8 @@ class Files:
         # Paths that did not exist until this run made them, and files that a scope has overwritten whole.
         self.scratch: set[str] = set()
         self._overwritten: dict[str, Scope] = {}
+        # Who last wrote each path that the project's code has written.
+        self._writers: dict[str, Scope] = {}
 
         ledger.on("open", self._open)
         ledger.on("os.listdir", self._list)
@@ -105,13 +107,24 @@ class Files:
             return
         access = flags & O_ACCMODE
         if access != O_WRONLY and not flags & (O_TRUNC | O_EXCL):
+            self._use_work_in(path)
             if path.endswith("/entry_points.txt"):
                 self._ledger.add(self._ledger.scopes[-1], ("read", path))
             # shutil opens the folders that it removes by their bare names.
             elif not (mode is None and module_name(frame) == "shutil") and not self._views_source(frame, path):
                 self.note(frame, "read", path)
         if access != O_RDONLY or flags & O_CREAT:
+            self._note_writer(frame, path)
             self._write(path, None, whole=bool(flags & O_TRUNC))
+
+    def _note_writer(self, frame: FrameType | None, path: str) -> None:
+        if (site := self._ledger.site(frame)) and site[0]:
+            self._writers[path] = self._ledger.scopes[-1]
+
+    def _use_work_in(self, path: str) -> None:
+        """A file can be a memo, too."""
+        if (writer := self._writers.get(path)) and writer != self._ledger.scopes[-1]:
+            self._ledger.add(self._ledger.scopes[-1], ("uses", writer))
 
     def _views_source(self, frame: FrameType | None, path: str) -> bool:
         if not path.endswith(".py"):
@@ -134,6 +147,7 @@ class Files:
         if isinstance(name, int) or frame is None:
             return
         path = absolute(name)
+        self._use_work_in(path)
         if not self.is_input(path) or self._places.root.startswith(path.rstrip("/") + "/"):
             return
         caller = frame.f_back
@@ -174,6 +188,7 @@ class Files:
     def _link(self, frame: FrameType | None, source: Any, target: Any, folder: int | None) -> None:
         """What is read through the new name will look like scratch, so all of it counts now."""
         self.note_tree(frame, absolute(source))
+        self._note_writer(frame, absolute(target))
         self._write(target, folder, whole=True)
 
     def _symlink(self, frame: FrameType | None, source: Any, target: Any, folder: int | None) -> None:

@@ -10,10 +10,11 @@ from typing import Any
 
 from . import importlib_bootstrap
 from .files import Files, mode_of
-from .ledger import IMPORT, Ledger
+from .ledger import IMPORT, Ledger, module_name
 from .lessons import Lessons
 from .patches import Patches, attribute
-from .places import MODULE, PACKAGE, PROCESS, TESTS, Scope, absolute
+from .places import MODULE, PACKAGE, PROCESS, SNIPPET, TESTS, Scope, absolute
+from .work import Work
 
 # Compiled code can open files unseen. These packages are known to leave that to Python, or not to do it at all.
 _TRANSPARENT_EXTENSIONS = {
@@ -29,10 +30,31 @@ _TRANSPARENT_EXTENSIONS = {
 }
 
 
+# The code that these generate names nothing but what they hand to it.
+_CODE_WRITERS = ("attr.", "jinja2.", "_pytest.mark.")
+
+
+def _is_import_system(frame: FrameType | None) -> bool:
+    """Whether an import is only a step in another, or pytest's own of a test file."""
+    if module_name(frame) == "importlib" and frame is not None:
+        frame = frame.f_back
+    return module_name(frame) in ("importlib._bootstrap", "_frozen_importlib", "_pytest.pathlib", "_pytest.config")
+
+
+def _is_imported(frame: FrameType | None) -> bool:
+    """Whether the module that this frame runs is loading for an import, and not for someone who holds its loader."""
+    for _ in range(4):
+        if frame is None or frame.f_code.co_name == "_load_unlocked" or module_name(frame) == "_pytest.pathlib":
+            return frame is not None
+        frame = frame.f_back
+    return False
+
+
 class Imports:
     """Each dotted name of the project, and each top-level name of anything else, is a shared scope."""
 
-    def __init__(self, ledger: Ledger, files: Files, patches: Patches, lessons: Lessons) -> None:
+    def __init__(self, ledger: Ledger, files: Files, patches: Patches, lessons: Lessons, work: Work) -> None:
+        self._work = work
         self._lessons = lessons
         self._patches = patches
         self._ledger = ledger
@@ -75,26 +97,35 @@ class Imports:
         kind, scope = self._places.classify(filename)
         if scope is None or kind == TESTS:
             # A fixture's or a test's own imports count only for the tests that run it.
-            self._call(frame, name, package, level, members)
+            self._use(frame, self._ledger.holders(frame, IMPORT), name, package, level, members)
         else:
             if frame.f_globals.get("__file__") == filename:
                 self._statements.add((id(frame.f_globals), filename, name, level, members))
             self._use(frame, [scope], name, package, level, members)
 
     def _call(self, frame: FrameType | None, name: str, package: str | None, level: int, members: Any) -> None:
-        self._use(frame, self._ledger.holders(frame, IMPORT), name, package, level, members)
+        """Whoever asks for a module by a call may look through it, as Django does with the settings."""
+        users = self._ledger.holders(frame, IMPORT)
+        for each in self._use(frame, users, name, package, level, members):
+            while each and not _is_import_system(frame):
+                file = attribute(sys.modules.get(each), "__file__")
+                if isinstance(file, str) and (scope := self._places.classify(file)[1]) and scope[0] == "module":
+                    self._ledger.add_all(users, ("explored", scope[1]))
+                each = each.rpartition(".")[0]
 
     def _use(
         self, frame: FrameType | None, users: list[Scope], name: str, package: str | None, level: int, members: Any
-    ) -> None:
+    ) -> list[str]:
+        """Returns the names of the modules that were imported."""
+        self._ledger.keep_books(self._work.end_modules, frame)
         self._patches.apply()
         if not users:
-            return
+            return []
         if level:
             base = (package or "").rsplit(".", level - 1)[0]
             name = f"{base}.{name}" if name else base
         if not name:
-            return
+            return []
         names = [name]
         module = sys.modules.get(name)
         if members and self._package_folders(module):
@@ -106,6 +137,7 @@ class Imports:
         self._lessons.note(frame, name, members)
         for each in names:
             self._ledger.add_all(users, ("uses", self._scope_of(each)))
+        return names
 
     def _package_folders(self, module: object) -> list[str]:
         if attribute(module, "__path__") is None:
@@ -163,8 +195,16 @@ class Imports:
         if isinstance(code, CodeType):
             kind, scope = self._places.classify(code.co_filename)
             if kind in (MODULE, TESTS) and scope and self._files.is_input(scope[1]):
-                self._ledger.add_all(self._ledger.holders(frame, IMPORT), self._loading(scope[1]))
+                holders = self._ledger.holders(frame, IMPORT)
+                self._ledger.add_all(holders, self._loading(scope[1]))
                 self._ledger.add(PROCESS, ("compiled", scope[1]))
+                if not _is_imported(frame):
+                    self._ledger.add_all(holders, ("explored", scope[1]))
+                self._ledger.keep_books(self._work.begin_module, frame, code, scope[1])
+            elif kind in (SNIPPET, MODULE, TESTS) and not module_name(frame).startswith(_CODE_WRITERS):
+                # A doctest, or a module that a test has written. No section of any file tells what it names.
+                self._ledger.add(self._ledger.scopes[-1], ("explored", None))
+                self._ledger.keep_books(self._work.run_snippet, code)
 
     def _load_extension(self, frame: FrameType | None, name: str, filename: str | None, *_: object) -> None:
         if filename is None:

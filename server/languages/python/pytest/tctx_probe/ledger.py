@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from _thread import get_ident
+from _thread import RLock, get_ident
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from inspect import CO_NESTED
+from os import register_at_fork
 from sys import _getframe
 from types import CodeType, FrameType
 from typing import Any
@@ -40,7 +41,33 @@ class Ledger:
         self._seen: set[tuple[Scope, Observation]] = set()
         self.unsent: list[tuple[Scope, Observation]] = []
         self._busy: set[int] = set()
+        self._books: Any = RLock()
+        register_at_fork(after_in_child=self._books._at_fork_reinit)
+        self._main_thread = get_ident()
         self._handlers: dict[str, Callable[..., None]] = {}
+        self._attribute_handlers: dict[str, Callable[..., None]] = {}
+        # Is called with the scope that begins, or with None when the last one ends.
+        self.on_switch: Callable[..., None] = lambda *_: None
+
+    def enter(self, scope: Scope) -> None:
+        self.keep_books(self.on_switch, scope)
+        self.scopes.append(scope)
+
+    def leave(self) -> None:
+        self.keep_books(self.on_switch, None)
+        self.scopes.pop()
+
+    @contextmanager
+    def within(self, scope: Scope) -> Iterator[None]:
+        """For code that any thread may run. Only pytest's own can change the scope."""
+        is_own = get_ident() == self._main_thread
+        if is_own:
+            self.enter(scope)
+        try:
+            yield
+        finally:
+            if is_own:
+                self.leave()
 
     def add(self, scope: Scope, observation: Observation) -> None:
         entry = (scope, observation)
@@ -69,13 +96,19 @@ class Ledger:
         """Calls the handler, as `observe` does, with the arguments of an audit event."""
         self._handlers[event] = handler
 
+    def on_attribute(self, name: str, handler: Callable[..., None]) -> None:
+        """The same with an object and the name, when one of the few attributes that Python audits is read."""
+        self._attribute_handlers[name] = handler
+
     def audit_hook(self) -> Callable[[str, tuple[Any, ...]], None]:
-        handlers, observe = self._handlers, self.observe
+        handlers, attributes, observe = self._handlers, self._attribute_handlers, self.observe
 
         # Python calls this for every `id()` and frame access, so it does as little as it can.
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
             if event in handlers:
                 observe(handlers[event], *arguments)
+            elif event == "object.__getattr__" and arguments[1] in attributes:
+                observe(attributes[arguments[1]], *arguments)
 
         return hook
 
@@ -94,6 +127,20 @@ class Ledger:
             self.add(self.scopes[-1], ("lost", type(error).__name__))
         finally:
             self._busy.discard(thread)
+
+    def keep_books(self, handler: Callable[..., None], *arguments: Any) -> None:
+        """Like `observe`, for a handler that has no right to fail. Without it, no later test can be trusted either."""
+        thread = get_ident()
+        was_busy = thread in self._busy
+        self._busy.add(thread)
+        try:
+            with self._books:
+                handler(*arguments)
+        except Exception as error:
+            self.add(PROCESS, ("lost", type(error).__name__))
+        finally:
+            if not was_busy:
+                self._busy.discard(thread)
 
     def unobserved(self, function: Callable[..., Any], *arguments: Any) -> Any:
         thread = get_ident()

@@ -18,6 +18,7 @@ from .children import Children
 from .collection import Collection
 from .execution import Execution
 from .files import Files
+from .functions import Functions
 from .imports import Imports
 from .ledger import CLOSING, Ledger
 from .lessons import Lessons
@@ -25,6 +26,7 @@ from .patches import Patches
 from .places import Places, absolute
 from .preloading import Preloader
 from .services import Services
+from .work import Work
 
 _is_worker = "PYTEST_XDIST_WORKER" in os.environ
 _channel = Channel()
@@ -38,9 +40,13 @@ _patches = Patches()
 native.install(_patches, _ledger, _files, _services)
 django_support.install(_patches, _ledger)
 _lessons = Lessons(_ledger.places)
-_imports = Imports(_ledger, _files, _patches, _lessons)
+_functions = Functions(_ledger)
+_work = Work(_ledger, _functions)
+_imports = Imports(_ledger, _files, _patches, _lessons, _work)
 variables.install(_ledger)
-bytecode.install(_files, _channel.job["bytecode"], _channel.job["salt"])
+bytecode.install(
+    _files, _channel.job["bytecode"], _channel.job["salt"], lambda code: _ledger.unobserved(_functions.prepare, code)
+)
 sys.addaudithook(_ledger.audit_hook())
 # Set in a run that was forked from a warm parent.
 preloader: Preloader | None = None
@@ -48,6 +54,7 @@ preloader: Preloader | None = None
 
 def _before_reporting() -> None:
     """Leaves a forked run that could differ from a cold one, so that the daemon starts that instead."""
+    _ledger.keep_books(_work.settle)
     if preloader and (objection := _ledger.unobserved(preloader.objection)):
         _channel.send({"unfit": objection})
         os._exit(0)
@@ -88,7 +95,7 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
 
     collection = Collection(_channel, _ledger, _before_reporting, _teach)
     early_config.pluginmanager.register(collection, "tctx-collection")
-    execution = Execution(_channel, _ledger, _services, _children, collection.scopes, _lessons.imports)
+    execution = Execution(_channel, _ledger, _services, _children, _work, collection.scopes, _lessons.imports)
     early_config.pluginmanager.register(execution, "tctx-execution")
     outcome = yield
     error = outcome.excinfo[1] if outcome.excinfo else None
@@ -116,7 +123,9 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_sessionfinish() -> Generator[None, Any, None]:
+    # Unlike the rest of what they do, the project's functions that run in these hooks count for every test.
     _ledger.scopes.append(CLOSING)
     yield
+    _ledger.keep_books(_work.settle)
     _teach()
     _channel.send(_ledger.take())

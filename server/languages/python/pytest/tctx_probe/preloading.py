@@ -58,7 +58,7 @@ class Preloader:
         """A scout goes first, since an import cannot be undone. It stops at a module that must be left out."""
         self._taught = lessons["imports"]
         start = len(self._ledger.unsent)
-        self._ledger.scopes.append(("shared", "preloading"))
+        self._ledger.enter(("shared", "preloading"))
         pending = lessons["modules"]
         while pending := [it for it in pending if it[0] not in sys.modules and it[0] not in self._refused]:
             count = self._scout(pending, lessons)
@@ -68,7 +68,7 @@ class Preloader:
                     import_module(name)
             self._refused.update(name for name, _ in pending[count : count + 1])
             pending = pending[count + 1 :]
-        self._ledger.scopes.pop()
+        self._ledger.leave()
         read = [name for _, (kind, name) in self._ledger.unsent[start:] if kind == "variable"]
         self._variables.update((name, self._ledger.unobserved(os.environ.get, name)) for name in read)
         self._preloaded = sys.modules.keys() - self._before

@@ -1,0 +1,137 @@
+"""A value that outlives a test, with all that it holds, and whether anything has been put into it."""
+
+from __future__ import annotations
+
+import types
+from collections import Counter
+from collections.abc import Callable, Iterable
+from gc import get_referents
+from operator import is_
+from typing import Any
+
+from .places import Scope
+
+# `id` raises an audit event.
+address = object.__hash__
+
+# A value that holds more references, or has been gone through for more in all, is taken to change whenever it is used.
+_MAX_REFERENCES = 50_000
+_MAX_WORK = 400_000
+
+# How an object is gone through. The last two are not held, since they cannot change.
+_LEAF, _MUTABLE, _CACHE, _SUSPENDED, _FUNCTION, _FROZEN = range(6)
+_KINDS: dict[type, int] = {
+    **dict.fromkeys((type(None), bool, int, float, complex, str, bytes, range, object), _LEAF),
+    **dict.fromkeys((types.CodeType, types.FrameType, types.TracebackType, types.BuiltinFunctionType), _LEAF),
+    **dict.fromkeys((types.GetSetDescriptorType, types.MemberDescriptorType, types.GenericAlias), _LEAF),
+    **dict.fromkeys((tuple, frozenset, property, classmethod, staticmethod, types.MethodType), _FROZEN),
+    **dict.fromkeys((types.GeneratorType, types.CoroutineType, types.AsyncGeneratorType), _SUSPENDED),
+    types.FunctionType: _FUNCTION,
+}
+# What their objects remember is none of the project's work.
+_LEAF_MODULES = {
+    *("_abc", "_frozen_importlib", "_frozen_importlib_external", "_io", "_pytest", "datetime", "decimal", "fractions"),
+    *("inspect", "io", "ipaddress", "logging", "os", "pathlib", "pluggy", "re", "tctx_probe", "threading", "typing"),
+    *("typing_extensions", "uuid", "zoneinfo"),
+}
+
+
+def _kind_of(kind: type) -> int:
+    if issubclass(kind, (type, types.ModuleType)) or str(kind.__module__).partition(".")[0] in _LEAF_MODULES:
+        return _LEAF
+    return _CACHE if kind.__name__ == "_lru_cache_wrapper" else _MUTABLE
+
+
+def is_leaf(value: object) -> bool:
+    kind = type(value)
+    return type(kind) is type and _KINDS.get(kind) == _LEAF
+
+
+def is_count(old: object, new: object) -> bool:
+    """A number that goes on from a positive one is a count or a time, and no remembered answer."""
+    return type(old) in (int, float) and type(new) is type(old) and old > 0  # type: ignore[operator]
+
+
+class Cell:
+    """Each object belongs to the first cell that holds it. Other cells link to that one."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+        self.links: set[Cell] = set()
+        self.holders: set[Cell] = set()
+        # The code of the functions that it holds.
+        self.code: list[types.CodeType] = []
+        self.is_cache = False
+        self.is_restless = False
+        # The work that has gone into it.
+        self.history: Scope | None = None
+        # The test that changed it last, its file, and its functions that lead here.
+        self.changer: tuple[Scope, str, set[int]] | None = None
+        self._held: list[Any] = []
+        self._contents: list[Any] = []
+        self._work = 0
+
+    def is_empty(self) -> bool:
+        return not (self._held or self.links or self.is_restless)
+
+    def is_as_it_was(self) -> bool:
+        contents = get_referents(*self._held)
+        return len(contents) == len(self._contents) and all(map(is_, contents, self._contents)) and not self.is_restless
+
+    def has_gained(self) -> bool:
+        """What is only taken out, or put in another order, brings no work with it."""
+        now = get_referents(*self._held)
+        counts = Counter(map(address, now))
+        counts.subtract(Counter(map(address, self._contents)))
+        gained = {address(it): it for it in now if counts[address(it)] > 0}.values()
+        lost = [it for it in self._contents if counts[address(it)] < 0] if gained else []
+        return len(gained) > len(lost) or not all(any(is_count(old, new) for old in lost) for new in gained)
+
+    def fill(self, owners: dict[int, Cell], is_own: Callable[[object], bool]) -> bool:
+        """Goes through the value as it is now. Returns whether it has let go of anything."""
+        before = [address(it) for it in self._held]
+        for place in before:
+            del owners[place]
+        held, self.code, self.is_restless = [], [], self._work > _MAX_WORK
+        level, size, frozen = [self.value], 0, set()
+        while level and not self.is_restless:
+            parents, more = [], []
+            for item in level:
+                # A metaclass may have its own idea of equality.
+                kind = _KINDS.get(type(item)) if type(type(item)) is type else _kind_of(type(item))
+                if kind is None:
+                    kind = _KINDS[type(item)] = _kind_of(type(item))
+                if kind == _LEAF or (kind == _CACHE and not is_own(item)):
+                    continue
+                place = address(item)
+                if kind >= _FUNCTION:
+                    if place not in frozen:
+                        frozen.add(place)
+                        more += self._parts_of(item) if kind == _FUNCTION else get_referents(item)
+                elif (owner := owners.get(place)) is None:
+                    owners[place] = self
+                    parents.append(item)
+                    self.is_cache |= kind == _CACHE
+                    self.is_restless |= kind == _SUSPENDED and _can_resume(item)
+                elif owner is not self:
+                    self.links.add(owner)
+                    owner.holders.add(self)
+            held += parents
+            level = get_referents(*parents) + more
+            size += len(level)
+            self.is_restless |= size > _MAX_REFERENCES
+        self._work += size
+        self._held, self._contents = held, [] if self.is_restless else get_referents(*held)
+        return any(place not in owners for place in before)
+
+    def _parts_of(self, function: types.FunctionType) -> Iterable[Any]:
+        code = function.__code__
+        self.code.append(code)
+        closure = () if code.co_freevars == ("__class__",) else function.__closure__ or ()
+        keeps_attributes = function.__dict__ or code.co_name in code.co_names
+        defaults = (function.__defaults__, *(function.__kwdefaults__ or {}).values())
+        return (*closure, *defaults, function.__dict__ if keeps_attributes else None)
+
+
+def _can_resume(suspended: object) -> bool:
+    return any(getattr(suspended, name, None) is not None for name in ("gi_frame", "cr_frame", "ag_frame"))

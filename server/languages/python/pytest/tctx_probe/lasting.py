@@ -1,0 +1,206 @@
+"""The state that outlives a test, in modules, classes, closures and caches, and which of it a function can get at."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from gc import get_referents
+from opcode import opmap
+from operator import is_
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, Union
+
+from .cells import Cell, address, is_count, is_leaf
+from .functions import Functions, inner_code, is_function, key_of
+from .patches import attribute
+from .places import MODULE, TESTS, Places
+
+_MISSING = object()
+_STORE_ATTR, _STORE_GLOBAL = opmap["STORE_ATTR"], opmap["STORE_GLOBAL"]
+_COMPUTED_ACCESS = {"getattr", "globals", "vars", "__dict__", "attrgetter", "methodcaller"}
+_CLASS_ACCESS = {"type", "__class__", "setattr"}
+
+
+class Namespace:
+    """The variables of a module or a class."""
+
+    def __init__(self, holder: Any, file: str) -> None:
+        view = object.__getattribute__(holder, "__dict__")
+        self.variables: dict[str, Any] = view if type(view) is dict else get_referents(view)[0]
+        # A class is kept, so that its address stays its own.
+        self.holder = holder
+        self.file = file
+        self.known: dict[str, Any] = {}
+        self.cells: dict[str, Cell] = {}
+
+    def is_as_it_was(self) -> bool:
+        now, known = self.variables, self.known
+        return len(now) == len(known) and all(map(is_, list(now.values()), known.values()))
+
+
+Place = Union[Cell, Namespace]
+
+
+class Lasting:
+    """Only what some running code names is looked at, so the cost follows the test and not the project."""
+
+    def __init__(self, places: Places, functions: Functions) -> None:
+        self._places = places
+        self._functions = functions
+        self._owners: dict[int, Cell] = {}
+        self._namespaces: dict[int, Namespace] = {}
+        # By name, by the key of a function that is held, or by a way of access and a file.
+        self._index: dict[Any, set[Place]] = {}
+        self._entries: dict[int, frozenset[Any]] = {}
+        self._plans: dict[int, frozenset[Place]] = {}
+
+    def adopt(self, module: ModuleType, file: str) -> None:
+        """Call once it has loaded."""
+        namespace = self._namespace(module, file)
+        self._enter(("globals", file), namespace)
+        self._update(namespace)
+
+    def hold(self, value: object) -> Cell:
+        cell = Cell(value)
+        self._fill(cell)
+        return cell
+
+    def release(self, cell: Cell) -> None:
+        cell.value = None
+        self._fill(cell)
+
+    def is_plain(self, cell: Cell) -> bool:
+        """Whether it is the project's own data. A library's object also changes for reasons of its own."""
+        kind = type(cell.value)
+        return not cell.is_cache and (kind.__module__ in ("builtins", "collections") or self._is_own(kind))
+
+    def plan(self, number: int) -> frozenset[Place]:
+        """What a function can get at."""
+        plan = self._plans.get(number)
+        if plan is None:
+            entries = self._entries.get(number)
+            if entries is None:
+                entries = self._entries[number] = entries_of(self._functions.code[number] if number >= 0 else None)
+            plan = self._plans[number] = frozenset(self.reach(entries, ()))
+        return plan
+
+    def reach(self, entries: Iterable[Any], cells: Iterable[Cell]) -> set[Place]:
+        index = self._index
+        found: set[Place] = set(cells).union(*[index[entry] for entry in entries if entry in index])
+        pending = [place for place in found if type(place) is Cell and place.links]
+        while pending:
+            new = pending.pop().links - found
+            found |= new
+            pending += new
+        return found
+
+    def changed(self, place: Place) -> list[Cell]:
+        """The cells here that have gained something since the last look."""
+        if isinstance(place, Namespace):
+            return self._update(place)
+        if place.is_restless:
+            return [place]
+        has_gained = place.has_gained()
+        self._fill(place)
+        return [place] if has_gained else []
+
+    def _update(self, namespace: Namespace) -> list[Cell]:
+        """On the first look, a variable gets a cell only if its value can change."""
+        known, changed = namespace.known, []
+        is_first, namespace.known = not known, dict(namespace.variables)
+        for name, value in namespace.known.items():
+            old = known.get(name, _MISSING)
+            if old is value or type(name) is not str or (name.startswith(("__", "@")) and not self._is_routine(value)):
+                continue
+            if issubclass(type(value), (type, ModuleType)):
+                self._name_namespace(name, value)
+                if issubclass(type(value), ModuleType):
+                    continue
+            if is_first and (is_leaf(value) or (name.startswith("test") and type(value) is FunctionType)):
+                continue
+            cell = namespace.cells.get(name) or Cell(value)
+            cell.value = value
+            self._fill(cell)
+            if not (is_first and cell.is_empty()):
+                namespace.cells[name] = cell
+                self._enter(name, cell)
+                if cell.is_cache:
+                    self._enter(("any" if name.startswith("__") else "computed", namespace.file), cell)
+            if not is_first and not is_count(old, value):
+                changed.append(cell)
+        return changed
+
+    def _is_routine(self, value: object) -> bool:
+        return type(value) is FunctionType or type(value).__name__ == "_lru_cache_wrapper"
+
+    def _name_namespace(self, name: str, holder: Any) -> None:
+        file = self._file_of(holder)
+        if file is None:
+            return
+        namespace = self._namespaces.get(address(holder))
+        if namespace is None:
+            namespace = self._namespace(holder, file)
+            if not isinstance(holder, ModuleType):
+                # A method of a base or a metaclass may assign to `cls`.
+                for related in filter(None, map(self._file_of, (*holder.__mro__, type(holder)))):
+                    self._enter(("classes", related), namespace)
+                self._update(namespace)
+        self._enter(("assigned", name), namespace)
+
+    def _namespace(self, holder: Any, file: str) -> Namespace:
+        if address(holder) not in self._namespaces:
+            self._namespaces[address(holder)] = Namespace(holder, file)
+        return self._namespaces[address(holder)]
+
+    def _file_of(self, holder: Any) -> str | None:
+        """That of a module, a class or a function, if it is the project's."""
+        if not issubclass(type(holder), ModuleType):
+            name = attribute(holder, "__module__")
+            holder = sys.modules.get(name) if type(name) is str else None
+        file = attribute(holder, "__file__")
+        return file if type(file) is str and self._places.classify(file)[0] in (MODULE, TESTS) else None
+
+    def _is_own(self, holder: object) -> bool:
+        return self._file_of(holder) is not None
+
+    def _fill(self, cell: Cell) -> None:
+        links = len(cell.links)
+        has_let_go = cell.fill(self._owners, self._is_own)
+        if len(cell.links) != links:
+            self._plans.clear()
+        for code in () if cell.is_empty() else cell.code:
+            self._enter(key_of(code), cell)
+        # What it has let go of may still be held by those that linked to it.
+        for holder in list(cell.holders) if has_let_go else ():
+            if holder.is_as_it_was():
+                self._fill(holder)
+
+    def _enter(self, entry: Any, place: Place) -> None:
+        places = self._index.setdefault(entry, set())
+        if place not in places:
+            places.add(place)
+            self._plans.clear()
+
+
+def entries_of(code: CodeType | None) -> frozenset[Any]:
+    """What the code looks for in `Lasting`'s index."""
+    if code is None:
+        return frozenset()
+    names: set[str] = set()
+    operations: set[int] = set()
+    pending = [code]
+    while pending:
+        part = pending.pop()
+        names.update(part.co_names, [it for it in part.co_consts if type(it) is str and it.isidentifier()])
+        operations.update(part.co_code[::2])
+        pending += [inner for inner in inner_code(part) if not is_function(inner)]
+    file, first = code.co_filename, code.co_varnames[0] if code.co_argcount else ""
+    assigns = _STORE_ATTR in operations or "setattr" in names
+    ways = {
+        "any": True,
+        "computed": not names.isdisjoint(_COMPUTED_ACCESS),
+        "globals": _STORE_GLOBAL in operations or "globals" in names or (assigns and "modules" in names),
+        "classes": first == "cls" or (assigns and (first != "self" or not names.isdisjoint(_CLASS_ACCESS))),
+    }
+    assigned = [("assigned", name) for name in names] if assigns else []
+    return frozenset([key_of(code), *names, *assigned, *[(way, file) for way, is_used in ways.items() if is_used]])

@@ -1,0 +1,144 @@
+"""Credits each function that ran to a test, a fixture or a module, and to whoever later uses what it left behind."""
+
+from __future__ import annotations
+
+import sys
+from _thread import get_ident
+from collections.abc import Iterable
+from itertools import count
+from os import getpid
+from types import CodeType, FrameType, ModuleType
+from typing import Any
+
+from .cells import Cell
+from .functions import Functions
+from .lasting import Lasting, Place, entries_of
+from .ledger import Ledger
+from .patches import attribute
+from .places import PROCESS, Scope
+
+
+class Stretch:
+    """The time in which one scope is being worked on, without that of the scopes which begin meanwhile."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.ran: set[int] = set()
+        # What else leads to lasting state: code that is no function, and the values of fixtures.
+        self.entries: set[Any] = set()
+        self.cells: list[Cell] = []
+        # For a module that is loading: the frame that runs it, its thread, and the module.
+        self.loading: tuple[FrameType | None, int, Any] | None = None
+
+
+class Work:
+    def __init__(self, ledger: Ledger, functions: Functions) -> None:
+        self._ledger = ledger
+        self._functions = functions
+        self._lasting = Lasting(ledger.places, functions)
+        self._stack = [Stretch(PROCESS)]
+        self._fixtures: dict[Scope, Cell] = {}
+        self._serial = count()
+        # Test files in which one test was seen to use what another had left.
+        self.sharing: set[str] = set()
+        ledger.on_switch = self._switch
+
+    def _switch(self, scope: Scope | None) -> None:
+        if scope is not None:
+            self._begin(Stretch(scope))
+            return
+        while self._stack[-1].loading:
+            self._end_module(is_prompt=False)
+        self.settle()
+        self._stack.pop()
+
+    def _begin(self, stretch: Stretch) -> None:
+        if started := self._functions.take():
+            self._settle(started)
+        if len(self._stack) == 1:
+            self._stack[0] = Stretch(PROCESS)
+        self._stack.append(stretch)
+
+    def run_snippet(self, code: CodeType) -> None:
+        self._stack[-1].entries |= entries_of(code)
+
+    def begin_module(self, frame: FrameType | None, code: CodeType, path: str) -> None:
+        self.end_modules(frame)
+        self._functions.load(code, path)
+        module = next(
+            (it for it in reversed(list(sys.modules.values())) if attribute(it, "__file__") == code.co_filename), None
+        )
+        stretch = Stretch(("module", path))
+        stretch.loading, stretch.entries = (frame, get_ident(), module), set(entries_of(code))
+        self._begin(stretch)
+
+    def end_modules(self, frame: FrameType | None) -> None:
+        """Call after an import. No event tells that a module has loaded, but the frame that ran it has gone."""
+        while (loading := self._stack[-1].loading) and loading[1] == get_ident():
+            above = frame
+            while above is not None and above is not loading[0]:
+                above = above.f_back
+            if above is not None:
+                return
+            self._end_module(is_prompt=True)
+
+    def _end_module(self, is_prompt: bool) -> None:
+        self.settle()
+        stretch = self._stack.pop()
+        if stretch.loading and isinstance(module := stretch.loading[2], ModuleType):
+            self._lasting.adopt(module, attribute(module, "__file__"))
+        # Its stretch may hold some of the work that came after it. A conftest.py counts only for the tests below it.
+        if self._stack[-1].scope is not PROCESS or not is_prompt:
+            self._ledger.add(self._stack[-1].scope, ("uses", stretch.scope))
+
+    def keep_fixture(self, scope: Scope, value: object) -> None:
+        self.drop_fixture(scope)
+        self._fixtures[scope] = self._lasting.hold(value)
+
+    def drop_fixture(self, scope: Scope) -> None:
+        if cell := self._fixtures.pop(scope, None):
+            self._lasting.release(cell)
+
+    def use_fixtures(self, scopes: Iterable[Scope]) -> None:
+        self._stack[-1].cells += [self._fixtures[scope] for scope in scopes if scope in self._fixtures]
+
+    def settle(self) -> None:
+        self._settle(self._functions.take())
+
+    def _settle(self, started: set[int]) -> None:
+        stretch, ledger, lasting = self._stack[-1], self._ledger, self._lasting
+        if new := started - stretch.ran:
+            ledger.unsent.append((stretch.scope, ("ran", list(new))))
+            stretch.ran |= new
+        places = lasting.reach(stretch.entries, stretch.cells)
+        places.update(*map(lasting.plan, stretch.ran), *map(lasting.plan, self._functions.unwatched))
+
+        used = [place for place in places if type(place) is Cell and place.history]
+        inherited = {cell.history for cell in used}
+        for scope in inherited:
+            ledger.add(stretch.scope, ("uses", scope))
+        file = ledger.test_file if stretch.scope[0] == "test" else None
+        for cell in used:
+            if cell.changer and cell.changer[1] == file and cell.changer[0] != stretch.scope:
+                ledger.add(stretch.scope, ("uses", cell.changer[0]))
+                # A memo is filled and read by the same function, so a test would fare alike alone.
+                if cell.changer[2].isdisjoint(stretch.ran):
+                    self.sharing.add(cell.changer[1])
+
+        changed = [cell for place in places if not place.is_as_it_was() for cell in lasting.changed(place)]
+        if changed:
+            self._pass_on(stretch, changed, inherited, file)
+
+    def _pass_on(self, stretch: Stretch, changed: list[Cell], inherited: set[Any], file: str | None) -> None:
+        """Any of the stretch's work may be in these cells, but for the tests' own: no other test would repeat that."""
+        history = ("shared", f"work {getpid()} {next(self._serial)}")
+        self._ledger.unsent.append((history, ("ran", list(stretch.ran - self._functions.tests))))
+        for scope in inherited.union(cell.history for cell in changed) - {None}:
+            self._ledger.add(history, ("uses", scope))
+        for cell in changed:
+            cell.history = history
+            if file and self._lasting.is_plain(cell):
+                cell.changer = (stretch.scope, file, {it for it in stretch.ran if self._leads_to(it, cell)})
+
+    def _leads_to(self, number: int, place: Place) -> bool:
+        return place in self._lasting.plan(number)

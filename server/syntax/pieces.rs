@@ -1,0 +1,72 @@
+//! Hashes a file's stream of tokens with and without each of its sections.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::{Cut, Hashes, SectionKind};
+use crate::model::{Aspect, Digest};
+
+/// Where a cut's node is in the stream.
+pub struct Piece<'a> {
+    pub cut: &'a Cut<'a>,
+    pub stream: Range<usize>,
+}
+
+/// Stands where a piece was taken out. No mark of the stream has this value.
+const HOLE: u8 = u8::MAX;
+
+/// The pieces are in the order of the stream, an outer one first.
+pub fn hash(stream: &[u8], pieces: &[Piece], lines: Digest) -> Hashes {
+    use SectionKind::{Body, Default, Test, Value};
+    let file = |kinds: &[SectionKind]| without(stream, 0..stream.len(), pieces, kinds);
+    let has = |kind| pieces.iter().any(|piece| piece.cut.kind == kind);
+    let whole = Digest::of(stream);
+    let outline = if has(Body) { file(&[Body]) } else { whole };
+    let frame = if has(Value) || has(Default) { file(&[Body, Value, Default]) } else { outline };
+    let shell = if has(Test) { file(&[Body, Value, Default, Test]) } else { frame };
+
+    let (mut bodies, mut named) = (BTreeMap::new(), BTreeMap::new());
+    let mut groups: Vec<&Piece> = Vec::new();
+    for (index, piece) in pieces.iter().enumerate() {
+        let name = &piece.cut.name;
+        let own = || Digest::of(&stream[piece.stream.clone()]);
+        match piece.cut.kind {
+            Body => add(&mut bodies, name.clone(), own()),
+            Value => add(&mut named, name.clone(), own()),
+            Default => {
+                add(&mut bodies, name.clone(), own());
+                add(&mut named, Aspect::defaults_of(name), own());
+            }
+            Test => {
+                groups.retain(|group| piece.stream.start < group.stream.end);
+                let path: Vec<&String> = groups.iter().map(|group| &group.cut.name).collect();
+                let head = without(stream, piece.stream.clone(), &pieces[index + 1..], &[Body, Test]);
+                add(&mut named, name.clone(), Digest::of_value(&(path, head)));
+                groups.push(piece);
+            }
+            SectionKind::File | SectionKind::Imports => {}
+        }
+    }
+    let (bodies, named) = (bodies.into_iter().collect(), named.into_iter().collect());
+    Hashes { whole, outline, frame, shell, bodies, named, lines }
+}
+
+fn add(hashes: &mut BTreeMap<String, Digest>, name: String, digest: Digest) {
+    hashes.entry(name).and_modify(|it| *it = Digest::of_value(&(*it, digest))).or_insert(digest);
+}
+
+/// A test leaves no hole, so that one can be added unseen.
+fn without(stream: &[u8], range: Range<usize>, pieces: &[Piece], kinds: &[SectionKind]) -> Digest {
+    let (mut kept, mut copied) = (Vec::new(), range.start);
+    for piece in pieces.iter().take_while(|piece| piece.stream.start < range.end) {
+        if piece.stream.start >= copied && kinds.contains(&piece.cut.kind) {
+            kept.extend_from_slice(&stream[copied..piece.stream.start]);
+            if piece.cut.kind != SectionKind::Test {
+                super::hash::write_text(&mut kept, HOLE, &piece.cut.residue);
+            }
+            copied = piece.stream.end;
+        }
+    }
+    kept.extend_from_slice(&stream[copied..range.end]);
+    Digest::of(kept)
+}
