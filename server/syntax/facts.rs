@@ -27,7 +27,7 @@ pub struct Hashes {
     pub frame: Digest,
     /// The frame without tests.
     pub shell: Digest,
-    /// Each outermost function's body, by qualified name, sorted. Definitions that share a name share a hash.
+    /// Each function's body, by qualified name, sorted. Definitions that share a name share a hash.
     pub bodies: Vec<(String, Digest)>,
     /// Each literal value, function's literal defaults and test without its body, in the same way.
     pub named: Vec<(String, Digest)>,
@@ -39,6 +39,13 @@ impl Hashes {
     /// For a file with no sections.
     pub fn undivided(whole: Digest, lines: Digest) -> Hashes {
         Hashes { whole, outline: whole, frame: whole, shell: whole, bodies: Vec::new(), named: Vec::new(), lines }
+    }
+
+    pub(super) fn with_residue(mut self, residue: &[u8]) -> Hashes {
+        for hash in [&mut self.outline, &mut self.frame, &mut self.shell].into_iter().filter(|_| !residue.is_empty()) {
+            *hash = Digest::of_value(&(*hash, residue));
+        }
+        self
     }
 }
 
@@ -168,7 +175,7 @@ pub struct Places {
     pub scopes: Vec<Span>,
     /// The line of each `Reference::Unknown`.
     pub unknowns: Vec<(Unknown, u32)>,
-    /// The file, its imports, and then the others in source order. Empty if the file is not divided.
+    /// The file, its imports, the others in source order, and then its aliases. Empty if the file is not divided.
     pub sections: Arc<[Section]>,
 }
 

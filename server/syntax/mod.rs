@@ -29,7 +29,7 @@ pub const MAX_SOURCE_BYTES: usize = 2 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// Raise this when a change to this folder alters the analysis of any source.
-const REVISION: u32 = 4;
+const REVISION: u32 = 5;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -128,7 +128,7 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
     cuts.sort();
     let exact = root.filter(|_| fidelity == Fidelity::Exact);
     let hashes = exact.and_then(|root| hash::of_tree(grammar, text, root, &cuts.cuts));
-    let hashes = hashes.unwrap_or_else(|| hash::of_bytes(source));
+    let hashes = hashes.map_or_else(|| hash::of_bytes(source), |it| it.with_residue(&cuts.residue));
     let (facts, mut places) = matched.map_or_else(unparsed, |(root, it)| grammar.facts(text, root, it));
     places.sections = cuts.into_sections();
     Parsed { analysis: Analysis { hashes, facts: Arc::new(facts), places }, tree }

@@ -31,7 +31,11 @@ pub fn hash(stream: &[u8], pieces: &[Piece], lines: Digest) -> Hashes {
         let name = &piece.cut.name;
         let own = || Digest::of(&stream[piece.stream.clone()]);
         match piece.cut.kind {
-            Body => add(&mut bodies, name.clone(), own()),
+            Body => add(
+                &mut bodies,
+                name.clone(),
+                without(stream, piece.stream.clone(), &pieces[index + 1..], &[Body, Default]),
+            ),
             Value => add(&mut named, name.clone(), own()),
             Default => {
                 add(&mut bodies, name.clone(), own());
@@ -44,7 +48,7 @@ pub fn hash(stream: &[u8], pieces: &[Piece], lines: Digest) -> Hashes {
                 add(&mut named, name.clone(), Digest::of_value(&(path, head)));
                 groups.push(piece);
             }
-            SectionKind::File | SectionKind::Imports => {}
+            SectionKind::File | SectionKind::Imports | SectionKind::Alias => {}
         }
     }
     let (bodies, named) = (bodies.into_iter().collect(), named.into_iter().collect());

@@ -18,6 +18,8 @@ impl Word {
     pub const OWN_FILE: Word = Word(0);
     /// The same for any file that is loaded.
     pub const ANY_FILE: Word = Word(1);
+    /// The code can touch state that outlasts a test.
+    pub const SHARED: Word = Word(2);
 
     pub fn of(name: &str) -> Word {
         Word::hash(0, name)
@@ -31,7 +33,7 @@ impl Word {
     fn hash(kind: usize, name: &str) -> Word {
         let mut hasher = FxHasher::with_seed(kind);
         hasher.write(name.as_bytes());
-        Word((hasher.finish() as u32).max(2))
+        Word((hasher.finish() as u32).max(3))
     }
 }
 
@@ -42,7 +44,7 @@ pub enum SectionKind {
     File,
     /// Has no text. Its words are what the file has taken from others, and so offers to code that explores it.
     Imports,
-    /// The body of a function that is not within another body.
+    /// The body of a function, without those of the functions in it that are sections too.
     Body,
     /// A constant's value that is made of literals, so that loading it can do nothing.
     Value,
@@ -50,6 +52,8 @@ pub enum SectionKind {
     Default,
     /// A test or a group of tests whose definition does nothing to its neighbours.
     Test,
+    /// Has no text. Whoever mentions its name mentions its words too.
+    Alias,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +89,9 @@ pub struct Cuts<'a> {
     /// Each with its offset.
     pub words: Vec<(usize, Word)>,
     pub imported: Vec<Word>,
+    pub aliases: Vec<(String, Vec<Word>)>,
+    /// What the file's bodies and tests decide together without being called, which stays in its outline.
+    pub residue: Vec<u8>,
 }
 
 pub struct Cut<'a> {
@@ -104,7 +111,7 @@ impl Cuts<'_> {
     }
 
     pub(super) fn into_sections(self) -> Arc<[Section]> {
-        if self.cuts.is_empty() && self.words.is_empty() && self.imported.is_empty() {
+        if self.cuts.is_empty() && self.words.is_empty() && self.imported.is_empty() && self.aliases.is_empty() {
             return Arc::default();
         }
         let mut sections = vec![Section::default(), Section { kind: SectionKind::Imports, ..Section::default() }];
@@ -130,6 +137,10 @@ impl Cuts<'_> {
             }
         }
         pending.for_each(|(at, word)| words[around(&mut open, at)].push(word));
+        for (name, meanings) in self.aliases {
+            sections.push(Section { kind: SectionKind::Alias, name, ..Section::default() });
+            words.push(meanings);
+        }
         for (section, mut words) in sections.iter_mut().zip(words) {
             words.sort_unstable();
             words.dedup();

@@ -39,6 +39,16 @@ fn fits(pattern: &str, name: &str) -> bool {
     middle.and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
 }
 
+/// Whether some name could fit both a title with holes and another title.
+pub fn overlap(pattern: &str, other: &str) -> bool {
+    let ends = |title| str::split_once(title, HOLE).zip(str::rsplit_once(title, HOLE)).map(|(one, two)| (one.0, two.1));
+    let Some(((start, end), (other_start, other_end))) = ends(pattern).zip(ends(other)) else {
+        return fits(pattern, other);
+    };
+    (start.starts_with(other_start) || other_start.starts_with(start))
+        && (end.ends_with(other_end) || other_end.ends_with(end))
+}
+
 pub fn means(wanted: &str, test: &str) -> bool {
     let mut groups = test.match_indices(SEPARATOR).map(|(at, _)| &test[..at]);
     if wanted == test || groups.clone().any(|group| group == wanted) {

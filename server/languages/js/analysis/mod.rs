@@ -1,17 +1,22 @@
 //! The syntax of scripts, components and stylesheets: which text matters, and what a file imports, tests and reads.
 
+mod bindings;
 mod calls;
 mod components;
+mod definitions;
 mod layout;
+mod literals;
 mod loading;
 mod modules;
 mod sections;
 pub mod settings;
+mod state;
 mod styles;
 mod suites;
 #[cfg(test)]
 mod tests;
 mod values;
+mod words;
 
 use tree_sitter::{Language, Node};
 
@@ -51,7 +56,7 @@ impl Grammar for Dialect {
     }
 
     fn revision(&self) -> u32 {
-        const REVISION: u32 = 1;
+        const REVISION: u32 = 2;
         REVISION * 4 + *self as u32
     }
 
@@ -101,8 +106,8 @@ impl Grammar for Dialect {
         DIRECTIVES.split_whitespace().any(|word| text.contains(word))
     }
 
-    fn cuts<'a>(&self, source: &'a [u8], root: Node<'a>, _matches: &[Match<'a>]) -> Cuts<'a> {
-        sections::of(&File::new(source, root))
+    fn cuts<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>]) -> Cuts<'a> {
+        sections::of(&File::new(source, root), matches)
     }
 
     fn layout(&self) -> Box<dyn Layout> {

@@ -66,7 +66,7 @@ fn names<'a>(file: &File<'a>) -> FxHashMap<&'a str, u32> {
     counts
 }
 
-fn is_type_only(node: Node) -> bool {
+pub fn is_type_only(node: Node) -> bool {
     node.children(&mut node.walk()).any(|child| matches!(child.kind(), "type" | "typeof"))
 }
 

@@ -19,8 +19,22 @@ const TESTS: &str = "test it xtest xit fit";
 const SUITES: &str = "describe suite xdescribe fdescribe";
 const MODIFIERS: &str = "each for only skip todo fails failing concurrent sequential shuffle skipIf runIf";
 
+pub struct Defined<'a> {
+    pub scope: Scope,
+    pub span: Span,
+    pub call: Node<'a>,
+}
+
 pub fn of<'a>(file: &File<'a>, matches: &[Match<'a>]) -> Vec<(Scope, Span)> {
-    let mut found: Vec<(Scope, Span)> = Vec::new();
+    let stories = matches.iter().filter(|it| it.capture == Capture::Member && file.text(it.node) == "play");
+    let mut stories: Vec<_> = stories.flat_map(|it| played(file, it.node)).collect();
+    stories.sort_by_key(|(_, span)| span.name_line);
+    stories.dedup_by_key(|(_, span)| span.name_line);
+    calls(file, matches).into_iter().map(|it| (it.scope, it.span)).chain(stories).collect()
+}
+
+pub fn calls<'a>(file: &File<'a>, matches: &[Match<'a>]) -> Vec<Defined<'a>> {
+    let mut found: Vec<Defined> = Vec::new();
     // The suites and tests around the call, each with where it ends.
     let mut open: Vec<(usize, usize)> = Vec::new();
     let mut counts: FxHashMap<String, u32> = FxHashMap::default();
@@ -33,7 +47,7 @@ pub fn of<'a>(file: &File<'a>, matches: &[Match<'a>]) -> Vec<(Scope, Span)> {
 
         let parent = open.last().map(|&(index, _)| index);
         let within = |own: String, above: fn(&Scope) -> &str| match parent {
-            Some(index) => [above(&found[index].0), SEPARATOR, &own].concat(),
+            Some(index) => [above(&found[index].scope), SEPARATOR, &own].concat(),
             None => own,
         };
         let (mut name, symbol) = (within(shown, |it| &it.name), within(pattern, |it| &it.symbol));
@@ -45,14 +59,10 @@ pub fn of<'a>(file: &File<'a>, matches: &[Match<'a>]) -> Vec<(Scope, Span)> {
         if open.len() < MAX_DEPTH {
             open.push((found.len(), call.end_byte()));
             let parent = parent.map_or(0, |index| (FIRST + index) as u32);
-            found.push((Scope { name, symbol, parent, role, ..Scope::default() }, header(call, title)));
+            let scope = Scope { name, symbol, parent, role, ..Scope::default() };
+            found.push(Defined { scope, span: header(call, title), call });
         }
     }
-    let stories = matches.iter().filter(|it| it.capture == Capture::Member && file.text(it.node) == "play");
-    let mut stories: Vec<_> = stories.flat_map(|it| played(file, it.node)).collect();
-    stories.sort_by_key(|(_, span)| span.name_line);
-    stories.dedup_by_key(|(_, span)| span.name_line);
-    found.extend(stories);
     found
 }
 

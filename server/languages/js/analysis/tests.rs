@@ -1,5 +1,5 @@
 use super::*;
-use crate::syntax::{Hashes, analyse, query_error};
+use crate::syntax::{Hashes, Section, SectionKind, Word, analyse, query_error};
 
 fn hashes(dialect: Dialect, source: &str) -> Hashes {
     analyse(&dialect, source.as_bytes(), None).analysis.hashes
@@ -66,9 +66,92 @@ fn an_outline_leaves_out_only_what_needs_a_call() {
         ("function f(a = X) {}", true),
         ("function f() { vi.mock('X') }", true),
         ("function f() { import('./X') }", true),
+        ("import { x } from 'a'; function f() { X }", true),
+        ("import { x } from 'a'; function f() { x; X }", false),
+        ("import { x } from 'a'; let b: typeof x; function f(x) { X }", false),
     ] {
         let [one, other] = ["x", "y"].map(|it| hashes(Dialect::Script, &source.replace('X', it)));
         assert_eq!((one.outline != other.outline, one.whole != other.whole), (is_in_outline, true), "{source}");
+    }
+}
+
+fn sections(source: &str) -> std::sync::Arc<[Section]> {
+    analyse(&Dialect::TypeScript, source.as_bytes(), None).analysis.places.sections
+}
+
+fn names(source: &str, kind: SectionKind) -> Vec<String> {
+    sections(source).iter().filter(|it| it.kind == kind).map(|it| it.name.clone()).collect()
+}
+
+#[test]
+fn a_body_is_named_by_the_way_to_it() {
+    let source = "function a() { const b = () => [].map(() => { function c() {} }); return () => 1 }
+        class D { e() {} static f = () => 1; get #g() { return `${() => 1}` } }
+        export const h = { i() {}, 'j': function () {}, k: { l: async () => 1 } } as const;
+        const M = wrap('M', (it) => { it.parse = () => 1 });
+        D.prototype.n = function () {}; exports.o = () => 1; module.exports = { p() {} };
+        export default function () {}";
+    let expected = "a a.b a.b.<1> a.b.c a.<1> D.e D.f D.#g h.i h.j h.k.l M M.parse D.n o p default";
+    assert_eq!(names(source, SectionKind::Body).join(" "), expected);
+}
+
+#[test]
+fn an_edit_to_a_body_or_its_default_changes_no_other_body() {
+    for source in ["function a() { return function b() { X } }", "function a() { return function b(c = 'X') {} }"] {
+        let [one, other] = ["x", "y"].map(|it| hashes(Dialect::Script, &source.replace('X', it)));
+        assert_eq!((one.frame, &one.bodies[0]), (other.frame, &other.bodies[0]), "{source}");
+        assert_ne!(one.bodies[1], other.bodies[1], "{source}");
+    }
+}
+
+#[test]
+fn a_constant_leaves_the_frame_only_if_loading_it_can_do_nothing() {
+    let source = "const a = 1, b = -2 * 3, c = { d: [/e/, `f`] } as const; export let g = Object.freeze(['h']);
+        const i = a, j = 1n + 1, k = `${a}`, l = { [a]: 1 }, m = f(1), { n } = { n: 1 }; var o = 1";
+    assert_eq!(names(source, SectionKind::Value), ["a", "b", "c", "g"]);
+}
+
+#[test]
+fn a_test_is_a_section_if_its_definition_leaves_the_others_alone() {
+    let source = "test('a', () => {}); test.only('b', () => {}); test('c', () => {}); test('c', () => {});
+        describe('d', () => { let e; beforeEach(() => {}); it.each([1])('f %i', () => {}) });
+        describe('g', () => { prepare(); it('h', () => {}); it.each(rows())('i %s', () => {}) });
+        test.each([1])('j %i', () => {}); test('j 1', () => {}); for (const k of l) test('m', () => {})";
+    assert_eq!(names(source, SectionKind::Test), ["a", "d", "d > f %i", "g > h"]);
+}
+
+#[test]
+fn code_shares_state_unless_it_is_known_not_to() {
+    for (source, is_shared) in [
+        (
+            "const a = 1; function f(b) { const c = [b]; c.push(Math.abs(a)); b.d = 1; return g(c) } function g() {}",
+            false,
+        ),
+        ("class A { b = []; c() { this.b.push(1) } static d = 1 }\nmodule.exports = { A }", false),
+        ("const T = { a: 1 }; const U = ['a']; const f = (k) => T[k] + U.includes(k) + Object.keys(T)", false),
+        ("let a; beforeEach(() => { a = [] }); test('t', () => { a.push(1); expect(a).toEqual([1]) })", false),
+        ("import { test } from 'vitest'; import { join } from 'node:path'; test('t', () => join('a'))", false),
+        ("let a = 0; function f() { a++ }", true),
+        ("let a; function f() { ({ b: [a] } = g) } function g() {}", true),
+        ("let a; function f() { { let a } a = 1 }", true),
+        ("let a = []; beforeEach(() => { a = a.concat(1) })", true),
+        ("const a = new Map(); function f() { return a.get(1) }", true),
+        ("const T = { a: [] }; function f() { return T.a }", true),
+        ("const T = [2, 1]; function f() { T.sort() }", true),
+        ("const R = /a/g; function f() { R.test('a') }", true),
+        ("function f() { f.count = 1 }", true),
+        ("class A { static b() { this.c = 1 } }", true),
+        ("class A { static b = []; c() { A.b.push(1) } }", true),
+        ("function f() { globalThis.a }", true),
+        ("function f() { process.env.A = '' }", true),
+        ("function f() { Object.defineProperty(Date, 'now', {}) }", true),
+        ("import a from 'a'; function f() { a() }", true),
+        ("test('t', () => { vi.useFakeTimers() })", true),
+        ("describe('d', () => { const a = []; it('t', () => a.push(1)) })", true),
+        ("function f() { let a = 0; test('t', () => a++) }", true),
+        ("module.exports = { a: [] }", true),
+    ] {
+        assert_eq!(sections(source).iter().any(|it| it.mentions(Word::SHARED)), is_shared, "{source}");
     }
 }
 

@@ -45,7 +45,7 @@ pub fn of<'a>(module: &Module<'a>, root: Node<'a>, matches: &[Match<'a>]) -> Cut
             cut(SectionKind::Default, &name, value, Vec::new());
         }
     }
-    Cuts { cuts, words: found.words, imported: found.imported }
+    Cuts { cuts, words: found.words, imported: found.imported, ..Cuts::default() }
 }
 
 fn name_of<'a>(definition: &Definition<'a>) -> Node<'a> {
