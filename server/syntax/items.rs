@@ -25,6 +25,10 @@ pub struct Item {
     pub places: Vec<(Condition, String)>,
     /// A trait's members or an enum's variants, sorted. `*` stands for any.
     pub members: Vec<String>,
+    /// It is an `impl` of no trait.
+    pub is_inherent: bool,
+    /// For a function, the paths outside its body, unless a macro writes part of that.
+    pub signature: Option<Vec<String>>,
     pub mentions: Mentions,
 }
 
@@ -64,6 +68,10 @@ pub enum Kind {
     Generated,
     /// Stands for the variables that the file reads by a computed name.
     Environment,
+    /// A function with a body in an `impl` or a trait, which is its parent.
+    Method,
+    /// Stands for any method of the `impl` around it.
+    Methods,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -89,6 +97,8 @@ pub struct Mentions {
     pub attributes: Vec<String>,
     /// Names that may be a trait's members, sorted. `*` stands for any.
     pub members: Vec<String>,
+    /// Those of them that may be methods of a type which no path names: `.name()`, `Self::name` and `<T>::name`.
+    pub methods: Vec<String>,
     pub imports: Vec<Import>,
     pub impls: Vec<Header>,
     /// The names that it defines at any depth, sorted.

@@ -161,7 +161,7 @@ impl State {
                 guess_tests(unit, record.as_deref(), source)
             };
             // A listing also rests on the definitions of all the tests, and a result only on its own.
-            if unit.observes_functions() {
+            if unit.observes_functions() || unit.is_compiled() {
                 self.find_results(view, &records, &mut tests);
             }
             return FileVerdict { tests, slot, record, is_listed: false };

@@ -144,6 +144,7 @@ impl<'a> Builder<'a> {
             Node::Tests(file) => {
                 uses.push(Node::Observed(Scope::Listing(file.clone())));
                 self.narrowing.list(&mut usage, file);
+                inputs.extend(binding.unit.is_compiled().then(|| InputKey::Source(file.clone(), Aspect::Whole)));
             }
             Node::Observed(Scope::Item(file, scope)) => uses.push(node_of(file, *scope)),
             Node::Observed(Scope::Process) if binding.unit.observes_modules() => {}

@@ -16,6 +16,7 @@ scenarios! {
     include_str
     macro_reads_a_file
     macro_rules
+    methods
     nested_cargo_run
     new_impl_shadows
     newly_mounted_tests

@@ -19,6 +19,16 @@ impl Stream {
         stream
     }
 
+    /// The holes are sorted, and leave no trace.
+    pub fn without(tokens: &Tokens, range: Range<usize>, holes: &[Range<usize>]) -> Stream {
+        let (mut stream, mut start) = (Stream::default(), range.start);
+        for hole in holes {
+            stream.tokens(tokens, std::mem::replace(&mut start, hole.end)..hole.start);
+        }
+        stream.tokens(tokens, start..range.end);
+        stream
+    }
+
     pub fn tokens(&mut self, tokens: &Tokens, range: Range<usize>) {
         let mut quoted_until = 0;
         for at in range {

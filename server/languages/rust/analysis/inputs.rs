@@ -24,7 +24,7 @@ impl Scanner<'_, '_> {
             },
             "line" | "column" => self.reads_positions = true,
             "format_ident" | "concat_idents" => self.mentions.pastes = true,
-            "write" | "writeln" => self.mentions.members.push("write_fmt".into()),
+            "write" | "writeln" => self.method("write_fmt"),
             _ if name.starts_with("cargo_bin") => self.program(first),
             _ => {}
         }

@@ -50,6 +50,19 @@ pub fn is_contained(path: &str) -> bool {
         || name.starts_with("const_assert")
 }
 
+/// Macros that call no inherent method but those that their arguments spell out.
+#[rustfmt::skip]
+pub fn shows_its_calls(path: &str) -> bool {
+    matches!(last(path),
+        "trace" | "debug" | "info" | "warn" | "log" | "event" | "span" | "trace_span" | "debug_span" | "info_span"
+        | "warn_span" | "error_span" | "anyhow" | "bail" | "ensure" | "eyre" | "format_err" | "json" | "indoc"
+        | "formatdoc" | "pin" | "ready" | "assert_matches" | "assert_snapshot" | "assert_debug_snapshot"
+        | "assert_json_snapshot" | "assert_yaml_snapshot" | "cfg_if" | "thread_local" | "lazy_static")
+}
+
+/// With `#[serde(with = "Type")]`, these may be inherent methods.
+pub const CALLED_BY_DERIVES: [&str; 2] = ["serialize", "deserialize"];
+
 pub fn writes_docs(path: &str) -> bool {
     matches!(last(path), "doctest" | "doc_comment")
 }
@@ -95,12 +108,23 @@ pub fn registers(path: &str) -> bool {
 pub fn is_shared_cell(path: &str) -> bool {
     let name = last(path);
     name.starts_with("Atomic")
-        || ["Mutex", "RwLock", "DashMap", "DashSet", "ArcSwap"].iter().any(|it| name.ends_with(it))
+        || ["Mutex", "RwLock", "DashMap", "DashSet", "ArcSwap", "UnsafeCell", "Semaphore", "Barrier", "Sender"]
+            .iter()
+            .any(|it| name.ends_with(it))
 }
 
 /// Types that keep what the first comer puts in.
 pub fn is_set_once(path: &str) -> bool {
     matches!(last(path), "Once" | "OnceLock" | "OnceCell")
+}
+
+/// Installed code that fills a slot of which a process has one, so that a second caller may fail or replace the first.
+#[rustfmt::skip]
+pub fn fills_a_global(name: &str) -> bool {
+    matches!(name,
+        "set_hook" | "take_hook" | "set_logger" | "set_boxed_logger" | "set_max_level" | "set_global_default"
+        | "build_global" | "install_default" | "set_handler" | "set_global_recorder" | "env_logger" | "simple_logger"
+        | "pretty_env_logger" | "simplelog" | "tracing_subscriber" | "color_eyre" | "fern" | "log4rs")
 }
 
 pub fn changes_the_process(path: &str) -> bool {

@@ -31,6 +31,8 @@ pub struct Scanner<'a, 't> {
     locals: &'a Locals<'t>,
     /// Sorted tokens that define a name without a keyword.
     pub definitions: Vec<usize>,
+    /// Sorted runs of tokens to pass over.
+    pub holes: Vec<Range<usize>>,
     pub mentions: Mentions,
     pub references: Vec<Reference>,
     pub unknowns: Vec<(Unknown, u32)>,
@@ -49,8 +51,8 @@ struct Statement<'t> {
 
 impl<'a, 't> Scanner<'a, 't> {
     pub fn new(tokens: &'a Tokens<'t>, locals: &'a Locals<'t>) -> Self {
-        let (definitions, mentions, references, unknowns, pending) = Default::default();
-        Scanner { tokens, locals, definitions, mentions, references, unknowns, reads_positions: false, pending }
+        let (definitions, holes, mentions, references, unknowns, pending) = Default::default();
+        Scanner { tokens, locals, definitions, holes, mentions, references, unknowns, reads_positions: false, pending }
     }
 
     pub fn scan(&mut self, range: Range<usize>, mode: Mode) {
@@ -58,7 +60,10 @@ impl<'a, 't> Scanner<'a, 't> {
         while let Some((range, mode)) = self.pending.pop() {
             let (mut at, mut statement) = (range.start, Statement::default());
             while at < range.end {
-                at = self.step(at..range.end, &mode, &mut statement);
+                at = match self.holes.binary_search_by_key(&at, |it| it.start) {
+                    Ok(hole) => self.holes[hole].end,
+                    Err(_) => self.step(at..range.end, &mode, &mut statement),
+                };
             }
         }
     }
@@ -73,7 +78,7 @@ impl<'a, 't> Scanner<'a, 't> {
         let names = [&mut it.paths, &mut it.locals, &mut it.loose, &mut it.macros, &mut it.outer_macros];
         let definitions = [&mut it.declared, &mut it.outer_declared, &mut it.outer_rules, &mut it.keywords];
         let others = [&mut it.attributes, &mut it.members, &mut it.file_names, &mut it.programs, &mut it.words];
-        names.into_iter().chain(definitions).chain(others).for_each(tidy);
+        names.into_iter().chain(definitions).chain(others).chain([&mut it.methods]).for_each(tidy);
         tidy(&mut it.imports);
         tidy(&mut it.impls);
         tidy(&mut self.references);
@@ -91,8 +96,8 @@ impl<'a, 't> Scanner<'a, 't> {
             }
             "(" | "[" | "{" => return self.group(at, mode, statement),
             "." if tokens.before(at, 1) != "." && tokens.is(at + 1, Class::Word) => {
-                if mode.is_loose || matches!(tokens.text(at + 2), "(" | "::") {
-                    self.mentions.members.extend(tokens.name(at + 1).map(Into::into));
+                if mode.is_loose || matches!(tokens.text(at + 2), "(" | "::" | "$") {
+                    self.method(tokens.name(at + 1).unwrap_or_default());
                     self.method_inputs(next, at + 2);
                 }
                 // To a macro, a dot may be no more than a separator.
@@ -127,6 +132,11 @@ impl<'a, 't> Scanner<'a, 't> {
             _ => {}
         }
         at + 1
+    }
+
+    pub fn method(&mut self, name: &str) {
+        self.mentions.members.push(name.into());
+        self.mentions.methods.push(name.into());
     }
 
     fn group(&mut self, at: usize, mode: &Mode, statement: &mut Statement) -> usize {
@@ -244,6 +254,7 @@ impl<'a, 't> Scanner<'a, 't> {
         }
         self.call_inputs(&path, end);
         self.mentions.members.extend(path.split("::").skip(1).map(Into::into));
+        self.mentions.methods.extend(path.starts_with("Self::").then(|| paths::last(&path).into()));
         let is_single = range.len() == 1;
         let is_unfinished = next == "::" && tokens.text(end + 1) != "<";
         if (is_single && path == "self" && !is_unfinished) || path.starts_with("Self::") || path == "Self" {

@@ -44,7 +44,7 @@ impl Grammar for RustGrammar {
     }
 
     fn revision(&self) -> u32 {
-        3
+        4
     }
 
     fn queries(&self) -> &'static [&'static str] {

@@ -1,6 +1,7 @@
 //! Makes a scope of each item, with a symbol and a hash that do not depend on its neighbours.
 
 mod doctests;
+mod methods;
 mod wrappers;
 
 use std::ops::Range;
@@ -188,10 +189,16 @@ impl<'a, 't> Builder<'a, 't> {
         let keyword = tokens.text(head.keyword);
         let (mut label, mut title) = (format!("{keyword} {}", tokens.text(head.name)), item.name.clone());
         let (mut range, mut mode) = (head.range.clone(), Mode::default());
+        let has_members = matches!(item.kind, Kind::Impl | Kind::Trait);
+        let methods = if has_members { self.methods_in(body.clone()) } else { Vec::new() };
+        let mut owner = title.clone();
         match item.kind {
             Kind::Impl => {
                 let parts = ImplParts::new(tokens, head.keyword + 1..head.range.end);
+                item.is_inherent = parts.both == parts.subject;
+                let subject = parts.header(tokens).subject;
                 (label, title) = (format!("impl {}", tokens.joined(parts.both)), tokens.joined(parts.subject));
+                owner = subject.map_or_else(|| title.clone(), |it| paths::last(&it).into());
             }
             Kind::Trait => {
                 let name =
@@ -218,9 +225,13 @@ impl<'a, 't> Builder<'a, 't> {
             _ => {}
         }
         item.members.sort_unstable();
+        item.signature = if item.kind == Kind::Function { self.signature(head) } else { None };
+        scanner.holes = Self::holes(&item, &methods);
         scanner.scan(range, mode);
-        let scope = self.add(within, label, item, self.span(head), &Stream::of(tokens, head.range.clone()));
+        let stream = Stream::without(tokens, head.range.clone(), &scanner.holes);
+        let scope = self.add(within, label.clone(), item, self.span(head), &stream);
         self.keep(scope, scanner);
+        self.methods((scope, &label, &owner), &methods, within);
         self.item_doctests(scope, head, &title, within);
     }
 

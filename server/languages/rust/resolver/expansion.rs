@@ -22,6 +22,8 @@ pub struct Expansion<'a> {
     pub foreign: Vec<&'a str>,
     /// It uses a macro or an attribute from outside the workspace that may do anything with its arguments.
     pub calls_foreign: bool,
+    /// One of those may call methods that the source does not name.
+    pub hides_calls: bool,
     /// Macros of one name, of which the order of the text picks one.
     pub rivals: Vec<NodeId>,
     /// It is an invocation whose items count as if they stood in its place.
@@ -40,6 +42,7 @@ impl<'a> Expansion<'a> {
             found,
             foreign,
             calls_foreign: false,
+            hides_calls: false,
             rivals,
             only_wraps: false,
         }
@@ -73,7 +76,9 @@ impl<'a> Expansion<'a> {
                 let is_own = mentions.declared.binary_search(path).is_ok()
                     && mentions.keywords.iter().any(|it| it == "macro_rules");
                 if this.note(tree, path, found) && is_call && !is_own {
-                    this.calls_foreign |= !known::is_standard_macro(path) && !known::is_self_contained(path);
+                    let is_unknown = !known::is_standard_macro(path) && !known::is_self_contained(path);
+                    this.calls_foreign |= is_unknown;
+                    this.hides_calls |= is_unknown && !known::shows_its_calls(path);
                     this.foreign.extend(is_outer.then_some(&**path));
                 }
             }

@@ -6,6 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::links::Linker;
+use super::methods::Block;
 use super::names::{Context, Found, Want};
 use super::tree::{Definition, NodeId};
 use crate::languages::rust::analysis::known;
@@ -18,8 +19,33 @@ impl<'a> Linker<'_, 'a> {
             return;
         }
         let anchors = if self.is_registered(id) { None } else { self.anchors(id) };
+        if tree.nodes[id].item.is_inherent {
+            self.offer_methods(id, anchors.as_ref().is_some_and(|it| !it.is_empty()));
+        }
         let root = || Vec::from_iter(tree.fixed_in_root(tree.crate_of(id), 0));
         anchors.unwrap_or_else(root).into_iter().for_each(|anchor| self.add(anchor, [id]));
+    }
+
+    /// An inherent method waits to be named, unless a macro may give it other callers or its type is not known.
+    fn offer_methods(&mut self, id: NodeId, has_type: bool) {
+        let (tree, expansion) = (self.tree, &self.expansions[id]);
+        let node = &tree.nodes[id];
+        let is_plain = |it: NodeId| tree.nodes[it].item.attributes.iter().all(|it| known::is_self_contained(it));
+        if !has_type || !is_plain(id) || !expansion.procedures.is_empty() || !node.mounts.is_empty() {
+            return self.descendants(id, id);
+        }
+        let expansions = self.expansions;
+        let is_rewritten = |&it: &NodeId| {
+            !is_plain(it) || (!tree.nodes[it].item.attributes.is_empty() && !expansions[it].procedures.is_empty())
+        };
+        self.add(id, node.children.iter().copied().filter(is_rewritten));
+        if node.children.iter().any(|&it| tree.kind(it) == Kind::Methods) {
+            let subject = match &node.item.mentions.impls[..] {
+                [header] => self.subject(id, &expansion.context, header),
+                _ => None,
+            };
+            self.blocks.push(Block { node: id, subject });
+        }
     }
 
     fn is_registered(&mut self, id: NodeId) -> bool {

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::data;
 use super::expansion::Expansion;
+use super::methods::Block;
 use super::names::{Context, Found, Want};
 use super::scope::Scopes;
 use super::tree::{CrateId, Definition, ModuleId, NodeId, Tree};
@@ -36,6 +37,7 @@ pub struct Linker<'t, 'a> {
     pub edges: Edges,
     /// The `Kind::Everything` nodes that something links to. The others are left without links.
     pub wanted: Vec<NodeId>,
+    pub blocks: Vec<Block>,
     /// By a crate of procedural macros and a crate that uses it.
     outputs: FxHashMap<(CrateId, CrateId), Rc<Output>>,
 }
@@ -55,14 +57,15 @@ impl<'t, 'a> Linker<'t, 'a> {
             |id| if tree.kind(id) == Kind::Macro { Expansion::none(tree, id) } else { Expansion::of(tree, id) };
         let expansions: Vec<Expansion> = (0..tree.nodes.len()).map(expand).collect();
         let edges = Edges { items: vec![Vec::new(); tree.nodes.len()], ..Edges::default() };
-        let (scopes, wanted, outputs) = (Scopes::new(tree, &expansions), Vec::new(), FxHashMap::default());
-        let mut linker = Linker { tree, expansions: &expansions, scopes, edges, wanted, outputs };
+        let (scopes, (wanted, blocks, outputs)) = (Scopes::new(tree, &expansions), Default::default());
+        let mut linker = Linker { tree, expansions: &expansions, scopes, edges, wanted, blocks, outputs };
         linker.edges.programs = (0..tree.crates.len()).map(|it| linker.program(it)).collect();
         for node in 0..tree.nodes.len() {
             linker.item(node);
             linker.attach(node);
         }
         linker.stand_ins();
+        linker.calls();
         linker.tie_sharers();
         linker.edges
     }
@@ -81,6 +84,8 @@ impl<'t, 'a> Linker<'t, 'a> {
             Kind::Invocation if expansion.only_wraps => return self.macros(id, id),
             // An attribute on a module may rewrite it.
             Kind::Module if !expansion.calls_foreign && expansion.procedures.is_empty() => {}
+            // Which of its methods it leads to is settled when it is attached.
+            Kind::Impl if node.item.is_inherent => {}
             Kind::Mount => {}
             _ => self.descendants(id, id),
         }

@@ -1,6 +1,6 @@
 //! Links each Rust item to the items that it can reach, by following names as the compiler would.
 //!
-//! It knows no types. So a type leads to all of its `impl`s, and a name that several items could answer leads to each.
+//! It infers no types. So a type leads to all of its `impl`s, and a name that several items could answer leads to each.
 
 mod catalogue;
 mod conditions;
@@ -10,6 +10,7 @@ mod impls;
 mod imports;
 mod invocations;
 mod links;
+mod methods;
 mod mounts;
 mod names;
 mod scope;

@@ -41,8 +41,9 @@ impl<'a> Context<'a> {
     pub fn of(tree: &Tree<'a>, id: NodeId) -> Context<'a> {
         let (node, home) = (&tree.nodes[id], tree.crate_of(id));
         let module = tree.crates[home].doctests.filter(|_| node.item.kind == Kind::Doctest).unwrap_or(node.module);
+        let item = node.parent.filter(|_| node.item.kind == Kind::Method).unwrap_or(id);
         let may_be_nested = node.item.kind == Kind::Invocation
-            || node.parent.is_some_and(|it| tree.kind(it) != Kind::Module)
+            || tree.nodes[item].parent.is_some_and(|it| tree.kind(it) != Kind::Module)
             || node.item.mentions.keywords.iter().any(|it| it == "mod");
         Context { module, home, may_be_nested, imports: Vec::new() }
     }

@@ -49,6 +49,7 @@ impl<'t, 'a> Scopes<'t, 'a> {
             let is_unknown = |it: &String| !known::is_self_contained(it) && !known::registers(it);
             match node.item.kind {
                 Kind::Other => node.parent.is_none_or(|it| matches!(tree.kind(it), Kind::Module | Kind::Invocation)),
+                Kind::Method => false,
                 Kind::Invocation if expansion.only_wraps => false,
                 Kind::Invocation => {
                     let derives = expansion.mentions(tree).any(|it| it.pastes || it.attributes.iter().any(is_unknown));

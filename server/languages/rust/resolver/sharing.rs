@@ -29,7 +29,13 @@ impl Linker<'_, '_> {
         };
         // Every test leads to its crate's root, and so to an allocator or whatever else is registered there.
         let is_used = |id| !matches!(tree.kind(id), Kind::File | Kind::Listing);
-        let uses_static = spread(&users, |id| has_keyword(id, "static") && is_mutable(id), is_used);
+        let fills_a_global = |id| {
+            let imported = mentions(id).flat_map(|it| &it.imports).flat_map(|it| it.path.split("::"));
+            let called = mentions(id).flat_map(|it| &it.members).map(|it| &**it);
+            names(id, known::fills_a_global) || imported.chain(called).any(known::fills_a_global)
+        };
+        let is_state = |id| (has_keyword(id, "static") && is_mutable(id)) || fills_a_global(id);
+        let uses_static = spread(&users, is_state, is_used);
         let changes_process = spread(&users, |id| names(id, known::changes_the_process), is_used);
 
         for (id, mount) in tree.mounts.iter().enumerate() {

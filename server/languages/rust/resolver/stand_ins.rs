@@ -42,7 +42,7 @@ impl Linker<'_, '_> {
     pub fn is_code(&self, node: NodeId) -> bool {
         let item = self.tree.nodes[node].item;
         let stands_in = matches!(item.kind, Kind::Order | Kind::Listing | Kind::Everything | Kind::Docs);
-        !item.is_test && !stands_in && !matches!(item.kind, Kind::Generated | Kind::Environment)
+        !item.is_test && !stands_in && !matches!(item.kind, Kind::Generated | Kind::Environment | Kind::Methods)
     }
 
     /// All that can be named through a module.
@@ -102,7 +102,7 @@ impl Linker<'_, '_> {
         let Some(listing) = tree.fixed(mount, LISTING) else { return };
         self.add(listing, tree.holders(listing).chain(tree.fixed_in_root(tree.crate_of(listing), 0)));
         let mut namesakes: FxHashMap<(&str, bool), NodeId> = FxHashMap::default();
-        for &id in tree.mounts[mount].nodes.iter().flatten() {
+        for &id in tree.mounts[mount].nodes.iter().flatten().filter(|&&it| tree.kind(it) != Kind::Method) {
             let (node, expansion) = (&tree.nodes[id], &self.expansions[id]);
             let is_rewritten =
                 node.item.attributes.iter().any(|it| !known::is_self_contained(it) || known::is_test_attribute(it));

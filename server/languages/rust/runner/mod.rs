@@ -79,10 +79,11 @@ impl Runner for CargoTest {
     }
 
     fn surroundings(&self, file: &FilePath, files: &dyn Files) -> Vec<Observation> {
-        let mut observations = vec![Observation::Input(InputKey::Source(file.clone(), Aspect::Whole))];
-        let Some(crates) = Crates::of(files) else { return observations };
-        observations.extend(inputs::items(crates.listing(file, files)));
+        let whole = Observation::Input(InputKey::Source(file.clone(), Aspect::Whole));
+        let Some(crates) = Crates::of(files) else { return vec![whole] };
+        let mut observations: Vec<_> = inputs::items(crates.listing(file, files)).collect();
         if crates.mounts(file).is_empty() {
+            observations.push(whole);
             observations.push(Observation::Input(InputKey::Tool(self.unit.id().clone(), facets::TARGETS.into())));
         }
         observations

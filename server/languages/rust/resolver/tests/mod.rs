@@ -195,6 +195,11 @@ fn impls_count_for_those_who_may_meet_them() {
 }
 
 #[test]
+fn inherent_methods_count_for_those_who_can_call_them() {
+    check(include_str!("methods.txt"));
+}
+
+#[test]
 fn macros_are_seen_through() {
     check(include_str!("macros.txt"));
 }
@@ -258,7 +263,8 @@ fn cycles_and_long_chains_end() {
 
 #[test]
 fn any_text_resolves() {
-    let text = [include_str!("macros.txt"), include_str!("names.txt"), include_str!("kinds.txt")].concat();
+    let cases = [include_str!("macros.txt"), include_str!("names.txt"), include_str!("kinds.txt")];
+    let text = cases.concat() + include_str!("methods.txt");
     let pieces: Vec<&str> = text.split_inclusive(|it: char| !it.is_alphanumeric() && it != '_').collect();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..300 {
