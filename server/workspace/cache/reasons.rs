@@ -1,6 +1,7 @@
 //! Says why a result no longer holds, by comparing the fingerprints behind its dep_hash with today's.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,10 +20,21 @@ struct Change {
     is: Digest,
 }
 
+impl Change {
+    /// The keys are declared from the most telling to the least.
+    fn rank(&self) -> (bool, &InputKey) {
+        (matches!(self.key, InputKey::Source(_, Aspect::Lines)), &self.key)
+    }
+}
+
+/// The inputs of one part that have changed, and the parts below it that have.
+type Comparison = (Vec<Change>, Vec<Seal>);
+
 /// Holds its answers, so it must not outlive the state that they were true of.
 pub struct Reasons {
     view: View,
-    known: FxHashMap<Seal, String>,
+    /// The most telling change behind each seal.
+    known: FxHashMap<Seal, Option<Arc<Change>>>,
 }
 
 impl Reasons {
@@ -49,16 +61,21 @@ impl Reasons {
     }
 
     pub fn why_stale(&mut self, state: &mut State, seal: &Seal) -> String {
-        let view = self.view;
-        let explain = || {
-            let changes = state.changes(view, seal);
-            // The keys are declared from the most telling to the least.
-            let first = changes
-                .iter()
-                .min_by_key(|change| (matches!(change.key, InputKey::Source(_, Aspect::Lines)), &change.key));
-            first.map_or_else(|| "its inputs changed".into(), describe)
-        };
-        self.known.entry(*seal).or_insert_with(explain).clone()
+        state.load_footprint(&seal.footprint);
+        // Tests share most of their parts, so each is compared once: first by itself, then with the parts below it.
+        let mut pending: Vec<(Seal, Option<Comparison>)> = vec![(*seal, None)];
+        while let Some((next, compared)) = pending.pop() {
+            if let Some((own, below)) = compared {
+                let inherited = below.iter().filter_map(|part| self.known.get(part)?.clone());
+                let first = own.into_iter().map(Arc::new).chain(inherited).min_by(|a, b| a.rank().cmp(&b.rank()));
+                self.known.insert(next, first);
+            } else if !self.known.contains_key(&next) {
+                let (own, below) = state.compare(self.view, &next);
+                pending.push((next, Some((own, below.clone()))));
+                pending.extend(below.into_iter().map(|part| (part, None)));
+            }
+        }
+        self.known.get(seal).and_then(Option::as_deref).map_or_else(|| "its inputs changed".into(), describe)
     }
 }
 
@@ -116,19 +133,25 @@ impl State {
         self.load_footprint(&seal.footprint);
         let (mut changes, mut seen) = (Vec::new(), FxHashSet::default());
         let mut pending = VecDeque::from([*seal]);
-        while let Some(Seal { footprint, dep_hash }) = pending.pop_front().filter(|_| changes.len() < MAX_CHANGES) {
-            let then: Option<Vec<Digest>> = self.store.get(Shelf::States, &dep_hash);
-            let now = self.footprints.state(&self.db, view, &footprint);
-            let (Some(then), Some(now), Some(part)) = (then, now, self.footprints.part(&footprint)) else { continue };
-            let mut pairs = then.into_iter().zip(now);
-            for (key, (was, is)) in part.inputs.iter().zip(&mut pairs) {
-                changes.extend((was != is).then(|| Change { key: key.clone(), was, is }));
-            }
-            for (&footprint, (was, is)) in part.parts.iter().zip(pairs) {
-                pending.extend((was != is && seen.insert(footprint)).then_some(Seal { footprint, dep_hash: was }));
-            }
+        while let Some(next) = pending.pop_front().filter(|_| changes.len() < MAX_CHANGES) {
+            let (own, below) = self.compare(view, &next);
+            changes.extend(own);
+            pending.extend(below.into_iter().filter(|part| seen.insert(part.footprint)));
         }
         changes
+    }
+
+    fn compare(&mut self, view: View, Seal { footprint, dep_hash }: &Seal) -> Comparison {
+        let then: Option<Vec<Digest>> = self.store.get(Shelf::States, dep_hash);
+        let now = self.footprints.state(&self.db, view, footprint);
+        let (Some(then), Some(now), Some(part)) = (then, now, self.footprints.part(footprint)) else {
+            return Comparison::default();
+        };
+        let mut pairs = then.into_iter().zip(now);
+        let inputs = part.inputs.iter().zip(&mut pairs).filter(|(_, (was, is))| was != is);
+        let changes = inputs.map(|(key, (was, is))| Change { key: key.clone(), was, is }).collect();
+        let parts = part.parts.iter().zip(pairs).filter(|(_, (was, is))| was != is);
+        (changes, parts.map(|(&footprint, (dep_hash, _))| Seal { footprint, dep_hash }).collect())
     }
 }
 

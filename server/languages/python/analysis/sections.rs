@@ -38,7 +38,8 @@ pub fn of<'a>(module: &Module<'a>, root: Node<'a>, matches: &[Match<'a>]) -> Cut
         let mut path: Vec<&str> = module.outwards(Some(index)).map(|it| module.definitions[it].name).collect();
         path.reverse();
         let name = path.join(".");
-        cut(SectionKind::Body, &name, body, residue(module, body));
+        let class = it.parent.map(|parent| &module.definitions[parent]);
+        cut(SectionKind::Body, &name, body, residue(module, body, class));
         let parameters = it.node.child_by_field_name("parameters").into_iter().flat_map(operands);
         let defaults = parameters.filter_map(|it| it.child_by_field_name("value"));
         for value in defaults.filter(|it| literal(module, *it).is_some_and(|it| it < Literal::Mutable)) {
@@ -67,8 +68,12 @@ fn is_constant(module: &Module, target: Node, value: Node) -> bool {
         && target.parent().is_some_and(is_statement)
 }
 
-/// The docstring, and whether the function is a generator.
-fn residue(module: &Module, body: Node) -> Vec<u8> {
+/// The docstring, whether the function is a generator, and whether it needs a cell that its class's maker may refuse it.
+fn residue(module: &Module, body: Node, class: Option<&Definition>) -> Vec<u8> {
+    let has_any = |node: Node, words: [&str; 2]| words.iter().any(|word| module.text(node).contains(word));
+    let bases = class.and_then(|it| it.node.child_by_field_name("superclasses"));
+    let needs_cell =
+        bases.is_some_and(|it| has_any(it, ["metaclass", "NamedTuple"])) && has_any(body, ["super(", "__class__"]);
     let mut is_generator = false;
     if module.text(body).contains("yield") {
         let mut inner: Vec<std::ops::Range<usize>> = Vec::new();
@@ -80,7 +85,7 @@ fn residue(module: &Module, body: Node) -> Vec<u8> {
             _ => {}
         });
     }
-    [&[u8::from(is_generator)], docstring(body).map_or("", |it| module.text(it)).as_bytes()].concat()
+    [&[is_generator, needs_cell].map(u8::from), docstring(body).map_or("", |it| module.text(it)).as_bytes()].concat()
 }
 
 pub fn docstring(body: Node) -> Option<Node> {

@@ -85,7 +85,7 @@ fn an_edit_changes_the_outline_or_the_body_that_it_is_in() {
     assert_eq!(before.bodies.iter().map(|(name, _)| name).collect::<Vec<_>>(), ["A.f", "A.g", "f"]);
     for (old, new, expected) in [
         ("X = 1", "X = 0", "outline"),
-        ("a=2", "a=0", "outline"),
+        ("a=2", "a=0", "outline A.f"),
         ("return 3", "if a:\n            return 3", "A.f"),
         ("return 3", "yield 3", "outline A.f"),
         ("'doc'", "'text'", "outline A.f"),

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import types
+from abc import ABCMeta
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from gc import get_referents
 from operator import is_
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from .entries import address, watch
+from .glimpses import glimpse_of
 from .places import Scope
-
-# `id` raises an audit event.
-address = object.__hash__
 
 # A value that holds more references, or has been gone through for more in all, is taken to change whenever it is used.
 _MAX_REFERENCES = 50_000
 _MAX_WORK = 400_000
 
 # How an object is gone through. The last two are not held, since they cannot change.
-_LEAF, _MUTABLE, _CACHE, _SUSPENDED, _FUNCTION, _FROZEN = range(6)
+_LEAF, _MUTABLE, _CACHE, _SUSPENDED, _OPAQUE, _WEAK, _FUNCTION, _FROZEN = range(8)
 _KINDS: dict[type, int] = {
     **dict.fromkeys((type(None), bool, int, float, complex, str, bytes, range, object), _LEAF),
     **dict.fromkeys((types.CodeType, types.FrameType, types.TracebackType, types.BuiltinFunctionType), _LEAF),
@@ -27,7 +29,10 @@ _KINDS: dict[type, int] = {
     **dict.fromkeys((tuple, frozenset, property, classmethod, staticmethod, types.MethodType), _FROZEN),
     **dict.fromkeys((types.GeneratorType, types.CoroutineType, types.AsyncGeneratorType), _SUSPENDED),
     types.FunctionType: _FUNCTION,
+    WeakKeyDictionary: _WEAK,
 }
+# Another may have its own idea of which classes are equal.
+_PLAIN_METACLASSES = (type, ABCMeta)
 # What their objects remember is none of the project's work.
 _LEAF_MODULES = {
     *("_abc", "_frozen_importlib", "_frozen_importlib_external", "_io", "_pytest", "datetime", "decimal", "fractions"),
@@ -37,6 +42,8 @@ _LEAF_MODULES = {
 
 
 def _kind_of(kind: type) -> int:
+    if glimpse_of(kind):
+        return _OPAQUE
     if issubclass(kind, (type, types.ModuleType)) or str(kind.__module__).partition(".")[0] in _LEAF_MODULES:
         return _LEAF
     return _CACHE if kind.__name__ == "_lru_cache_wrapper" else _MUTABLE
@@ -45,11 +52,6 @@ def _kind_of(kind: type) -> int:
 def is_leaf(value: object) -> bool:
     kind = type(value)
     return type(kind) is type and _KINDS.get(kind) == _LEAF
-
-
-def is_count(old: object, new: object) -> bool:
-    """A number that goes on from a positive one is a count or a time, and no remembered answer."""
-    return type(old) in (int, float) and type(new) is type(old) and old > 0  # type: ignore[operator]
 
 
 class Cell:
@@ -69,36 +71,49 @@ class Cell:
         self.changer: tuple[Scope, str, set[int]] | None = None
         self._held: list[Any] = []
         self._contents: list[Any] = []
+        self._opaque: list[tuple[Any, Any]] = []
+        self._glimpses: list[object] = []
+        self._has_entries = False
         self._work = 0
 
     def is_empty(self) -> bool:
-        return not (self._held or self.links or self.is_restless)
+        return not (self._held or self._opaque or self._has_entries or self.links or self.is_restless)
 
     def is_as_it_was(self) -> bool:
+        if self._opaque and self._glimpse() != self._glimpses:
+            return False
         contents = get_referents(*self._held)
         return len(contents) == len(self._contents) and all(map(is_, contents, self._contents)) and not self.is_restless
 
+    def _glimpse(self) -> list[object]:
+        return [look(item) for look, item in self._opaque]
+
+    def is_count(self, old: object, new: object) -> bool:
+        """A number that keeps going up is a count or a time, and no remembered answer. Its first step may be one."""
+        return bool(self.history) and type(old) in (int, float) and type(new) is type(old) and 0 < old < new  # type: ignore[operator]
+
     def has_gained(self) -> bool:
         """What is only taken out, or put in another order, brings no work with it."""
+        if self._glimpse() != self._glimpses:
+            return True
         now = get_referents(*self._held)
         counts = Counter(map(address, now))
         counts.subtract(Counter(map(address, self._contents)))
         gained = {address(it): it for it in now if counts[address(it)] > 0}.values()
         lost = [it for it in self._contents if counts[address(it)] < 0] if gained else []
-        return len(gained) > len(lost) or not all(any(is_count(old, new) for old in lost) for new in gained)
+        return len(gained) > len(lost) or not all(any(self.is_count(old, new) for old in lost) for new in gained)
 
     def fill(self, owners: dict[int, Cell], is_own: Callable[[object], bool]) -> bool:
         """Goes through the value as it is now. Returns whether it has let go of anything."""
         before = [address(it) for it in self._held]
         for place in before:
             del owners[place]
-        held, self.code, self.is_restless = [], [], self._work > _MAX_WORK
+        held, self.code, self._opaque, self.is_restless = [], [], [], self._work > _MAX_WORK
         level, size, frozen = [self.value], 0, set()
         while level and not self.is_restless:
             parents, more = [], []
             for item in level:
-                # A metaclass may have its own idea of equality.
-                kind = _KINDS.get(type(item)) if type(type(item)) is type else _kind_of(type(item))
+                kind = _KINDS.get(type(item)) if type(type(item)) in _PLAIN_METACLASSES else _kind_of(type(item))
                 if kind is None:
                     kind = _KINDS[type(item)] = _kind_of(type(item))
                 if kind == _LEAF or (kind == _CACHE and not is_own(item)):
@@ -108,6 +123,13 @@ class Cell:
                     if place not in frozen:
                         frozen.add(place)
                         more += self._parts_of(item) if kind == _FUNCTION else get_referents(item)
+                elif kind == _WEAK:
+                    watch(item)
+                    self._has_entries = True
+                elif kind == _OPAQUE:
+                    self._opaque.append((glimpse_of(type(item)), item))
+                    more += [item.get(None)] if type(item) is ContextVar and place not in frozen else []
+                    frozen.add(place)
                 elif (owner := owners.get(place)) is None:
                     owners[place] = self
                     parents.append(item)
@@ -122,6 +144,7 @@ class Cell:
             self.is_restless |= size > _MAX_REFERENCES
         self._work += size
         self._held, self._contents = held, [] if self.is_restless else get_referents(*held)
+        self._glimpses = self._glimpse()
         return any(place not in owners for place in before)
 
     def _parts_of(self, function: types.FunctionType) -> Iterable[Any]:

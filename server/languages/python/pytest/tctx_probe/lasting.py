@@ -10,8 +10,10 @@ from operator import is_
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Union
 
-from .cells import Cell, address, is_count, is_leaf
+from .cells import Cell, is_leaf
+from .entries import address, in_use
 from .functions import Functions, inner_code, is_function, key_of
+from .glimpses import AMBIENT
 from .patches import attribute
 from .places import MODULE, TESTS, Places
 
@@ -53,6 +55,11 @@ class Lasting:
         self._index: dict[Any, set[Place]] = {}
         self._entries: dict[int, frozenset[Any]] = {}
         self._plans: dict[int, frozenset[Place]] = {}
+        # For each weak dictionary, by their addresses.
+        self._values: dict[int, dict[int, Cell]] = {}
+        for ambient in AMBIENT:
+            cell = self.hold(ambient)
+            self._index.update({name: {cell} for name in ambient.names})
 
     def adopt(self, module: ModuleType, file: str) -> None:
         """Call once it has loaded."""
@@ -68,6 +75,23 @@ class Lasting:
     def release(self, cell: Cell) -> None:
         cell.value = None
         self._fill(cell)
+
+    def take_entries(self) -> tuple[list[Cell], list[Cell]]:
+        """The values of weak dictionaries that have been read since the last call, and those that have been stored."""
+        read, stored = [], []
+        while in_use:
+            place, entries = in_use.popitem()
+            cells = self._values.setdefault(place, {})
+            seen, written, entries.read, entries.written = entries.read, entries.written, set(), set()
+            read += [cells[it] for it in seen if it in cells]
+            for value in entries.find(written | {it for it in seen if it not in cells} - {place}):
+                if address(value) not in cells:
+                    cells[address(value)] = self.hold(value)
+                stored.append(cells[address(value)])
+            if len(cells) > len(entries):
+                for gone in cells.keys() - map(address, list(dict.values(entries))):
+                    self.release(cells.pop(gone))
+        return read, stored
 
     def is_plain(self, cell: Cell) -> bool:
         """Whether it is the project's own data. A library's object also changes for reasons of its own."""
@@ -126,7 +150,7 @@ class Lasting:
                 self._enter(name, cell)
                 if cell.is_cache:
                     self._enter(("any" if name.startswith("__") else "computed", namespace.file), cell)
-            if not is_first and not is_count(old, value):
+            if not is_first and not cell.is_count(old, value):
                 changed.append(cell)
         return changed
 

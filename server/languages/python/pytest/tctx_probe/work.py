@@ -110,7 +110,8 @@ class Work:
         if new := started - stretch.ran:
             ledger.unsent.append((stretch.scope, ("ran", list(new))))
             stretch.ran |= new
-        places = lasting.reach(stretch.entries, stretch.cells)
+        read, stored = lasting.take_entries()
+        places = lasting.reach(stretch.entries, stretch.cells + read)
         places.update(*map(lasting.plan, stretch.ran), *map(lasting.plan, self._functions.unwatched))
 
         used = [place for place in places if type(place) is Cell and place.history]
@@ -126,6 +127,7 @@ class Work:
                     self.sharing.add(cell.changer[1])
 
         changed = [cell for place in places if not place.is_as_it_was() for cell in lasting.changed(place)]
+        changed += stored
         if changed:
             self._pass_on(stretch, changed, inherited, file)
 
