@@ -104,6 +104,8 @@ pub enum Role {
     Helper,
     /// Stands for what loading the file does. Unlike any other scope, an edit to the file reaches it only by a link.
     Loading,
+    /// Holds the imports that stand in the file's functions. A footprint takes only those that a probe saw happen.
+    Deferred,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

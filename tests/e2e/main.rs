@@ -14,6 +14,7 @@ mod caching;
 mod commands;
 mod daemon;
 mod databases;
+mod functions;
 mod go;
 mod go_lint;
 mod go_live;

@@ -16,7 +16,7 @@ use crate::languages::Runner;
 use crate::model::{
     Aspect, BlindSpot, Config, Digest, FilePath, FileSet, Folder, InputKey, Observation, Part, Reuse, Scope, Seal,
 };
-use crate::syntax::{Reference, Unknown};
+use crate::syntax::{Reference, Role, Unknown};
 use crate::workspace::cache::Binding;
 use crate::workspace::state::State;
 
@@ -340,6 +340,10 @@ fn node_of(file: &FilePath, scope: u32) -> Node {
 
 /// Adds what the graph knows of one scope. Returns `Traits::reaches_out`.
 fn static_scope(state: &State, file: &FilePath, index: u32, inputs: &mut Vec<InputKey>, uses: &mut Vec<Node>) -> bool {
+    let scope = state.sources.facts(&state.db, file).and_then(|(facts, _)| facts.scopes.get(index as usize));
+    if scope.is_some_and(|it| it.role == Role::Deferred) {
+        return false;
+    }
     for link in state.sources.links(&state.db, file).iter().filter(|link| link.from == index) {
         match link.via {
             Via::Import | Via::Mock => uses.push(node_of(&link.to, link.to_scope)),
@@ -347,7 +351,6 @@ fn static_scope(state: &State, file: &FilePath, index: u32, inputs: &mut Vec<Inp
             Via::Data | Via::Guess => {}
         }
     }
-    let scope = state.sources.facts(&state.db, file).and_then(|(facts, _)| facts.scopes.get(index as usize));
     let compiled = scope.and_then(|it| Some((it, state.languages[state.language_of(file)?].compiled_aspect(it)?)));
     let Some((scope, aspect)) = compiled else {
         inputs.extend((index == 0 || scope.is_none()).then(|| InputKey::Source(file.clone(), Aspect::Whole)));

@@ -45,6 +45,7 @@ scenarios! {
     new_test_file
     output_folder
     parametrize_ids
+    parts_of_a_file
     patch_by_string
     plain_argv
     pytest_config

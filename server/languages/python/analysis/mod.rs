@@ -35,7 +35,7 @@ impl Grammar for PythonGrammar {
     }
 
     fn revision(&self) -> u32 {
-        2
+        3
     }
 
     fn queries(&self) -> &'static [&'static str] {

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::Node;
 
-use super::module::Module;
+use super::module::{Module, qualify};
 use super::roles;
 use crate::syntax::{Capture, Match, Places, Reference, Role, Scope, Span};
 
@@ -35,13 +35,25 @@ pub fn assemble<'a>(
             table.scopes[from].references.push(Reference::Scope(to as u32));
         }
     }
+    let is_in_function = |node: &Node| module.function_at(node.start_byte()).is_some();
+    let late = references.iter().filter(|(holder, node, _)| index(*holder) == 0 && is_in_function(node));
+    let late: FxHashSet<String> = late.filter_map(|(.., reference)| imported_name(reference)).collect();
     for (holder, node, reference) in references {
         match &reference {
             Reference::Unknown(unknown) => table.places.unknowns.push((*unknown, node.start_position().row as u32)),
             Reference::Import { name: Some(_), .. } => table.bound_hook(module, node),
             _ => {}
         }
-        table.scopes[index(holder)].references.push(reference);
+        let is_deferred = match &reference {
+            Reference::Import { .. } => true,
+            Reference::Member(name) => name.match_indices('.').any(|(at, _)| late.contains(&name[..at])),
+            _ => false,
+        };
+        let scope = match index(holder) {
+            0 if is_deferred && is_in_function(&node) => table.deferred(),
+            scope => scope,
+        };
+        table.scopes[scope].references.push(reference);
     }
     for found in matches {
         match found.capture {
@@ -51,6 +63,11 @@ pub fn assemble<'a>(
         }
     }
     table.finish()
+}
+
+fn imported_name(reference: &Reference) -> Option<String> {
+    let Reference::Import { module, name, .. } = reference else { return None };
+    Some(name.as_ref().map_or_else(|| module.clone(), |name| qualify(module, name)))
 }
 
 /// Each use of a name that one of the file's definitions has.
@@ -207,6 +224,10 @@ impl Table {
         self.scopes.push(scope);
         self.places.scopes.push(span);
         self.scopes.len() - 1
+    }
+
+    fn deferred(&mut self) -> usize {
+        self.add(Scope { role: Role::Deferred, ..Scope::default() }, self.places.scopes[0])
     }
 
     /// pytest finds hooks by name, so one may be imported or assigned as well as defined.

@@ -94,7 +94,7 @@ impl Linker<'_> {
                 Role::Test | Role::Suite => !is_collected(index),
                 // A class that pytest does not collect may be registered as a plugin.
                 Role::Fixture { automatic } => automatic || (parent != 0 && !is_collected(parent)),
-                Role::Hook => true,
+                Role::Hook | Role::Deferred => true,
                 Role::File | Role::Helper | Role::Loading => false,
             };
             if counts_for_parent {

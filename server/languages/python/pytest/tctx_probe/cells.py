@@ -21,7 +21,7 @@ _MAX_REFERENCES = 50_000
 _MAX_WORK = 400_000
 
 # How an object is gone through. The last two are not held, since they cannot change.
-_LEAF, _MUTABLE, _CACHE, _SUSPENDED, _OPAQUE, _WEAK, _FUNCTION, _FROZEN = range(8)
+_LEAF, _MUTABLE, _INSTANCE, _CACHE, _SUSPENDED, _OPAQUE, _WEAK, _FUNCTION, _FROZEN = range(9)
 _KINDS: dict[type, int] = {
     **dict.fromkeys((type(None), bool, int, float, complex, str, bytes, range, object), _LEAF),
     **dict.fromkeys((types.CodeType, types.FrameType, types.TracebackType, types.BuiltinFunctionType), _LEAF),
@@ -41,12 +41,20 @@ _LEAF_MODULES = {
 }
 
 
+class _Plain:
+    """An object that is no larger has no part that is written in C."""
+
+
 def _kind_of(kind: type) -> int:
     if glimpse_of(kind):
         return _OPAQUE
     if issubclass(kind, (type, types.ModuleType)) or str(kind.__module__).partition(".")[0] in _LEAF_MODULES:
         return _LEAF
-    return _CACHE if kind.__name__ == "_lru_cache_wrapper" else _MUTABLE
+    if kind.__name__ == "_lru_cache_wrapper":
+        return _CACHE
+    variables = next((vars(base)["__dict__"] for base in kind.__mro__ if "__dict__" in vars(base)), None)
+    is_plain = type(variables) is types.GetSetDescriptorType
+    return _INSTANCE if is_plain and kind.__basicsize__ <= _Plain.__basicsize__ else _MUTABLE
 
 
 def is_leaf(value: object) -> bool:
@@ -133,6 +141,9 @@ class Cell:
                 elif (owner := owners.get(place)) is None:
                     owners[place] = self
                     parents.append(item)
+                    if kind == _INSTANCE:
+                        # Python makes its dictionary when that is first asked for, which would look like a change.
+                        object.__getattribute__(item, "__dict__")
                     self.is_cache |= kind == _CACHE
                     self.is_restless |= kind == _SUSPENDED and _can_resume(item)
                 elif owner is not self:

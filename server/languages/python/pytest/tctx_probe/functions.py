@@ -103,6 +103,10 @@ class Functions:
             self._ledger.unsent.append((("module", path), ("functions", (path, lines))))
         return functions
 
+    def is_watched(self, code: CodeType) -> bool:
+        number = self.numbers.get(key_of(code))
+        return number is not None and number not in self.unwatched and not self._is_lost
+
     def take(self) -> set[int]:
         """Those that have started since the last call, or are running on another thread.
 

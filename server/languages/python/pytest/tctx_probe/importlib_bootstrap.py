@@ -45,10 +45,11 @@ def install(
     on_statement: Callable[..., None],
     on_call: Callable[..., None],
     known: Container[tuple[Any, ...]],
+    recent: Container[tuple[Any, ...]],
 ) -> None:
     """Reports each import once it has succeeded or failed, also that of a module which was already loaded.
 
-    A statement in a function may run thousands of times, so one that is `known` is passed over at once.
+    A statement in a function may run thousands of times, so one that is `known` or `recent` is passed over at once.
     """
     bootstrap: Any = importlib._bootstrap
     import_, import_by_name, find_spec = builtins.__import__, bootstrap._gcd_import, importlib.util.find_spec
@@ -64,7 +65,8 @@ def install(
             # A statement passes its globals, and a tuple or None. C code and people pass a list.
             is_statement = globals is not None and type(fromlist) is not list
             file = globals.get("__file__") if type(globals) is dict and type(fromlist) in _HASHABLE else None
-            if not (type(file) is str and (id(globals), file, name, level, fromlist) in known):
+            key = (id(globals), file, name, level, fromlist) if type(file) is str else ()
+            if key not in known and key not in recent:
                 package = globals.get("__package__") if level and globals else None
                 observe(on_statement if is_statement else on_call, name, package, level, fromlist)
 

@@ -50,6 +50,15 @@ def _is_imported(frame: FrameType | None) -> bool:
     return False
 
 
+def _importing_frame(frame: FrameType | None) -> FrameType | None:
+    """The one whose import statement loads the module that this frame runs."""
+    if not _is_imported(frame):
+        return None
+    while frame is not None and "importlib" in frame.f_code.co_filename and "bootstrap" in frame.f_code.co_filename:
+        frame = frame.f_back
+    return frame
+
+
 class Imports:
     """Each dotted name of the project, and each top-level name of anything else, is a shared scope."""
 
@@ -71,7 +80,7 @@ class Imports:
         patches.apply()
         ledger.on("exec", self._execute)
         ledger.on("import", self._load_extension)
-        importlib_bootstrap.install(ledger.observe, self._statement, self._call, self._statements)
+        importlib_bootstrap.install(ledger.observe, self._statement, self._call, self._statements, work.statements)
 
     def missing_names(self) -> set[str]:
         return {name for name in self._names if "." not in name and name not in sys.modules}
@@ -99,9 +108,11 @@ class Imports:
             # A fixture's or a test's own imports count only for the tests that run it.
             self._use(frame, self._ledger.holders(frame, IMPORT), name, package, level, members)
         else:
+            importer = self._work.importer(frame)
+            self._use(frame, [importer or scope], name, package, level, members)
             if frame.f_globals.get("__file__") == filename:
-                self._statements.add((id(frame.f_globals), filename, name, level, members))
-            self._use(frame, [scope], name, package, level, members)
+                known = self._work.statements if importer else self._statements
+                known.add((id(frame.f_globals), filename, name, level, members))
 
     def _call(self, frame: FrameType | None, name: str, package: str | None, level: int, members: Any) -> None:
         """Whoever asks for a module by a call may look through it, as Django does with the settings."""
@@ -174,6 +185,10 @@ class Imports:
             add(scope, ("candidate", (folder, stem)))
             if S_ISDIR(mode_of(f"{folder}/{stem}") or 0):
                 add(scope, ("candidate", (f"{folder}/{stem}", "__init__")))
+            # It failed to load, perhaps before any of it ran.
+            for path in (f"{folder}/{stem}.py", f"{folder}/{stem}/__init__.py") if module is None else ():
+                if mode_of(path):
+                    add(scope, ("read", path))
 
         file = attribute(module, "__file__")
         if isinstance(file, str) and not file.startswith("<") and self._files.is_input(file := absolute(file)):
@@ -195,7 +210,8 @@ class Imports:
         if isinstance(code, CodeType):
             kind, scope = self._places.classify(code.co_filename)
             if kind in (MODULE, TESTS) and scope and self._files.is_input(scope[1]):
-                holders = self._ledger.holders(frame, IMPORT)
+                importer = self._work.importer(_importing_frame(frame)) if kind == MODULE else None
+                holders = [importer] if importer else self._ledger.holders(frame, IMPORT)
                 self._ledger.add_all(holders, self._loading(scope[1]))
                 self._ledger.add(PROCESS, ("compiled", scope[1]))
                 if not _is_imported(frame):

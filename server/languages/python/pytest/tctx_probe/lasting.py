@@ -57,9 +57,13 @@ class Lasting:
         self._plans: dict[int, frozenset[Place]] = {}
         # For each weak dictionary, by their addresses.
         self._values: dict[int, dict[int, Cell]] = {}
-        for ambient in AMBIENT:
-            cell = self.hold(ambient)
-            self._index.update({name: {cell} for name in ambient.names})
+        self._ambient = [self.hold(it) for it in AMBIENT]
+        self._index.update({name: {cell} for cell, it in zip(self._ambient, AMBIENT) for name in it.names})
+
+    def accept_ambient(self) -> None:
+        """What pytest and its plugins have changed is nobody's work."""
+        for cell in self._ambient:
+            self._fill(cell)
 
     def adopt(self, module: ModuleType, file: str) -> None:
         """Call once it has loaded."""
@@ -138,7 +142,10 @@ class Lasting:
                 continue
             if issubclass(type(value), (type, ModuleType)):
                 self._name_namespace(name, value)
-                if issubclass(type(value), ModuleType):
+                # The import system binds a module in its package. Any other name for it is somebody's choice.
+                if issubclass(type(value), ModuleType) and (
+                    is_first or (old is _MISSING and self._is_member(namespace, name, value))
+                ):
                     continue
             if is_first and (is_leaf(value) or (name.startswith("test") and type(value) is FunctionType)):
                 continue
@@ -153,6 +160,9 @@ class Lasting:
             if not is_first and not cell.is_count(old, value):
                 changed.append(cell)
         return changed
+
+    def _is_member(self, package: Namespace, name: str, module: object) -> bool:
+        return bool(attribute(module, "__name__") == f"{package.variables.get('__name__')}.{name}")
 
     def _is_routine(self, value: object) -> bool:
         return type(value) is FunctionType or type(value).__name__ == "_lru_cache_wrapper"
@@ -169,6 +179,11 @@ class Lasting:
                 for related in filter(None, map(self._file_of, (*holder.__mro__, type(holder)))):
                     self._enter(("classes", related), namespace)
                 self._update(namespace)
+                # An enumeration hands out its members to code that does not name them.
+                if members := namespace.cells.get("_member_map_"):
+                    for routine in [key for base in holder.__mro__ if self._is_own(base) for key in vars(base)]:
+                        if not routine.startswith("__") and routine not in members.value:
+                            self._enter(routine, members)
         self._enter(("assigned", name), namespace)
 
     def _namespace(self, holder: Any, file: str) -> Namespace:

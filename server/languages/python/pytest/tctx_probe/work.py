@@ -27,6 +27,8 @@ class Stretch:
         # What else leads to lasting state: code that is no function, and the values of fixtures.
         self.entries: set[Any] = set()
         self.cells: list[Cell] = []
+        # Stands for what its functions import.
+        self.imports: Scope | None = None
         # For a module that is loading: the frame that runs it, its thread, and the module.
         self.loading: tuple[FrameType | None, int, Any] | None = None
 
@@ -39,8 +41,11 @@ class Work:
         self._stack = [Stretch(PROCESS)]
         self._fixtures: dict[Scope, Cell] = {}
         self._serial = count()
+        self._last_kind = ""
         # Test files in which one test was seen to use what another had left.
         self.sharing: set[str] = set()
+        # The import statements in functions that have run in this stretch.
+        self.statements: set[tuple[Any, ...]] = set()
         ledger.on_switch = self._switch
 
     def _switch(self, scope: Scope | None) -> None:
@@ -57,7 +62,26 @@ class Work:
             self._settle(started)
         if len(self._stack) == 1:
             self._stack[0] = Stretch(PROCESS)
+            if self._last_kind != "test":
+                self._lasting.accept_ambient()
+            self._last_kind = stretch.scope[0]
+        self.statements.clear()
         self._stack.append(stretch)
+
+    def importer(self, frame: FrameType | None) -> Scope | None:
+        """The scope that an import in this frame counts for, if it is that of a function whose calls are seen."""
+        # Once a module's `__getattr__` has imported a member, nobody calls it for that again.
+        if frame is None or frame.f_code.co_name == "__getattr__" or not self._functions.is_watched(frame.f_code):
+            return None
+        self._ledger.keep_books(self.end_modules, frame)
+        stretch = self._stack[-1]
+        if stretch.imports is None:
+            stretch.imports = self._new_scope()
+            self._ledger.add(stretch.scope, ("uses", stretch.imports))
+        return stretch.imports
+
+    def _new_scope(self) -> Scope:
+        return "shared", f"work {getpid()} {next(self._serial)}"
 
     def run_snippet(self, code: CodeType) -> None:
         self._stack[-1].entries |= entries_of(code)
@@ -103,6 +127,7 @@ class Work:
         self._stack[-1].cells += [self._fixtures[scope] for scope in scopes if scope in self._fixtures]
 
     def settle(self) -> None:
+        self.statements.clear()
         self._settle(self._functions.take())
 
     def _settle(self, started: set[int]) -> None:
@@ -133,9 +158,9 @@ class Work:
 
     def _pass_on(self, stretch: Stretch, changed: list[Cell], inherited: set[Any], file: str | None) -> None:
         """Any of the stretch's work may be in these cells, but for the tests' own: no other test would repeat that."""
-        history = ("shared", f"work {getpid()} {next(self._serial)}")
+        history = self._new_scope()
         self._ledger.unsent.append((history, ("ran", list(stretch.ran - self._functions.tests))))
-        for scope in inherited.union(cell.history for cell in changed) - {None}:
+        for scope in {stretch.imports, *inherited, *(cell.history for cell in changed)} - {None}:
             self._ledger.add(history, ("uses", scope))
         for cell in changed:
             cell.history = history

@@ -1,0 +1,3 @@
+from . import work
+
+ANSWER = work.late_import()
