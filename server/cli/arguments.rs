@@ -33,12 +33,18 @@ pub enum Command {
         /// A changed file or folder [default: the uncommitted changes]
         #[arg(long = "file", value_name = "FILE")]
         files: Vec<String>,
+        /// A function, class, constant or module, such as shop.cart::Cart.total
+        #[arg(long = "symbol", value_name = "SYMBOL")]
+        symbols: Vec<String>,
         /// Also what was committed since the merge base with this branch or commit
         #[arg(long, value_name = "REF")]
         since: Option<String>,
         /// Leave out tests that reach the change only by mocking it
         #[arg(long)]
         no_mocks: bool,
+        /// Also write the report as Markdown. If the file exists, its name gets a number
+        #[arg(long, value_name = "FILE")]
+        report_out: Option<PathBuf>,
     },
     /// Show what a file depends on, and what depends on it
     Graph {
@@ -144,6 +150,7 @@ impl Run {
         let Run { targets, all, since, dry_run, keyword, marker, fail_fast, no_cache, no_rerun_failed, fix, .. } = self;
         RunRequest {
             targets,
+            functions: Vec::new(),
             all,
             since,
             dry_run,

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod call;
+mod report_file;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -72,8 +73,8 @@ impl Cli {
                     () => code_for(report.ok || report.dry_run),
                 })
             }
-            Command::Affected { files, since, no_mocks } => {
-                self.show(command::AFFECTED, AffectedRequest { files, since, no_mocks }, reports::affected)
+            Command::Affected { files, symbols, since, no_mocks, report_out } => {
+                self.affected(AffectedRequest { files, symbols, since, no_mocks }, report_out.as_deref())
             }
             Command::Graph { file, format } => {
                 self.show(command::GRAPH, json!({ "file": file }), |report| reports::graph(report, format))
@@ -134,6 +135,15 @@ impl Cli {
 
     fn caller(&self) -> Result<Caller> {
         Ok(Caller::new(self.root()?, Home::locate()?, self.no_daemon))
+    }
+
+    fn affected(&self, request: AffectedRequest, report_out: Option<&Path>) -> Result<u8> {
+        let Some(path) = report_out else { return self.show(command::AFFECTED, request, reports::affected) };
+        let mut report: AffectedReport = parse(&self.caller()?.call(command::AFFECTED, &request)?)?;
+        let date = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
+        let written = report_file::write(path, &reports::affected_markdown(&report, &date))?;
+        report.report_file = Some(written.display().to_string());
+        self.print(&report, reports::affected(&report).into())
     }
 
     fn watch(&self, mut request: RunRequest) -> Result<u8> {

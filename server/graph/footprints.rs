@@ -64,6 +64,11 @@ impl Footprints {
         }
     }
 
+    /// Whether the input is known, and has another fingerprint on disk.
+    pub fn differs(&self, db: &Database, key: &InputKey, fingerprint: &Digest) -> bool {
+        self.inputs.get(key).is_some_and(|input| input.fingerprint(db) != *fingerprint)
+    }
+
     pub fn has_input(&self, key: &InputKey) -> bool {
         self.inputs.contains_key(key)
     }

@@ -2,6 +2,7 @@
 //!
 //! It is handed everything that it knows. It reads no file, starts no process and has never heard of pytest.
 
+pub mod calls;
 mod condense;
 mod footprints;
 mod impact;

@@ -4,8 +4,10 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use super::calls::{Calls, Modules};
 use crate::model::FilePath;
 use crate::syntax::Facts;
+use crate::syntax::symbols::Names;
 
 /// Turns references into links. It is pure: all that it knows is its own fields and `Files`.
 pub trait Resolver: Debug + Send + Sync + std::panic::RefUnwindSafe {
@@ -17,6 +19,19 @@ pub trait Resolver: Debug + Send + Sync + std::panic::RefUnwindSafe {
     /// An index over many files, made again only when something that it asked of `files` has changed.
     fn summarise(&self, _files: &dyn Files) -> Option<Summary> {
         None
+    }
+
+    /// How the paths in a file's `Names` lead to other files. Nothing if `add_calls` does it all.
+    fn modules<'a>(&'a self, _files: &'a dyn Files) -> Option<Box<dyn Modules + 'a>> {
+        None
+    }
+
+    /// Adds the calls that follow from a file's links, and that its `Names` do not spell out.
+    fn add_calls(&self, _files: &dyn Files, _path: &FilePath, _links: &[Link], _calls: &mut Calls) {}
+
+    /// What a user may call the module that a file belongs to, the usual name first.
+    fn module_names(&self, _files: &dyn Files, _path: &FilePath) -> Vec<String> {
+        Vec::new()
     }
 }
 
@@ -31,6 +46,10 @@ pub trait Files {
     /// The files at any depth below a folder.
     fn below(&self, folder: &FilePath) -> Vec<FilePath>;
     fn facts(&self, path: &str) -> Option<Arc<Facts>>;
+
+    fn names(&self, _path: &str) -> Option<Arc<Names>> {
+        None
+    }
 
     /// What `Resolver::summarise` gives for the resolver of this name.
     fn summary(&self, _resolver: &str) -> Option<Summary> {

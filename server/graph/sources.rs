@@ -7,10 +7,12 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Durability, Setter};
 
+use super::calls::{self, Calls, Network, Place};
 use super::impact::{self, Impact};
 use super::snapshot::Analysed;
 use super::{Database, Files, Link, Resolver, Snapshot, Summary};
 use crate::model::{Digest, FilePath};
+use crate::syntax::symbols::Names;
 use crate::syntax::{Analysis, Facts, Hashes, Places};
 
 /// Separate fields, so that an edit which leaves `facts` alone leaves every link alone.
@@ -23,6 +25,7 @@ pub(super) struct Source {
     content: Digest,
     hashes: Hashes,
     pub facts: Arc<Facts>,
+    names: Arc<Names>,
     places: Places,
 }
 
@@ -48,6 +51,16 @@ pub(super) fn links(db: &dyn salsa::Database, tree: Tree, source: Source) -> Vec
 }
 
 #[salsa::tracked(no_eq)]
+fn calls_in(db: &dyn salsa::Database, tree: Tree, source: Source) -> Arc<Calls> {
+    let Some(resolver) = tree.resolvers(db).get(source.language(db)) else { return Arc::default() };
+    let (files, path) = (&Lookup::new(db, tree), source.path(db));
+    let lookup = resolver.modules(files).map(|modules| calls::Lookup::new(files, modules));
+    let mut calls = lookup.map(|lookup| calls::resolve(files, lookup, path, source.names(db))).unwrap_or_default();
+    resolver.add_calls(files, path, links(db, tree, source), &mut calls);
+    Arc::new(calls)
+}
+
+#[salsa::tracked(no_eq)]
 fn summary(db: &dyn salsa::Database, tree: Tree, language: usize) -> Option<Summary> {
     tree.resolvers(db).get(language)?.summarise(&Lookup::new(db, tree))
 }
@@ -66,19 +79,23 @@ pub struct Sources {
     retired: FxHashMap<FilePath, Source>,
     /// Goes up whenever a link may have changed.
     revision: u64,
+    /// Goes up whenever the `Names` of a file change.
+    renamings: u64,
 }
 
 impl Sources {
     pub fn new(db: &Database) -> Sources {
         let tree = Tree::builder(Index::default(), Vec::new()).durability(Durability::MEDIUM).new(db);
-        Sources { tree, analysed: FxHashMap::default(), retired: FxHashMap::default(), revision: 0 }
+        Sources { tree, analysed: FxHashMap::default(), retired: FxHashMap::default(), revision: 0, renamings: 0 }
     }
 
     pub fn set(&mut self, db: &mut Database, path: &FilePath, language: usize, content: Digest, analysis: Analysis) {
         let Analysis { hashes, facts, places } = analysis;
+        let names = places.symbols.names.clone();
         let Some(source) = self.analysed.get(path).copied().or_else(|| self.retired.remove(path)) else {
             self.revision += 1;
-            self.analysed.insert(path.clone(), Source::new(db, path.clone(), language, content, hashes, facts, places));
+            let source = Source::new(db, path.clone(), language, content, hashes, facts, names, places);
+            self.analysed.insert(path.clone(), source);
             return;
         };
         self.analysed.insert(path.clone(), source);
@@ -89,6 +106,10 @@ impl Sources {
         if *source.facts(db) != facts {
             source.set_facts(db).to(facts);
             self.revision += 1;
+        }
+        if *source.names(db) != names {
+            source.set_names(db).to(names);
+            self.renamings += 1;
         }
     }
 
@@ -155,6 +176,36 @@ impl Sources {
 
     pub fn links<'db>(&self, db: &'db Database, path: &str) -> &'db [Link] {
         self.analysed.get(path).map_or(&[], |&source| links(db, self.tree, source))
+    }
+
+    /// Goes up whenever a call may have changed.
+    pub fn calls_revision(&self) -> u64 {
+        self.revision + self.renamings
+    }
+
+    pub fn calls(&self, db: &Database, path: &str) -> Arc<Calls> {
+        self.analysed.get(path).map(|&source| calls_in(db, self.tree, source).clone()).unwrap_or_default()
+    }
+
+    /// The calls in these files, and in all that those lead to.
+    pub fn network<'a>(&self, db: &Database, roots: impl Iterator<Item = &'a FilePath>) -> Network {
+        let size = |path: &FilePath| self.analysed.get(path).map_or(0, |it| it.names(db).definitions.len());
+        Network::new(roots, size, |path| self.calls(db, path))
+    }
+
+    pub fn module_names(&self, db: &Database, path: &FilePath) -> Vec<String> {
+        self.resolver(db, path).map(|it| it.module_names(&self.files(db), path)).unwrap_or_default()
+    }
+
+    /// The definitions that a file offers under a path, wherever they are.
+    pub fn exported(&self, db: &Database, file: &FilePath, path: &[&str]) -> Vec<Place> {
+        let files = &self.files(db);
+        let Some(modules) = self.resolver(db, file).and_then(|it| it.modules(files)) else { return Vec::new() };
+        calls::Lookup::new(files, modules).exported_path(file, path).named.into_iter().map(|(place, _)| place).collect()
+    }
+
+    fn resolver<'db>(&self, db: &'db Database, path: &str) -> Option<&'db Arc<dyn Resolver>> {
+        self.tree.resolvers(db).get(self.analysed.get(path)?.language(db))
     }
 
     pub fn files<'db>(&self, db: &'db Database) -> impl Files + 'db {
@@ -224,6 +275,10 @@ impl Files for Lookup<'_> {
 
     fn facts(&self, path: &str) -> Option<Arc<Facts>> {
         self.tree.index(self.db).sources.get(path).map(|source| source.facts(self.db).clone())
+    }
+
+    fn names(&self, path: &str) -> Option<Arc<Names>> {
+        self.tree.index(self.db).sources.get(path).map(|source| source.names(self.db).clone())
     }
 
     fn summary(&self, resolver: &str) -> Option<Summary> {

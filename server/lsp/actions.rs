@@ -66,6 +66,13 @@ impl Session {
                     ),
                 );
             }
+            for function in self.functions(&path, |_| 0).await {
+                let has_tests = function.counts.is_some_and(|counts| counts != [0; 5]);
+                if has_tests && overlaps(function.span.first_line, function.span.last_line) {
+                    let title = format!("Run the tests that reach {}", function.name);
+                    commands.push(self.function_command(title, &path, &function));
+                }
+            }
             commands.extend((!marks.is_empty()).then(|| self.run_command("Run the tests in this file".into(), &path)));
         }
         let workspace = &self.server.workspace;

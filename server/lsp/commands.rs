@@ -112,9 +112,13 @@ impl Session {
         token: Option<ProgressToken>,
         cancel: &CancellationToken,
     ) -> Result<RunReport> {
+        let mut request = request.clone();
+        for function in &request.functions {
+            request.targets.extend(self.editor().tests_of(function).await?);
+        }
         let task = Task::begin(self, token, "Testing", Some(cancel));
         let observer = self.follow(&task, cancel).await;
-        let report = self.server.workspace.run(&self.context, request, &observer, cancel).await;
+        let report = self.server.workspace.run(&self.context, &request, &observer, cancel).await;
         task.end(report.as_ref().ok().map(RunReport::tally)).await;
         report
     }

@@ -59,7 +59,9 @@ impl Session {
             }
             if self.abilities().lacks_lenses {
                 let text = self.text(&path);
-                let hint = |mark| diagnostic(name_range(&text, mark), DiagnosticSeverity::HINT, SOURCE, title(mark));
+                let hint = |mark: &Mark| {
+                    diagnostic(name_range(&text, &mark.span), DiagnosticSeverity::HINT, SOURCE, title(mark))
+                };
                 own.extend(marks.get(&path).into_iter().flatten().map(hint));
             }
         }

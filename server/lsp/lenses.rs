@@ -10,7 +10,8 @@ use serde_json::json;
 use super::document::at_byte;
 use super::session::Session;
 use crate::model::{FilePath, Status};
-use crate::protocol::{command, count, duration};
+use crate::protocol::{code_span, command, count, duration};
+use crate::syntax::Span;
 use crate::workspace::{Mark, MarkState};
 
 /// A hover lists this many parameters of one test.
@@ -19,7 +20,7 @@ const MAX_LISTED: usize = 10;
 impl Session {
     pub async fn code_lenses(&self, uri: &Url) -> Vec<CodeLens> {
         let Some(path) = self.path(uri) else { return Vec::new() };
-        let lenses = self.lenses_of(&path, &self.marks(&path, false).await.unwrap_or_default());
+        let lenses = self.lenses_of(&path, &self.marks(&path, false).await.unwrap_or_default()).await;
         // The state may have moved on while we worked, and the upkeep have compared it with an older answer.
         if self.lenses.lock().insert(path, lenses.clone()).is_none_or(|before| before != lenses) {
             self.edited.notify_one();
@@ -34,7 +35,7 @@ impl Session {
         let (mut all, mut is_outdated) = (FxHashMap::default(), false);
         for path in paths {
             let marks = self.marks(&path, false).await.unwrap_or_default();
-            let lenses = self.lenses_of(&path, &marks);
+            let lenses = self.lenses_of(&path, &marks).await;
             is_outdated |= self.lenses.lock().insert(path.clone(), lenses.clone()).unwrap_or_default() != lenses;
             all.insert(path, marks);
         }
@@ -45,7 +46,17 @@ impl Session {
         all
     }
 
-    fn lenses_of(&self, path: &FilePath, marks: &[Mark]) -> Vec<CodeLens> {
+    async fn lenses_of(&self, path: &FilePath, marks: &[Mark]) -> Vec<CodeLens> {
+        let mut lenses = self.test_lenses(path, marks);
+        if !self.abilities().lacks_lenses {
+            let mut functions = self.function_lenses(path).await;
+            functions.retain(|lens| !marks.iter().any(|mark| mark.span.name_line == lens.range.start.line));
+            lenses.extend(functions);
+        }
+        lenses
+    }
+
+    fn test_lenses(&self, path: &FilePath, marks: &[Mark]) -> Vec<CodeLens> {
         if marks.is_empty() {
             return Vec::new();
         }
@@ -53,26 +64,27 @@ impl Session {
         let lens =
             |range, title, target: &str| CodeLens { range, command: Some(self.run_command(title, target)), data: None };
         let tests: Vec<&MarkState> = marks.iter().flat_map(|mark| &mark.tests).map(|(_, state)| state).collect();
-        let of_tests = marks.iter().map(|mark| lens(name_range(&text, mark), title(mark), &mark.target));
+        let of_tests = marks.iter().map(|mark| lens(name_range(&text, &mark.span), title(mark), &mark.target));
         std::iter::once(lens(Range::default(), group_title(&tests), path)).chain(of_tests).collect()
     }
 
     pub fn run_command(&self, title: String, target: &str) -> Command {
-        // A relative target is looked for in the editor's folder first, which matters only if that is below the root.
+        Command::new(title, command::RUN.into(), Some(vec![json!({ "targets": [self.target(target)], "wait": false })]))
+    }
+
+    /// A relative target is looked for in the editor's folder first, which matters only if that is below the root.
+    pub fn target(&self, target: &str) -> String {
         let (root, folder) = (self.server.workspace.root().path(), std::path::Path::new(&self.context.folder));
-        let target = if folder != root && folder.starts_with(root) {
-            format!("{}/{target}", root.display())
-        } else {
-            target.into()
-        };
-        Command::new(title, command::RUN.into(), Some(vec![json!({ "targets": [target], "wait": false })]))
+        if folder != root && folder.starts_with(root) { format!("{}/{target}", root.display()) } else { target.into() }
     }
 
     /// Only on a test's header, so that it does not crowd the main server's hovers in its body.
     pub async fn hover(&self, uri: &Url, position: Position) -> Option<Hover> {
         let path = self.path(uri)?;
         let is_here = |mark: &Mark| (mark.span.first_line..=mark.span.name_line).contains(&position.line);
-        self.marks(&path, false).await.ok()?.iter().find(|mark| is_here(mark))?;
+        if !self.marks(&path, false).await.ok()?.iter().any(is_here) {
+            return self.function_hover(&path, position).await;
+        }
         let mark = self.marks(&path, true).await.ok()?.into_iter().find(is_here)?;
 
         let mut tests: Vec<_> = mark.tests.iter().collect();
@@ -80,12 +92,12 @@ impl Session {
         let mut lines: Vec<String> = tests.iter().take(MAX_LISTED).map(|(name, state)| explain(name, state)).collect();
         lines.extend((tests.len() > MAX_LISTED).then(|| format!("and {} more", tests.len() - MAX_LISTED)));
         let contents = HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value: lines.join("\n\n") });
-        Some(Hover { contents, range: Some(name_range(&self.text(&path), &mark)) })
+        Some(Hover { contents, range: Some(name_range(&self.text(&path), &mark.span)) })
     }
 }
 
-pub fn name_range(text: &Rope, mark: &Mark) -> Range {
-    let (line, (start, end)) = (mark.span.name_line, mark.span.name_columns);
+pub fn name_range(text: &Rope, span: &Span) -> Range {
+    let (line, (start, end)) = (span.name_line, span.name_columns);
     Range::new(at_byte(text, line, start as usize), at_byte(text, line, end as usize))
 }
 
@@ -150,7 +162,7 @@ fn explain(name: &str, state: &MarkState) -> String {
         MarkState::Known { outcome, is_cached, reason } => {
             let verdict = format!("{} in {}", word(symbol(state)), duration(outcome.duration_us as f64 / 1000.0));
             let detail = outcome.failure.as_ref().map(|failure| &failure.message).or(outcome.skip_reason.as_ref());
-            let detail = detail.map(|detail| format!(": {}", code(detail))).unwrap_or_default();
+            let detail = detail.map(|detail| format!(": {}", code_span(detail))).unwrap_or_default();
             format!(
                 "{verdict}{detail}. It is {}: {}.",
                 if *is_cached { "cached" } else { "run again each time" },
@@ -160,15 +172,7 @@ fn explain(name: &str, state: &MarkState) -> String {
         MarkState::Stale(reason) => format!("is stale: {}.", plain(reason)),
         MarkState::NeverRun => "is stale: it has never run.".into(),
     };
-    format!("{} {} {text}", symbol(state), code(name))
-}
-
-/// A code span that the text cannot end.
-fn code(text: &str) -> String {
-    let text = text.lines().next().unwrap_or_default();
-    let fence = "`".repeat(text.split(|char| char != '`').map(str::len).max().unwrap_or(0) + 1);
-    let padding = if fence.len() > 1 { " " } else { "" };
-    format!("{fence}{padding}{text}{padding}{fence}")
+    format!("{} {} {text}", symbol(state), code_span(name))
 }
 
 /// A reason holds paths. Those that Markdown could take for markup become code.
@@ -179,5 +183,5 @@ fn plain(text: &str) -> String {
             && !word.contains("/_")
             && !word.starts_with('_')
     };
-    text.split(' ').map(|word| if is_safe(word) { word.into() } else { code(word) }).collect::<Vec<_>>().join(" ")
+    text.split(' ').map(|word| if is_safe(word) { word.into() } else { code_span(word) }).collect::<Vec<_>>().join(" ")
 }

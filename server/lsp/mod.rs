@@ -7,6 +7,7 @@ mod commands;
 mod connection;
 mod diagnostics;
 mod document;
+mod functions;
 mod handlers;
 mod lenses;
 mod progress;

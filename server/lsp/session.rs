@@ -48,6 +48,8 @@ pub struct Abilities {
     pub refreshes_lenses: bool,
     pub shows_progress: bool,
     pub wants_results: bool,
+    /// Its user has turned off the lenses and hovers of functions.
+    pub declines_functions: bool,
 }
 
 impl Abilities {
@@ -56,11 +58,13 @@ impl Abilities {
         let lacks_lenses = capabilities.text_document.as_ref().is_some_and(|documents| documents.code_lens.is_none());
         let refresh =
             capabilities.workspace.as_ref().and_then(|workspace| workspace.code_lens.as_ref()?.refresh_support);
+        let option = |name: &str| params.initialization_options.as_ref()?.get(name)?.as_bool();
         Abilities {
             lacks_lenses: lacks_lenses && refresh != Some(true),
             refreshes_lenses: refresh.unwrap_or(!lacks_lenses),
             shows_progress: capabilities.window.as_ref().and_then(|window| window.work_done_progress) == Some(true),
-            wants_results: params.initialization_options.as_ref().is_some_and(|options| options["testResults"] == true),
+            wants_results: option("testResults") == Some(true),
+            declines_functions: option("functionLenses") == Some(false),
         }
     }
 }

@@ -27,6 +27,7 @@ pub struct Config {
     pub background: BackgroundConfig,
     /// Test files of compiled languages whose system calls are not watched.
     pub untraced: Patterns,
+    pub editor: EditorConfig,
     pub python: PythonConfig,
     pub rust: RustConfig,
     pub go: GoConfig,
@@ -43,6 +44,12 @@ pub struct BackgroundConfig {
     /// A test that last took longer is left out.
     pub slow: Seconds<5>,
     pub timeout: Seconds<30>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct EditorConfig {
+    pub function_lenses: Option<bool>,
 }
 
 /// A limit, which 0 lifts.

@@ -177,4 +177,6 @@ pub struct BlindSpot {
 pub enum Effect {
     Widened,
     Volatile,
+    /// The tests that reach a symbol this way may be missing from the answer.
+    Unseen,
 }

@@ -18,6 +18,14 @@ pub fn duration(milliseconds: f64) -> String {
     }
 }
 
+/// A Markdown code span that the text cannot end.
+pub fn code_span(text: &str) -> String {
+    let text = text.lines().next().unwrap_or_default();
+    let fence = "`".repeat(text.split(|char| char != '`').map(str::len).max().unwrap_or(0) + 1);
+    let padding = if fence.len() > 1 { " " } else { "" };
+    format!("{fence}{padding}{text}{padding}{fence}")
+}
+
 impl RunReport {
     /// Such as `12 passed, 1 failed`.
     pub fn tally(&self) -> String {

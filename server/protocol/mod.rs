@@ -7,7 +7,7 @@ mod queries;
 mod run;
 
 pub use audit::*;
-pub use describe::{count, duration};
+pub use describe::{code_span, count, duration};
 pub use queries::*;
 pub use run::*;
 use serde::{Deserialize, Serialize};

@@ -1,5 +1,7 @@
 //! Every command but `run`.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::FailureReport;
@@ -9,6 +11,8 @@ use crate::model::{BlindSpot, FilePath, Status};
 #[serde(default, deny_unknown_fields)]
 pub struct AffectedRequest {
     pub files: Vec<String>,
+    #[serde(alias = "symbol")]
+    pub symbols: Vec<String>,
     pub since: Option<String>,
     #[serde(alias = "noMocks", alias = "no-mocks")]
     pub no_mocks: bool,
@@ -24,6 +28,24 @@ pub struct AffectedReport {
     pub commands: Vec<NativeCommand>,
     pub lint: Vec<LintFinding>,
     pub not_covered: Vec<BlindSpot>,
+    pub symbols: Vec<SymbolReport>,
+    /// The number of tests for each route that any takes.
+    pub counts: BTreeMap<Route, usize>,
+    /// One line, which also says why there is no test.
+    pub summary: String,
+    pub branch: Option<String>,
+    /// Where `--report-out` has written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report_file: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SymbolReport {
+    /// In full.
+    pub name: String,
+    pub file: FilePath,
+    pub line: u32,
+    pub tests: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,11 +55,18 @@ pub struct AffectedTest {
     pub name: String,
     pub via: Route,
     pub chain: Vec<FilePath>,
+    /// For a symbol: the definitions on the way from it to the test's file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<String>,
+    /// For a symbol: the test's last run was seen to use it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub observed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Route {
+    Call,
     Import,
     Mock,
     Data,

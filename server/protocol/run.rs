@@ -9,6 +9,8 @@ use crate::model::{BlindSpot, Error, FilePath, Status};
 #[serde(default, deny_unknown_fields)]
 pub struct RunRequest {
     pub targets: Vec<String>,
+    /// Each is `FILE::NAME`, and stands for the tests that the lens of that function counts.
+    pub functions: Vec<String>,
     pub all: bool,
     pub since: Option<String>,
     #[serde(alias = "dryRun", alias = "dry-run")]

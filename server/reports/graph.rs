@@ -2,7 +2,7 @@
 
 use console::style;
 
-use super::queries::route;
+use super::affected::route;
 use super::{Page, inert};
 use crate::protocol::{GraphReport, Route};
 

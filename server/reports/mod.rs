@@ -1,5 +1,6 @@
 //! Reports as text for a person. Nothing here does more than format what it is given.
 
+mod affected;
 mod audit;
 mod graph;
 mod queries;
@@ -8,6 +9,7 @@ mod run;
 use std::borrow::Cow;
 use std::fmt::Write;
 
+pub use affected::{affected, affected_markdown};
 pub use audit::audit;
 use console::style;
 pub use graph::{GraphFormat, graph};
@@ -65,19 +67,24 @@ impl Page {
     }
 
     fn blind_spots(&mut self, spots: &[BlindSpot]) {
-        const MAX_SPOTS: usize = 3;
-        for spot in spots.iter().take(MAX_SPOTS) {
-            let label = if spot.effect == Effect::Widened { "WIDENED" } else { "VOLATILE" };
+        // What may be missing from an answer matters more than what was added to be safe.
+        let most = if spots.iter().any(|spot| spot.effect == Effect::Unseen) { MAX_LISTED / 2 } else { 3 };
+        for spot in spots.iter().take(most) {
+            let label = match spot.effect {
+                Effect::Widened => "WIDENED",
+                Effect::Volatile => "VOLATILE",
+                Effect::Unseen => "UNSEEN",
+            };
             self.labelled(
                 style(label).dim(),
                 style(format!("{}:{} {}: {}", inert(&spot.file.to_string()), spot.line, spot.kind, inert(&spot.hint)))
                     .dim(),
             );
         }
-        if spots.len() > MAX_SPOTS {
+        if spots.len() > most {
             self.labelled(
                 style(""),
-                style(format!("and {} more places; --json lists them all", spots.len() - MAX_SPOTS)).dim(),
+                style(format!("and {} more places; --json lists them all", spots.len() - most)).dim(),
             );
         }
     }

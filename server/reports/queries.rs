@@ -1,56 +1,10 @@
-//! Every report but those of `run` and `graph`.
+//! The reports that need no file of their own.
 
 use console::style;
 
 use super::{Page, inert};
 use crate::model::Status;
 use crate::protocol::*;
-
-pub(super) fn route(route: Route) -> &'static str {
-    match route {
-        Route::Import => "import",
-        Route::Mock => "mock",
-        Route::Data => "data",
-        Route::Rule => "rule",
-    }
-}
-
-pub fn affected(report: &AffectedReport) -> Page {
-    let mut page = Page::default();
-    page.list(&report.changed, |page, file| page.labelled(style("CHANGED").cyan(), inert(file)));
-    let mut files: Vec<_> = report.test_files.iter().map(|file| (file, Vec::new())).collect();
-    for test in &report.tests {
-        if let Ok(at) = report.test_files.binary_search(&test.file) {
-            files[at].1.push(test);
-        }
-    }
-    files.sort_by_key(|(_, tests)| tests.first().map(|test| test.chain.len()));
-    page.list(&files, |page, (file, tests)| {
-        let way = tests.first().map(|test| {
-            let chain: Vec<_> = test.chain.iter().map(|file| inert(file)).collect();
-            format!(" ({}) · {}: {}", count(tests.len(), "test"), route(test.via), chain.join(" → "))
-        });
-        page.labelled(
-            style("REACHES").yellow(),
-            format_args!("{}{}", inert(file), style(way.unwrap_or_default()).dim()),
-        );
-    });
-    page.list(&report.untested_modified_files, |page, file| page.labelled(style("UNTESTED").magenta(), inert(file)));
-    page.list(&report.lint, Page::finding);
-    page.blind_spots(&report.not_covered);
-    let summary = match (report.changed.len(), report.test_files.len()) {
-        (0, _) => "nothing has changed".into(),
-        (changed, 0) => format!("no test is reached by {}", count(changed, "changed file")),
-        (_, files) => format!("{} in {}", count(report.tests.len(), "test"), count(files, "file")),
-    };
-    page.labelled(style("Affected").green(), summary);
-    for command in &report.commands {
-        let folder =
-            shlex::try_quote(&command.cwd).ok().filter(|_| command.cwd != ".").map(|folder| format!("cd {folder} && "));
-        page.labelled(style("Command").green(), inert(&format!("{}{}", folder.unwrap_or_default(), command.shell)));
-    }
-    page
-}
 
 pub fn explain(report: &ExplainReport) -> Page {
     let mut page = Page::default();

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Section;
 use super::items::Item;
+use super::symbols::Symbols;
 use crate::model::Digest;
 
 /// Three parts that change at different rates: a blank line moves only `places` (and `hashes.lines`), an edit to a body
@@ -179,6 +180,7 @@ pub struct Places {
     pub unknowns: Vec<(Unknown, u32)>,
     /// The file, its imports, the others in source order, and then its aliases. Empty if the file is not divided.
     pub sections: Arc<[Section]>,
+    pub symbols: Symbols,
 }
 
 /// Lines count from 0, and columns are bytes from the start of the line (after a byte order mark).

@@ -7,6 +7,7 @@ mod nodes;
 mod pieces;
 mod query;
 mod sections;
+pub mod symbols;
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
@@ -20,6 +21,7 @@ pub use nodes::{parts, span, walk};
 pub use query::{Capture, Match};
 pub use sections::{Cut, Cuts, Section, SectionKind, Word};
 
+use self::symbols::Symbols;
 use crate::model::Digest;
 
 /// A larger file is generated data more often than code, and its tree would take some 50 MB.
@@ -77,6 +79,9 @@ pub trait Grammar: Send + Sync {
     fn facts<'a>(&self, _source: &'a [u8], _root: Node<'a>, _matches: &[Match<'a>]) -> (Facts, Places) {
         unparsed()
     }
+
+    /// `facts` and `places` are those of the same source.
+    fn symbols<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>], of: (&Facts, &Places)) -> Symbols;
 }
 
 /// How far tree-sitter's reading of a source can be trusted.
@@ -119,11 +124,13 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
     let tree = if fidelity == Fidelity::Unparsable { None } else { parse(grammar, text, edited_tree, deadline) };
     let root = tree.as_ref().map(Tree::root_node);
     let matches = root.and_then(|root| query::run(grammar, text, root, deadline));
-    if let Some(analysis) = matches.as_ref().and_then(|matches| grammar.by_tokens(text, matches)) {
+    let matched = root.zip(matches.as_deref());
+    let symbols = |of: (&Facts, &Places)| matched.map(|(root, it)| grammar.symbols(text, root, it, of));
+    if let Some(mut analysis) = matches.as_ref().and_then(|matches| grammar.by_tokens(text, matches)) {
+        analysis.places.symbols = symbols((&analysis.facts, &analysis.places)).unwrap_or_default();
         return Parsed { analysis, tree };
     }
 
-    let matched = root.zip(matches.as_deref());
     let mut cuts = matched.map(|(root, it)| grammar.cuts(text, root, it)).unwrap_or_default();
     cuts.sort();
     let exact = root.filter(|_| fidelity == Fidelity::Exact);
@@ -131,6 +138,7 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
     let hashes = hashes.map_or_else(|| hash::of_bytes(source), |it| it.with_residue(&cuts.residue));
     let (facts, mut places) = matched.map_or_else(unparsed, |(root, it)| grammar.facts(text, root, it));
     places.sections = cuts.into_sections();
+    places.symbols = symbols((&facts, &places)).unwrap_or_default();
     Parsed { analysis: Analysis { hashes, facts: Arc::new(facts), places }, tree }
 }
 

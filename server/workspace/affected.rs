@@ -9,10 +9,11 @@ use super::Workspace;
 use super::cache::{Binding, FileVerdict, TestVerdict};
 use super::run::plain_slot;
 use super::state::State;
+use super::symbols::SymbolReach;
 use crate::graph::{Impact, Via};
 use crate::languages::Unit;
 use crate::model::{Aspect, BlindSpot, CONFIG_FILE, Context, Digest, Effect, FilePath, InputKey, Result, TestId};
-use crate::protocol::{AffectedReport, AffectedRequest, AffectedTest, NativeCommand, Route};
+use crate::protocol::{AffectedReport, AffectedRequest, AffectedTest, NativeCommand, Route, count};
 use crate::syntax::{Reference, Unknown};
 
 /// Past this many, a command names the whole file.
@@ -21,7 +22,26 @@ const MAX_NAMED_TESTS: usize = 20;
 #[derive(Default)]
 pub struct Reach {
     pub files: Vec<ReachedFile>,
-    blind_spots: BTreeSet<BlindSpot>,
+    pub blind_spots: BTreeSet<BlindSpot>,
+}
+
+impl Reach {
+    /// A test that both have keeps its way in this one.
+    fn add(&mut self, other: Reach) {
+        self.blind_spots.extend(other.blind_spots);
+        let known: FxHashMap<_, _> = self.files.iter().map(|it| (it.unit, it.file.clone())).zip(0..).collect();
+        for mut reached in other.files {
+            let Some(own) = known.get(&(reached.unit, reached.file.clone())).map(|&at: &usize| &mut self.files[at])
+            else {
+                self.files.push(reached);
+                continue;
+            };
+            let names: FxHashSet<&String> = own.tests.iter().map(|test| &test.name).collect();
+            reached.tests.retain(|test| !names.contains(&test.name));
+            own.tests.extend(reached.tests);
+            own.is_whole |= reached.is_whole;
+        }
+    }
 }
 
 pub struct ReachedFile {
@@ -38,7 +58,7 @@ type Way = (Vec<FilePath>, Route);
 impl Workspace {
     pub async fn affected(&self, context: &Arc<Context>, request: &AffectedRequest) -> Result<AffectedReport> {
         let bindings = self.bindings(context).await?;
-        let from_git = request.files.is_empty() || request.since.is_some();
+        let from_git = (request.files.is_empty() && request.symbols.is_empty()) || request.since.is_some();
         let from_git = if from_git { self.changed_files(context, request.since.as_deref()).await? } else { Vec::new() };
         let mut report = self.with(|state| {
             let named = request.files.iter().map(|text| state.path(context, text)).collect::<Result<Vec<_>>>()?;
@@ -52,14 +72,18 @@ impl Workspace {
                 });
             }
             let changed: Vec<FilePath> = changed.into_iter().collect();
-            let mut reach = state.reach(&bindings, &changed);
+            let by_symbols = match &request.symbols[..] {
+                [] => SymbolReach::default(),
+                symbols => state.reach_symbols(&bindings, context, symbols, !request.no_mocks)?,
+            };
+            let mut reach = if changed.is_empty() { Reach::default() } else { state.reach(&bindings, &changed) };
             if request.no_mocks {
                 reach.files.retain_mut(|file| {
                     file.is_whole &= file.tests.extract_if(.., |test| test.via == Route::Mock).count() == 0;
                     file.is_whole || !file.tests.is_empty()
                 });
             }
-            Ok((state.affected_report(&bindings, changed, reach), named))
+            Ok((state.affected_report(&bindings, changed, reach, by_symbols), named))
         })?;
 
         // A path that is not there is a deleted file if anything still knows of it, and otherwise a slip of the hand.
@@ -77,13 +101,17 @@ impl Workspace {
                 return Err(self.with(|state| state.no_such_path(text)));
             }
         }
-        report.0.lint = self.lint_files(context, &report.0.changed).await.map(|lint| lint.lint).unwrap_or_default();
+        if !report.0.changed.is_empty() {
+            report.0.lint = self.lint_files(context, &report.0.changed).await.map(|lint| lint.lint).unwrap_or_default();
+        }
+        report.0.branch = self.repository.as_ref().and_then(|repository| repository.branch());
         Ok(report.0)
     }
 }
 
 impl State {
-    pub fn reach(&mut self, bindings: &[Binding], changed: &[FilePath]) -> Reach {
+    /// The files that have tests, each with an index into the bindings. Their footprints are loaded.
+    pub fn test_verdicts(&mut self, bindings: &[Binding], changed: &[FilePath]) -> Vec<(usize, FileVerdict)> {
         let mut verdicts = Vec::new();
         for (index, binding) in bindings.iter().enumerate() {
             let unit = &*binding.unit;
@@ -105,6 +133,11 @@ impl State {
                 }
             }
         }
+        verdicts
+    }
+
+    pub fn reach(&mut self, bindings: &[Binding], changed: &[FilePath]) -> Reach {
+        let verdicts = self.test_verdicts(bindings, changed);
         let mut observed = Observed::new(self, changed);
 
         let impact = self.sources.impact(&self.db, changed);
@@ -138,6 +171,8 @@ impl State {
                         name: test.test.name.clone(),
                         via,
                         chain,
+                        calls: Vec::new(),
+                        observed: false,
                     });
                 }
             }
@@ -225,7 +260,15 @@ impl State {
         }
     }
 
-    fn affected_report(&self, bindings: &[Binding], changed: Vec<FilePath>, reach: Reach) -> AffectedReport {
+    fn affected_report(
+        &self,
+        bindings: &[Binding],
+        changed: Vec<FilePath>,
+        by_files: Reach,
+        by_symbols: SymbolReach,
+    ) -> AffectedReport {
+        let SymbolReach { mut reach, symbols, callers } = by_symbols;
+        reach.add(by_files);
         let mut by_unit: BTreeMap<usize, Vec<TestId>> = BTreeMap::new();
         for reached in &reach.files {
             let unit = &bindings[reached.unit].unit;
@@ -265,8 +308,19 @@ impl State {
                 && !reaches_tests()
         };
         let mut modules: Vec<FilePath> = self.sources.impact(&self.db, &changed).files().into_iter().cloned().collect();
+        modules.extend(callers.into_iter().filter(|file| symbols.iter().all(|symbol| symbol.file != *file)));
         modules.retain(|file| !test_files.contains(file) && changed.binary_search(file).is_err());
         modules.sort();
+        modules.dedup();
+        let mut counts = BTreeMap::new();
+        tests.iter().for_each(|test| *counts.entry(test.via).or_default() += 1);
+        let names: Vec<&str> = symbols.iter().map(|symbol| &*symbol.name).collect();
+        let summary = match (test_files.len(), changed.len(), names.join(", ")) {
+            (0, 0, names) if names.is_empty() => "nothing has changed".into(),
+            (0, 0, names) => format!("no test reaches {names}"),
+            (0, changed, _) => format!("no test is reached by {}", count(changed, "changed file")),
+            (files, ..) => format!("{} in {}", count(tests.len(), "test"), count(files, "file")),
+        };
         AffectedReport {
             commands: commands.filter(|command| !command.argv.is_empty()).collect(),
             untested_modified_files: changed.iter().filter(is_untested).cloned().collect(),
@@ -274,13 +328,18 @@ impl State {
             affected_modules: modules,
             not_covered: reach.blind_spots.into_iter().collect(),
             lint: Vec::new(),
+            branch: None,
+            report_file: None,
             changed,
             tests,
+            symbols,
+            counts,
+            summary,
         }
     }
 }
 
-fn may_have_tests(unit: &dyn Unit, verdict: &FileVerdict) -> bool {
+pub fn may_have_tests(unit: &dyn Unit, verdict: &FileVerdict) -> bool {
     unit.is_named_like_tests(&verdict.slot.file) || verdict.record.as_ref().is_some_and(|record| record.error.is_some())
 }
 

@@ -43,6 +43,12 @@ pub struct Repository {
 }
 
 impl Repository {
+    /// Nothing while `HEAD` is detached.
+    pub fn branch(&self) -> Option<String> {
+        let head = std::fs::read_to_string(self.git_folder.join("HEAD")).ok()?;
+        Some(head.trim().strip_prefix("ref: refs/heads/")?.into())
+    }
+
     pub fn around(root: &Root) -> Option<Repository> {
         let work_tree = work_tree(root.path())?.to_owned();
         let follow = |base: &Path, file: &str, prefix: &str| {

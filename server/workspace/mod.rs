@@ -12,19 +12,21 @@ mod location;
 mod queries;
 mod run;
 mod state;
+mod symbols;
 mod targets;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-pub use editor::{Buffer, Editor, Mark, MarkState, Problem};
+pub use editor::{Buffer, Editor, FunctionMark, Mark, MarkState, Problem};
 pub use lint::Linted;
 pub use location::find_root;
 use parking_lot::Mutex;
 pub use queries::workspaces;
 pub use run::Progress;
 pub use state::Indexing;
+pub use symbols::Standing;
 use tokio::sync::{Notify, broadcast, watch};
 
 use self::background::Background;

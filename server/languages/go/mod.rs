@@ -1,6 +1,7 @@
 //! Go: static analysis, `go test`, `go vet` and golangci-lint.
 
 mod analysis;
+mod calls;
 mod embed;
 mod flags;
 mod linked;

@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::module::{Module, Origin};
 use super::platform::Platform;
-use super::{analysis, names};
+use super::{analysis, calls, names};
+use crate::graph::calls::Modules;
 use crate::graph::{Files, Link, Resolver, Summary, Via};
 use crate::model::{FilePath, glob};
 use crate::syntax::{Facts, Reference};
@@ -28,11 +29,24 @@ impl GoResolver {
     pub fn module_of(&self, path: &FilePath) -> Option<&(Arc<Module>, Platform)> {
         path.ancestors().find_map(|folder| self.modules.get(&folder))
     }
+
+    /// The Go files and native files of a folder.
+    pub fn entries(&self, files: &dyn Files, folder: &FilePath) -> Vec<FilePath> {
+        files.summary(self.name()).and_then(|it| it.downcast_ref::<Folders>()?.get(folder).cloned()).unwrap_or_default()
+    }
 }
 
 impl Resolver for GoResolver {
     fn name(&self) -> &'static str {
         "go"
+    }
+
+    fn modules<'a>(&'a self, files: &'a dyn Files) -> Option<Box<dyn Modules + 'a>> {
+        Some(Box::new(calls::Packages(self, files)))
+    }
+
+    fn module_names(&self, files: &dyn Files, path: &FilePath) -> Vec<String> {
+        calls::module_names(self, files, path)
     }
 
     fn summarise(&self, files: &dyn Files) -> Option<Summary> {

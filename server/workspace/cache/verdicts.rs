@@ -22,6 +22,8 @@ pub struct Shelves {
     last_valid: FxHashMap<Slot, Arc<Record>>,
     /// For a unit: the survey and the patterns that its candidates were worked out from.
     candidates: FxHashMap<UnitId, Candidates>,
+    /// The same allocation for as long as no record has come or gone.
+    pub stamp: Arc<()>,
 }
 
 struct Candidates {
@@ -32,6 +34,7 @@ struct Candidates {
 
 impl Shelves {
     pub fn forget(&mut self, slot: &Slot) {
+        self.stamp = Arc::default();
         self.records.remove(slot);
         self.discoveries.remove(slot);
         self.builds.remove(slot);

@@ -5,6 +5,7 @@ mod header;
 mod inputs;
 mod layout;
 mod state;
+mod symbols;
 
 #[cfg(test)]
 mod tests;
@@ -12,8 +13,10 @@ mod tests;
 use tree_sitter::{Language, Node};
 
 pub use self::inputs::VariableRead;
+pub use self::symbols::OWN_PACKAGE;
 
 use self::file::File;
+use crate::syntax::symbols::Symbols;
 use crate::syntax::{
     Cache, Capture, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span, Unknown,
     parts, span, walk,
@@ -64,6 +67,10 @@ impl Grammar for GoGrammar {
 
     fn layout(&self) -> Box<dyn Layout> {
         Box::<layout::Gaps>::default()
+    }
+
+    fn symbols<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>], of: (&Facts, &Places)) -> Symbols {
+        symbols::of(&File::new(source, root, matches), of.1)
     }
 
     fn facts<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>]) -> (Facts, Places) {

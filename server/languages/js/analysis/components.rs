@@ -38,7 +38,7 @@ pub fn analyse(source: &[u8]) -> Analysis {
     }
     rest.push(&source[copied..]);
 
-    let Analysis { hashes, facts, places } = syntax::analyse(&dialect, &code, None).analysis;
+    let Analysis { hashes, facts, mut places } = syntax::analyse(&dialect, &code, None).analysis;
     let mut facts = Arc::unwrap_or_clone(facts);
     let own = &mut facts.scopes[0].references;
     for text in &rest {
@@ -55,6 +55,7 @@ pub fn analyse(source: &[u8]) -> Analysis {
         loading.collected = loading.collected.map(|acts| acts && !is_deferred);
     }
     facts.exports.push("default".into());
+    places.symbols.offer_everything();
     let whole = Digest::of_value(&(hashes.whole, rest));
     let hashes = Hashes::undivided(whole, hashes.lines);
     Analysis { hashes, facts: Arc::new(facts), places }

@@ -13,6 +13,7 @@ pub mod settings;
 mod state;
 mod styles;
 mod suites;
+mod symbols;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -23,6 +24,7 @@ use tree_sitter::{Language, Node};
 pub use self::values::{HERE, HOLE};
 
 use self::values::File;
+use crate::syntax::symbols::Symbols;
 use crate::syntax::{
     Analysis, Cache, Cuts, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span,
 };
@@ -112,6 +114,10 @@ impl Grammar for Dialect {
 
     fn layout(&self) -> Box<dyn Layout> {
         Box::<layout::LineEnds>::default()
+    }
+
+    fn symbols<'a>(&self, source: &'a [u8], root: Node<'a>, _matches: &[Match<'a>], of: (&Facts, &Places)) -> Symbols {
+        symbols::of(&File::new(source, root), of.0, of.1)
     }
 
     fn facts<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>]) -> (Facts, Places) {

@@ -71,7 +71,7 @@ pub fn is_type_only(node: Node) -> bool {
 }
 
 /// A specifier's name and the name that it is given.
-fn renaming<'a>(file: &File<'a>, specifier: Node<'a>) -> (String, String) {
+pub fn renaming<'a>(file: &File<'a>, specifier: Node<'a>) -> (String, String) {
     let key = |field| specifier.child_by_field_name(field).map(|it| file.key(it));
     let name = key("name").unwrap_or_default();
     (name.clone(), key("alias").unwrap_or(name))

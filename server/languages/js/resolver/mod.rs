@@ -3,6 +3,7 @@
 //! An import of a name links to the file that defines it, past any barrel. A barrel itself links only to the `LOADING`
 //! scopes of what it passes on, and those lead to a file only where loading it does something.
 
+mod calls;
 mod conventions;
 mod exports;
 mod paths;
@@ -21,6 +22,7 @@ use super::analysis::{EXPORTS, LOADING, TYPES, acts_on_load, references};
 use super::catalogue::Catalogue;
 use super::names;
 use super::patterns::{Pattern, glob_in};
+use crate::graph::calls::Modules;
 use crate::graph::{Files, Link, Resolver, Summary, Via};
 use crate::model::FilePath;
 use crate::syntax::{Anchor, Facts, Location, Reference};
@@ -50,6 +52,14 @@ impl JsResolver {
 impl Resolver for JsResolver {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn modules<'a>(&'a self, files: &'a dyn Files) -> Option<Box<dyn Modules + 'a>> {
+        Some(Box::new(calls::Specifiers(self, files)))
+    }
+
+    fn module_names(&self, _files: &dyn Files, path: &FilePath) -> Vec<String> {
+        calls::module_names(path)
     }
 
     fn summarise(&self, files: &dyn Files) -> Option<Summary> {

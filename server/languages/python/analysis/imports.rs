@@ -97,7 +97,7 @@ pub fn run_module<'a>(findings: &mut Findings<'_, 'a>, node: Node<'a>, name: &st
     }
 }
 
-fn is_patch(call: &Call) -> bool {
+pub fn is_patch(call: &Call) -> bool {
     if matches!(call.method(), "setattr" | "delattr") {
         return call.receiver.is_some();
     }

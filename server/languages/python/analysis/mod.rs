@@ -12,6 +12,7 @@ mod scopes;
 mod sections;
 mod source;
 mod standard;
+mod symbols;
 mod values;
 mod words;
 
@@ -25,6 +26,7 @@ pub use standard::is_standard;
 
 use self::findings::Findings;
 use self::module::Module;
+use crate::syntax::symbols::Symbols;
 use crate::syntax::{Cache, Capture, Cuts, Facts, Fidelity, Grammar, Layout, Match, Places, Shape};
 
 pub struct PythonGrammar;
@@ -93,6 +95,10 @@ impl Grammar for PythonGrammar {
             ..Facts::default()
         };
         (facts, places)
+    }
+
+    fn symbols<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>], of: (&Facts, &Places)) -> Symbols {
+        symbols::of(&Module::new(source, matches), root, matches, of.1)
     }
 }
 

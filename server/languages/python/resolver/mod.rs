@@ -1,5 +1,6 @@
 //! Turns a Python file's references into links, as the import system and pytest would follow them.
 
+mod calls;
 mod data;
 mod fixtures;
 mod modules;
@@ -15,6 +16,7 @@ use self::modules::Modules;
 use self::roots::Roots;
 use super::analysis::qualify;
 use super::projects::{Project, Projects};
+use crate::graph::calls::Calls;
 use crate::graph::{Files, Link, Resolver, Via};
 use crate::model::FilePath;
 use crate::syntax::{Facts, Reference, Role};
@@ -57,6 +59,18 @@ impl Resolver for PythonResolver {
         links.sort_unstable();
         links.dedup();
         links
+    }
+
+    fn modules<'a>(&'a self, files: &'a dyn Files) -> Option<Box<dyn crate::graph::calls::Modules + 'a>> {
+        Some(Box::new(calls::Importers { resolver: self, files, known: Default::default() }))
+    }
+
+    fn add_calls(&self, files: &dyn Files, path: &FilePath, links: &[Link], calls: &mut Calls) {
+        calls::add(self, files, path, links, calls);
+    }
+
+    fn module_names(&self, files: &dyn Files, path: &FilePath) -> Vec<String> {
+        calls::module_names(files, path)
     }
 }
 

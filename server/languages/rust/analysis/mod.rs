@@ -14,17 +14,19 @@ mod locals;
 mod mentions;
 mod paths;
 mod scopes;
+mod symbols;
 mod tokens;
 
 #[cfg(test)]
 mod tests;
 
-use tree_sitter::Language;
+use tree_sitter::{Language, Node};
 
 use self::locals::Locals;
 use self::tokens::Tokens;
 use crate::model::Aspect;
-use crate::syntax::{Analysis, Cache, Fidelity, Grammar, Match, Scope};
+use crate::syntax::symbols::Symbols;
+use crate::syntax::{Analysis, Cache, Facts, Fidelity, Grammar, Match, Places, Scope};
 
 /// The scopes that every file has, after its own.
 pub const ORDER: usize = 1;
@@ -58,6 +60,10 @@ impl Grammar for RustGrammar {
 
     fn fidelity(&self, _source: &[u8], _had_mark: bool) -> Fidelity {
         Fidelity::Approximate
+    }
+
+    fn symbols(&self, _source: &[u8], _root: Node, _matches: &[Match], of: (&Facts, &Places)) -> Symbols {
+        symbols::of(of.0, of.1)
     }
 
     fn by_tokens(&self, source: &[u8], matches: &[Match]) -> Option<Analysis> {

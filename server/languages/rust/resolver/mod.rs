@@ -2,6 +2,7 @@
 //!
 //! It infers no types. So a type leads to all of its `impl`s, and a name that several items could answer leads to each.
 
+mod calls;
 mod catalogue;
 mod conditions;
 mod data;
@@ -28,6 +29,7 @@ pub use self::catalogue::Crates;
 use self::links::Linker;
 use self::tree::Tree;
 use super::layout::Layout;
+use crate::graph::calls::Calls;
 use crate::graph::{Files, Link, Resolver, Summary};
 use crate::model::FilePath;
 use crate::syntax::Facts;
@@ -52,6 +54,14 @@ impl Resolver for RustResolver {
 
     fn links(&self, files: &dyn Files, path: &FilePath, _facts: &Facts) -> Vec<Link> {
         Crates::of(files).map(|it| it.links(path)).unwrap_or_default()
+    }
+
+    fn add_calls(&self, files: &dyn Files, path: &FilePath, links: &[Link], calls: &mut Calls) {
+        calls::add(files, path, links, calls);
+    }
+
+    fn module_names(&self, files: &dyn Files, path: &FilePath) -> Vec<String> {
+        calls::module_names(files, path)
     }
 
     fn summarise(&self, files: &dyn Files) -> Option<Summary> {

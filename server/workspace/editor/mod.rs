@@ -1,5 +1,7 @@
 //! One editor's view: the stored results, as they would stand if its unsaved buffers were on disk.
 
+mod functions;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -7,10 +9,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tree_sitter::Tree;
 
+pub use self::functions::FunctionMark;
 use super::Workspace;
 use super::cache::{Binding, FileVerdict, Reasons, TestVerdict, bytes_fingerprint, source_fingerprint};
 use super::run::{named_slot, plain_slot};
 use super::state::State;
+use super::symbols::Coverage;
 use crate::graph::{Footprints, View};
 use crate::languages::SourceFile;
 use crate::model::{Context, Digest, Failure, FilePath, Frame, InputKey, Outcome, Result, Reuse, Status, TestId};
@@ -21,6 +25,8 @@ pub struct Editor {
     workspace: Arc<Workspace>,
     context: Arc<Context>,
     view: View,
+    /// For the files that it has open.
+    coverage: tokio::sync::Mutex<FxHashMap<FilePath, Coverage>>,
 }
 
 #[derive(Clone)]
@@ -64,7 +70,7 @@ type Buffers = FxHashMap<FilePath, Buffer>;
 impl Workspace {
     pub fn editor(self: &Arc<Self>, context: Arc<Context>) -> Editor {
         let view = self.with(|state| state.spare_views.pop().unwrap_or_else(|| Footprints::new_view(&state.db)));
-        Editor { workspace: self.clone(), context, view }
+        Editor { workspace: self.clone(), context, view, coverage: Default::default() }
     }
 
     pub fn key(&self, path: &Path) -> FilePath {
@@ -157,14 +163,23 @@ impl Editor {
 
     /// Feeds the unsaved buffers into salsa. Only inputs of footprints that have been loaded can be overridden.
     fn view_with(&self, state: &mut State, buffers: &Buffers) -> View {
-        let unsaved = buffers
-            .iter()
-            .filter(|(path, buffer)| buffer.is_unsaved && state.disk.content(path) != Some(buffer.content));
-        let unsaved: Vec<(&FilePath, &Buffer)> = unsaved.collect();
+        let (is_saved, overrides) = (state.unsaved(buffers).is_empty(), state.overrides(buffers));
+        state.footprints.set_overrides(&mut state.db, self.view, overrides);
+        if is_saved { state.saved } else { self.view }
+    }
+}
+
+impl State {
+    fn unsaved<'a>(&mut self, buffers: &'a Buffers) -> Vec<(&'a FilePath, &'a Buffer)> {
+        buffers.iter().filter(|(path, it)| it.is_unsaved && self.disk.content(path) != Some(it.content)).collect()
+    }
+
+    /// The fingerprints that the inputs in unsaved buffers have there.
+    fn overrides(&mut self, buffers: &Buffers) -> Vec<(InputKey, Digest)> {
         let mut overrides = Vec::new();
-        for (path, buffer) in &unsaved {
-            let bytes = bytes_fingerprint(buffer.content, state.disk.node(path).executable);
-            for key in state.inputs.keys_of(path) {
+        for (path, buffer) in self.unsaved(buffers) {
+            let bytes = bytes_fingerprint(buffer.content, self.disk.node(path).executable);
+            for key in self.inputs.keys_of(path) {
                 match (key, &buffer.analysis) {
                     (InputKey::Source(_, aspect), Some(analysis)) => {
                         overrides.push((key.clone(), source_fingerprint(&analysis.hashes, aspect)))
@@ -173,15 +188,12 @@ impl Editor {
                     _ => {}
                 }
             }
-            let sets = state.inputs.file_sets().to_vec().into_iter().filter(|set| state.is_in_set(set, path));
+            let sets = self.inputs.file_sets().to_vec().into_iter().filter(|set| self.is_in_set(set, path));
             overrides.extend(sets.map(|set| (InputKey::Files(set), bytes)));
         }
-        state.footprints.set_overrides(&mut state.db, self.view, overrides);
-        if unsaved.is_empty() { state.saved } else { self.view }
+        overrides
     }
-}
 
-impl State {
     fn marks(
         &mut self,
         view: View,

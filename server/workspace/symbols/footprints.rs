@@ -1,0 +1,74 @@
+//! Looks for inputs in recorded footprints, which is how tctx knows what a test was seen to run.
+
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+
+use crate::graph::calls::Place;
+use crate::model::{Aspect, Digest, InputKey};
+use crate::syntax::SectionKind;
+use crate::syntax::symbols::FILE;
+use crate::workspace::state::State;
+
+/// Says which of several groups of inputs a footprint has one of. Each part is looked at once.
+#[derive(Default)]
+pub struct Search {
+    groups: FxHashMap<InputKey, Vec<usize>>,
+    found: FxHashMap<Digest, Arc<FixedBitSet>>,
+    none: Arc<FixedBitSet>,
+}
+
+impl Search {
+    pub fn new(groups: Vec<Vec<InputKey>>) -> Search {
+        let mut search = Search::default();
+        for (index, keys) in groups.into_iter().enumerate() {
+            keys.into_iter().for_each(|key| search.groups.entry(key).or_default().push(index));
+        }
+        search
+    }
+
+    /// The footprint must have been loaded.
+    pub fn find(&mut self, state: &State, footprint: &Digest) -> Arc<FixedBitSet> {
+        let mut pending = Vec::from_iter((!self.groups.is_empty()).then_some((*footprint, false)));
+        while let Some((id, parts_done)) = pending.pop() {
+            let Some(part) = state.footprints.part(&id).filter(|_| !self.found.contains_key(&id)) else { continue };
+            if !parts_done {
+                pending.push((id, true));
+                pending.extend(part.parts.iter().map(|&part| (part, false)));
+                continue;
+            }
+            let mut all = self.none.clone();
+            for inner in part.parts.iter().filter_map(|part| self.found.get(part)) {
+                if all.is_subset(inner) {
+                    all = inner.clone();
+                } else if !inner.is_subset(&all) {
+                    Arc::make_mut(&mut all).union_with(inner);
+                }
+            }
+            for &group in part.inputs.iter().filter_map(|key| self.groups.get(key)).flatten() {
+                Arc::make_mut(&mut all).grow_and_insert(group);
+            }
+            self.found.insert(id, all);
+        }
+        self.found.get(footprint).unwrap_or(&self.none).clone()
+    }
+}
+
+impl State {
+    /// The inputs that a footprint has if its test was seen to use a definition.
+    pub(super) fn observable_keys(&self, (file, index): &Place) -> Vec<InputKey> {
+        let Some((_, places)) = self.sources.facts(&self.db, file) else { return Vec::new() };
+        let Some(span) = places.symbols.spans.get(*index as usize).filter(|_| *index != FILE) else {
+            return Vec::new();
+        };
+        let is_inside = |first, last| span.first_line <= first && last <= span.last_line;
+        let inside = places.sections.iter().filter(|it| is_inside(it.definition.first_line, it.definition.last_line));
+        let aspects = inside.filter_map(|section| match section.kind {
+            SectionKind::Body => Some(Aspect::Body(section.name.clone())),
+            SectionKind::Value => Some(Aspect::Named(section.name.clone())),
+            _ => None,
+        });
+        aspects.map(|aspect| InputKey::Source(file.clone(), aspect)).collect()
+    }
+}
