@@ -1,0 +1,3 @@
+package incomes
+
+func Gross(pay int) int { return pay * 2 }

@@ -1,0 +1,1 @@
+export const gross = (pay: number) => pay * 2;

@@ -1,0 +1,3 @@
+export * as incomes from "./incomes";
+export * from "./parcels";
+export { gross as weigh } from "./weights";

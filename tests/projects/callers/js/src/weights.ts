@@ -1,0 +1,5 @@
+export function gross(net: number) {
+  return net + 2;
+}
+
+export const unused = () => 0;

@@ -1,0 +1,2 @@
+def gross(pay):
+    return pay * 2

@@ -1,0 +1,2 @@
+def ask(item, question):
+    return getattr(item, question)()

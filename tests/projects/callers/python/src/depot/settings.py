@@ -1,0 +1,1 @@
+ON_ARRIVAL = "depot.incomes.gross"

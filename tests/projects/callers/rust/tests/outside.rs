@@ -1,0 +1,4 @@
+#[test]
+fn reexport() {
+    assert_eq!(the_depot::weigh(1), 3);
+}
