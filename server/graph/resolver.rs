@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use super::calls::{Calls, Modules};
+use super::calls::{Calls, Modules, Place};
 use crate::model::FilePath;
 use crate::syntax::Facts;
 use crate::syntax::symbols::Names;
@@ -28,6 +28,11 @@ pub trait Resolver: Debug + Send + Sync + std::panic::RefUnwindSafe {
 
     /// Adds the calls that follow from a file's links, and that its `Names` do not spell out.
     fn add_calls(&self, _files: &dyn Files, _path: &FilePath, _links: &[Link], _calls: &mut Calls) {}
+
+    /// The definitions that a file passes on under a path, in a language without `modules`.
+    fn passed_on(&self, _files: &dyn Files, _file: &FilePath, _path: &[&str]) -> Vec<Place> {
+        Vec::new()
+    }
 
     /// What a user may call the module that a file belongs to, the usual name first.
     fn module_names(&self, _files: &dyn Files, _path: &FilePath) -> Vec<String> {

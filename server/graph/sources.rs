@@ -200,7 +200,8 @@ impl Sources {
     /// The definitions that a file offers under a path, wherever they are.
     pub fn exported(&self, db: &Database, file: &FilePath, path: &[&str]) -> Vec<Place> {
         let files = &self.files(db);
-        let Some(modules) = self.resolver(db, file).and_then(|it| it.modules(files)) else { return Vec::new() };
+        let Some(resolver) = self.resolver(db, file) else { return Vec::new() };
+        let Some(modules) = resolver.modules(files) else { return resolver.passed_on(files, file, path) };
         calls::Lookup::new(files, modules).exported_path(file, path).named.into_iter().map(|(place, _)| place).collect()
     }
 

@@ -37,6 +37,8 @@ pub struct Names {
     pub exports: Option<Vec<(String, String)>>,
     /// Names joined by dots. One that begins with a dot is a member of some value.
     pub paths: Vec<Box<str>>,
+    /// The language writes `::` between a name and one inside it.
+    uses_colons: bool,
     /// The indices of the definitions, by parent and name.
     sorted: Vec<u32>,
 }
@@ -172,6 +174,11 @@ impl Names {
         names.reverse();
         names
     }
+
+    /// The same as the language writes it.
+    pub fn written(&self, index: u32) -> String {
+        self.qualified(index).join(if self.uses_colons { "::" } else { "." })
+    }
 }
 
 /// Gathers a file's symbols in any order.
@@ -189,6 +196,11 @@ impl Builder {
         let (names, (blind, mentions, paths)) =
             (Names { definitions: vec![file], ..Names::default() }, Default::default());
         Builder { names, spans: vec![Span::default()], blind, mentions, paths }
+    }
+
+    pub fn with_colons(mut self) -> Builder {
+        self.names.uses_colons = true;
+        self
     }
 
     pub fn define(&mut self, parent: u32, kind: Kind, name: &str, span: Span) -> u32 {

@@ -7,7 +7,7 @@ use lsp_types::Url;
 use super::state::State;
 use crate::model::{Context, Error, ErrorCode, FilePath, Result, Root, name_from_text};
 
-const MAX_CANDIDATES: usize = 5;
+pub const MAX_CANDIDATES: usize = 5;
 /// Longer than any path or test name that a person or a runner makes.
 const MAX_COMPARED: usize = 500;
 

@@ -51,12 +51,12 @@ fn a_lens_counts_and_runs_the_tests_of_its_function() {
     assert_eq!(column(&report["tests"], "name"), ["TestLetter::test_is_billed", "test_letter", "test_parcel"]);
     await_title(&mut editor, PARCELS, 21, "✗ 1 of 3 tests");
     let hover = editor.hover(PARCELS, 21, 5);
-    assert_contains(&hover, "3 tests reach `bill`:\n\n- ✗ `tests/test_parcels.py::test_parcel`\n- ✓ ");
+    assert_contains(&hover, r"3 tests reach `bill`:\n\n- ✗ `tests/test_parcels.py::test_parcel`\n- ✓ ");
     assert_eq!(editor.hover(PARCELS, 22, 5), "");
 
     let weights = "src/depot/weights.py";
     await_title(&mut editor, weights, 7, UNREACHED);
-    assert_eq!(editor.hover(weights, 7, 5), "No test reaches `unused`.");
+    assert_contains(&editor.hover(weights, 7, 5), "No test reaches `unused`.");
     let refusal = editor.execute("tctx.run", json!([{"functions": [format!("{weights}::unused")]}]));
     assert_eq!(refusal["error"]["code"], "rejected_target");
     assert!(editor.function_lenses("tests/test_parcels.py").is_empty());

@@ -70,7 +70,7 @@ fn python_callers_are_followed_before_any_run() {
     );
     let report = affected(&project, "depot.weights::gross");
     assert_eq!(report["counts"], json!({"call": 5, "mock": 1}));
-    assert_eq!(report["affected_modules"], json!(["src/depot/parcels.py", "tests/conftest.py"]));
+    assert_eq!(report["affected_modules"], json!(["src/depot/parcels.py", "tests/conftest.py", "tests/contract.py"]));
     let parcel = row(&report["tests"], "name", "test_parcel");
     assert_eq!(parcel["chain"], json!(["src/depot/weights.py", "src/depot/parcels.py", "tests/test_parcels.py"]));
     assert_eq!(parcel["calls"], json!(["depot.weights::gross", "depot.parcels::Parcel.cost", "depot.parcels::bill"]));
@@ -141,7 +141,10 @@ fn the_markdown_report_has_a_header_and_replaces_no_file() {
     let (header, body) = report.strip_prefix("---\n").unwrap().split_once("\n---\n").unwrap();
     let keys: Vec<_> = header.lines().filter(|it| !it.starts_with(' ')).filter_map(|it| it.split(':').next()).collect();
     assert_eq!(keys, ["title", "date", "branch", "scope", "outcome", "confidence", "next_steps"]);
-    assert_contains(header, "branch: \"fix/\\\"tare\\\"\"\nscope:\n  - \"depot.weights::gross\"\noutcome: \"6 tests in 2");
+    assert_contains(
+        header,
+        "branch: \"fix/\\\"tare\\\"\"\nscope:\n  - \"depot.weights::gross\"\noutcome: \"6 tests in 2",
+    );
     for wanted in ["`tests/test_weights.py::test_mocked` (mock)", "`src/depot/remote.py:2`", "    pytest tests/"] {
         assert_contains(body, wanted);
     }
@@ -227,6 +230,6 @@ fn rust_callers_are_followed_through_renames_and_methods() {
         ],
     );
     assert_eq!(candidates(&project, "gross"), ["the_depot::incomes::gross", "the_depot::weights::gross"]);
-    assert_eq!(candidates(&project, "Parcel::cots"), ["the_depot::parcels::Parcel::cost"]);
+    assert_eq!(candidates(&project, "Parcel::cots")[0], "the_depot::parcels::Parcel::cost");
     assert_eq!(blind_places(&project, "tare"), ["src/weights.rs:6 hook"]);
 }

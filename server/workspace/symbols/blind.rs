@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::calls::{Network, Point, Wave};
 use crate::model::{BlindSpot, Effect, FilePath};
-use crate::syntax::Unknown;
 use crate::syntax::symbols::{Blindness, Kind};
+use crate::syntax::{Role, Unknown};
 use crate::workspace::state::State;
 
 const OBSERVE: &str = "run the tests once, so that tctx can add those that it sees get there";
@@ -15,7 +15,7 @@ const OBSERVE: &str = "run the tests once, so that tctx can add those that it se
 /// The definitions that call something by a computed name.
 pub struct Sites {
     all: Vec<Point>,
-    /// The classes of the symbols that are methods.
+    /// The classes of the methods on the way.
     classes: Vec<Point>,
     /// Those of `all` that some test reaches along with one of the classes.
     near: FxHashSet<Point>,
@@ -29,7 +29,7 @@ impl Sites {
 }
 
 impl State {
-    pub(super) fn dispatch_sites(&self, network: &Network, targets: &[Point]) -> Sites {
+    pub(super) fn dispatch_sites(&self, network: &Network, callers: &[Point]) -> Sites {
         let of_file = |file: &FilePath| {
             let blind = self.sources.facts(&self.db, file).into_iter().flat_map(|(_, places)| &places.symbols.blind);
             blind
@@ -37,7 +37,7 @@ impl State {
                 .filter_map(|it| network.point(file, it.definition))
                 .collect::<Vec<_>>()
         };
-        let classes = targets.iter().flat_map(|&point| network.classes_of(point)).collect();
+        let classes = callers.iter().flat_map(|&point| network.classes_of(point)).collect();
         Sites { all: self.disk.files().iter().flat_map(of_file).collect(), classes, near: Default::default() }
     }
 
@@ -57,20 +57,25 @@ impl State {
     pub(super) fn blind_places(&self, network: &Network, callers: &[Point], sites: &Sites) -> BTreeSet<BlindSpot> {
         let mut on_the_way: FxHashMap<&FilePath, FxHashSet<u32>> = FxHashMap::default();
         let mut names = FxHashSet::default();
+        // Those with a caller that other code may use, unlike a test or a fixture.
+        let mut libraries = FxHashSet::default();
         for (file, index) in callers.iter().filter_map(|&point| network.place(point)) {
             on_the_way.entry(file).or_default().insert(*index);
-            let definitions = self.sources.facts(&self.db, file).map(|(_, it)| &it.symbols.names.definitions);
-            names.extend(definitions.and_then(|all| Some(&*all.get(*index as usize)?.name)));
+            let Some((facts, places)) = self.sources.facts(&self.db, file) else { continue };
+            let Some(definition) = places.symbols.names.definitions.get(*index as usize) else { continue };
+            let role = definition.scope.and_then(|scope| Some(facts.scopes.get(scope as usize)?.role));
+            libraries.extend((!matches!(role, Some(Role::Test | Role::Suite | Role::Fixture { .. }))).then_some(file));
+            names.insert(&*definition.name);
         }
         let impact = self.sources.impact(&self.db, &[]);
         let users: FxHashSet<FilePath> =
-            on_the_way.keys().flat_map(|file| impact.direct_dependents(file)).map(|(file, _)| file).collect();
+            libraries.iter().flat_map(|file| impact.direct_dependents(file)).map(|(file, _)| file).collect();
 
         let mut spots = BTreeSet::new();
         for file in self.disk.files() {
             let Some((_, places)) = self.sources.facts(&self.db, file) else { continue };
             let (symbols, own) = (&places.symbols, on_the_way.get(file));
-            let is_near = own.is_some() || users.contains(file);
+            let is_near = libraries.contains(file) || users.contains(file);
             let is_caller = |index: &u32| own.is_some_and(|own| own.contains(index));
             let mut add = |line: u32, kind: &str, hint: String| {
                 spots.insert(BlindSpot {
@@ -85,7 +90,11 @@ impl State {
             let hook = |index| format!("code that does not name `{}` calls it; {OBSERVE}", name(index));
             for blind in &symbols.blind {
                 let (index, line) = (blind.definition, blind.line);
-                let is_site = || is_near || network.point(file, index).is_some_and(|it| sites.near.contains(&it));
+                let is_site = || {
+                    is_near
+                        || is_caller(&index)
+                        || network.point(file, index).is_some_and(|it| sites.near.contains(&it))
+                };
                 match &blind.kind {
                     Blindness::Dispatch if is_site() => {
                         add(line, "dynamic-dispatch", format!("what this calls is picked at run time; {OBSERVE}"))
@@ -117,7 +126,8 @@ impl State {
             // Only a framework has a use for a table of functions that no code names.
             for &index in own.into_iter().flatten() {
                 let is_value = symbols.names.definitions.get(index as usize).is_some_and(|it| it.kind == Kind::Value);
-                let point = network.point(file, index).filter(|_| is_value);
+                let is_text = || symbols.blind.iter().any(|it| it.definition == index);
+                let point = network.point(file, index).filter(|_| is_value && !is_text());
                 if point.is_some_and(|it| !network.is_named(it) && it != callers[0]) {
                     let hint = format!("no code names `{}`, but a framework may read it; {OBSERVE}", name(index));
                     add(symbols.spans[index as usize].name_line, "hook", hint);

@@ -15,8 +15,8 @@ use super::roster::Member;
 use crate::graph::calls::{Place, Point, members};
 use crate::languages::Unit;
 use crate::model::{Aspect, FilePath, InputKey, Outcome, Reuse, Status, TestId};
+use crate::syntax::Facts;
 use crate::syntax::symbols::{Kind, Names};
-use crate::syntax::{Facts, Role};
 use crate::workspace::cache::Binding;
 use crate::workspace::state::State;
 
@@ -68,15 +68,10 @@ pub struct Coverage {
 impl Coverage {
     /// The qualified name and the index of each function that is no test.
     pub fn functions_in(facts: &Facts, names: &Names) -> Vec<(String, u32)> {
-        let is_test = |index: u32| {
-            let scope = names.definitions[index as usize].scope.and_then(|scope| facts.scopes.get(scope as usize));
-            let item = names.definitions[index as usize].scope.and_then(|scope| facts.items.get(scope as usize));
-            scope.is_some_and(|_| item.is_some_and(|item| item.is_test))
-                || scope.is_some_and(|it| it.role == Role::Test && it.collected == Some(true))
-        };
+        let is_test = |index: u32| facts.items.get(index as usize).is_some_and(|item| item.is_test);
         let all =
             (0..names.definitions.len() as u32).filter(|&it| names.definitions[it as usize].kind == Kind::Function);
-        all.filter(|&it| is_symbol(names, it) && !is_test(it)).map(|it| (names.qualified(it).join("."), it)).collect()
+        all.filter(|&it| is_symbol(names, it) && !is_test(it)).map(|it| (names.written(it), it)).collect()
     }
 
     /// Nothing for a function that the saved file does not have.

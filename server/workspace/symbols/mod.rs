@@ -57,7 +57,8 @@ impl State {
         let network = self.sources.network(&self.db, sources.chain(starts.iter().flatten().map(|(file, _)| file)));
         let targets: Vec<Vec<Point>> = symbols.iter().map(|symbol| network.points(&symbol.places)).collect();
         let starts: Vec<Vec<Point>> = starts.iter().map(|start| network.points(start)).collect();
-        let mut sites = self.dispatch_sites(&network, &targets.concat());
+        let callers = self.callers(&network, &homes, &targets.concat(), &FxHashSet::default());
+        let mut sites = self.dispatch_sites(&network, &callers);
         let mut ways: Vec<Vec<Way>> = roster.iter().map(|_| Vec::new()).collect();
         network.spread(&starts, true, |wave| {
             for (symbol, targets) in targets.iter().enumerate() {

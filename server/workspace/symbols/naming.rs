@@ -1,12 +1,12 @@
 //! Finds the definitions that a user's text names, and gives each definition a name that finds it again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::graph::calls::Place;
 use crate::model::{Context, Error, ErrorCode, FilePath, Result};
 use crate::syntax::symbols::{FILE, Kind, Names};
 use crate::workspace::state::State;
-use crate::workspace::targets::{Target, nearest};
+use crate::workspace::targets::{MAX_CANDIDATES, Target};
 
 /// An ambiguous name is answered with this many of its meanings.
 const MAX_MEANINGS: usize = 50;
@@ -55,7 +55,7 @@ impl Source<'_> {
     }
 
     fn name_of(&self, index: u32) -> String {
-        let inner = self.names.definitions.get(index as usize).map(|_| self.names.qualified(index).join("."));
+        let inner = self.names.definitions.get(index as usize).map(|_| self.names.written(index));
         inner.filter(|it| !it.is_empty()).map_or(self.module().into(), |inner| format!("{}::{inner}", self.module()))
     }
 
@@ -186,17 +186,21 @@ fn within_file(source: &Source, wanted: &[&str]) -> Meanings {
     meanings
 }
 
-/// The names that end most like the text, and among those the ones that are most like it as a whole.
+/// The names whose last part is most like the text's, in the order of their likeness to all of it.
 fn alike(all: &[Source], text: &str) -> Vec<String> {
-    let last = parts(text).last().map(|it| it.to_lowercase()).unwrap_or_default();
-    let mut ranked = Vec::new();
+    let (wanted, mut found) = (parts(text), Vec::new());
+    let distance = |name: &[&str], count: usize| {
+        let ending = |parts: &[&str]| parts[parts.len().saturating_sub(count)..].join(".").to_lowercase();
+        strsim::osa_distance(&ending(&wanted), &ending(name))
+    };
     for source in all {
         let own = source.symbols().map(|index| (&*source.names.definitions[index as usize].name, index));
-        for (name, index) in own.chain(parts(source.module()).last().map(|name| (*name, FILE))) {
-            ranked.push((strsim::osa_distance(&last, &name.to_lowercase()), source, index));
-        }
+        let names = own.chain(parts(source.module()).last().map(|name| (*name, FILE)));
+        found.extend(names.map(|(name, index)| (distance(&[name], 1), source, index)));
     }
-    let least = ranked.iter().map(|(distance, ..)| *distance).min().unwrap_or_default();
-    let near = ranked.iter().filter(|(distance, ..)| *distance <= least + usize::from(least > 1));
-    nearest(text, near.map(|(_, source, index)| source.name_of(*index)))
+    let least = found.iter().map(|(distance, ..)| *distance).min().unwrap_or_default();
+    let near = found.iter().filter(|(distance, ..)| *distance <= least + usize::from(least > 1));
+    let names = near.map(|(_, source, index)| source.name_of(*index));
+    let ranked: BTreeSet<_> = names.map(|name| (distance(&parts(&name), wanted.len()), name)).collect();
+    ranked.into_iter().take(MAX_CANDIDATES).map(|(_, name)| name).collect()
 }

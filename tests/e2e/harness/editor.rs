@@ -224,9 +224,19 @@ impl Editor<'_> {
         self.notify("textDocument/didClose", json!({"textDocument": self.document(file)}));
     }
 
-    /// The file's lenses, from the top.
+    /// The lenses of the file and of its tests, from the top.
     #[track_caller]
     pub fn lenses(&mut self, file: &str) -> Vec<Lens> {
+        self.lenses_with(file, "targets")
+    }
+
+    #[track_caller]
+    pub fn function_lenses(&mut self, file: &str) -> Vec<Lens> {
+        self.lenses_with(file, "functions")
+    }
+
+    #[track_caller]
+    fn lenses_with(&mut self, file: &str, argument: &str) -> Vec<Lens> {
         let result = self.request("textDocument/codeLens", json!({"textDocument": self.document(file)}));
         let lens = |lens: &Value| Lens {
             line: lens["range"]["start"]["line"].as_u64().unwrap(),
@@ -234,6 +244,7 @@ impl Editor<'_> {
             command: lens["command"].clone(),
         };
         let mut lenses: Vec<_> = result.as_array().into_iter().flatten().map(lens).collect();
+        lenses.retain(|lens| lens.command["arguments"][0][argument].is_array());
         lenses.sort_by_key(|lens| lens.line);
         lenses
     }

@@ -23,6 +23,7 @@ use tree_sitter::{Language, Node};
 
 pub use module::qualify;
 pub use standard::is_standard;
+pub use symbols::OWN_MODULE;
 
 use self::findings::Findings;
 use self::module::Module;

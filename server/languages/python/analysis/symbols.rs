@@ -9,6 +9,9 @@ use super::{imports, is_standard, roles};
 use crate::syntax::symbols::{Blindness, Builder, FILE, Kind, Symbols, Usage};
 use crate::syntax::{Capture, Match, Places, span};
 
+/// What stands for the file itself where a module is named.
+pub const OWN_MODULE: &str = "";
+
 /// What pytest and unittest call around the tests of a class or a module.
 const SET_UP: &str = "setUp tearDown setUpClass tearDownClass asyncSetUp asyncTearDown setUpTestData setUpModule \
     tearDownModule setup_module teardown_module setup_function teardown_function setup_class teardown_class \
@@ -249,6 +252,10 @@ impl<'a> Reader<'_, 'a> {
         };
         if is_among(EVALUATES, &call.callee) || table.is_some_and(|it| !is_generic(it)) {
             self.builder.blind(within.owner, call.node, Blindness::Dispatch);
+        }
+        if matches!(&*call.callee, "globals" | "eval" | "exec") && !within.is_loading {
+            let start = self.builder.unnamed_import(within.owner, OWN_MODULE, false);
+            self.builder.mention(within.owner, &start, within.usage);
         }
         let used = self.by_name(call, within);
         let arguments = call.node.child_by_field_name("arguments").into_iter().flat_map(operands);

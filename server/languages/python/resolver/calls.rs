@@ -7,7 +7,7 @@ use super::modules::Modules;
 use super::roots::{Roots, base};
 use crate::graph::calls::{self, Calls, Module, Step};
 use crate::graph::{Files, Link, Via};
-use crate::languages::python::analysis::qualify;
+use crate::languages::python::analysis::{OWN_MODULE, qualify};
 use crate::model::FilePath;
 use crate::syntax::Role;
 use crate::syntax::symbols::FILE;
@@ -21,6 +21,9 @@ pub struct Importers<'a> {
 
 impl calls::Modules for Importers<'_> {
     fn find(&mut self, from: &FilePath, module: &str) -> Module {
+        if module == OWN_MODULE {
+            return Module { files: vec![from.clone()], loaded: Vec::new() };
+        }
         let new = || Modules::new(self.files, Roots::of(self.resolver, self.files, from));
         let found = self.known.entry(from.clone()).or_insert_with(new).find(from, module);
         let rival = found.rivals.last().filter(|_| found.files.is_empty());

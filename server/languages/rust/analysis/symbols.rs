@@ -6,10 +6,10 @@ use crate::syntax::symbols::{Blindness, Builder, Kind, Symbols};
 use crate::syntax::{Facts, Places};
 
 pub fn of(facts: &Facts, places: &Places) -> Symbols {
-    let mut builder = Builder::new();
+    let mut builder = Builder::new().with_colons();
     for ((item, scope), span) in facts.items.iter().zip(&facts.scopes).zip(&places.scopes).skip(1) {
         let kind = match item.kind {
-            ItemKind::Function | ItemKind::Procedure => Kind::Function,
+            ItemKind::Function | ItemKind::Method | ItemKind::Procedure => Kind::Function,
             ItemKind::Type | ItemKind::Trait | ItemKind::Alias => Kind::Class,
             ItemKind::Value | ItemKind::Macro => Kind::Value,
             ItemKind::Module => Kind::Group,
@@ -17,6 +17,12 @@ pub fn of(facts: &Facts, places: &Places) -> Symbols {
         };
         let index = builder.define(scope.parent, kind, if kind == Kind::Block { "" } else { &item.name }, *span);
         builder.definition(index).scope = Some(index);
+        let block = &facts.items[scope.parent as usize];
+        if item.kind == ItemKind::Method && block.kind == ItemKind::Impl {
+            let subject = block.mentions.impls.first().and_then(|header| header.subject.as_deref());
+            let written = || scope.name.rsplit("::").nth(1).unwrap_or_default();
+            builder.definition(index).receiver = Some(subject.map_or_else(written, known::last).into());
+        }
         let is_registered = |attribute: &String| known::registers(attribute) || !known::registers_nothing(attribute);
         if kind == Kind::Function && !item.is_test {
             if scope.name == "main" {

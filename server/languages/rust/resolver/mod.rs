@@ -29,7 +29,7 @@ pub use self::catalogue::Crates;
 use self::links::Linker;
 use self::tree::Tree;
 use super::layout::Layout;
-use crate::graph::calls::Calls;
+use crate::graph::calls::{Calls, Place};
 use crate::graph::{Files, Link, Resolver, Summary};
 use crate::model::FilePath;
 use crate::syntax::Facts;
@@ -58,6 +58,10 @@ impl Resolver for RustResolver {
 
     fn add_calls(&self, files: &dyn Files, path: &FilePath, links: &[Link], calls: &mut Calls) {
         calls::add(files, path, links, calls);
+    }
+
+    fn passed_on(&self, files: &dyn Files, file: &FilePath, path: &[&str]) -> Vec<Place> {
+        calls::passed_on(files, file, path).unwrap_or_default()
     }
 
     fn module_names(&self, files: &dyn Files, path: &FilePath) -> Vec<String> {
