@@ -58,7 +58,7 @@ pub struct AffectedTest {
     /// For a symbol: the definitions on the way from it to the test's file.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<String>,
-    /// For a symbol: the test's last run was seen to use it.
+    /// For a symbol: the test's last result rests on it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub observed: bool,
 }

@@ -8,6 +8,9 @@ use super::{Page, inert};
 use crate::model::FilePath;
 use crate::protocol::{AffectedReport, AffectedTest, NativeCommand, Route, code_span, count};
 
+/// A terminal gets this many of the definitions on a way.
+const MAX_CALLS: usize = 4;
+
 pub(super) fn route(route: Route) -> &'static str {
     match route {
         Route::Call => "call",
@@ -29,7 +32,11 @@ pub fn affected(report: &AffectedReport) -> Page {
     files.sort_by_key(|(_, tests)| tests.first().map(|test| test.chain.len()));
     page.list(&files, |page, (file, tests)| {
         let way = tests.first().map(|test| {
-            format!(" ({}) · {}: {}", count(tests.len(), "test"), route(test.via), inert(&way(test).join(" → ")))
+            let mut way = way(test);
+            if test.calls.len() > MAX_CALLS {
+                way.splice(MAX_CALLS - 2..way.len() - 1, ["…"]);
+            }
+            format!(" ({}) · {}: {}", count(tests.len(), "test"), route(test.via), inert(&way.join(" → ")))
         });
         page.labelled(
             style("REACHES").yellow(),

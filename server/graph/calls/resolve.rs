@@ -13,8 +13,9 @@ use crate::syntax::symbols::{Definition, FILE, Kind, Names, Usage};
 
 pub fn resolve(files: &dyn Files, lookup: Lookup, path: &FilePath, names: &Names) -> Calls {
     let importers = names.imports.iter().map(|it| it.owner).collect();
+    let members = names.paths.iter().filter_map(|path| path.strip_prefix('.')).collect();
     let (found, open, calls) = Default::default();
-    let mut linker = Linker { files, lookup, path, names, importers, found, open, calls };
+    let mut linker = Linker { files, lookup, path, names, importers, members, found, open, calls };
     for import in names.imports.iter().filter(|it| it.loads) {
         for file in linker.lookup.loaded_by(path, import) {
             linker.calls.add((path.clone(), import.owner), (file, FILE), Step::Import);
@@ -34,6 +35,8 @@ struct Linker<'a, 'l> {
     names: &'a Names,
     /// The definitions that have imports of their own.
     importers: FxHashSet<u32>,
+    /// The members that the file names.
+    members: FxHashSet<&'a str>,
     /// By the nearest definition that can bind a name, and the path.
     found: FxHashMap<(u32, u32), Rc<Found>>,
     open: FxHashMap<Place, bool>,
@@ -113,9 +116,9 @@ impl Linker<'_, '_> {
         let is_member = definition.receiver.is_some()
             || matches!(self.names.definitions[definition.parent as usize].kind, Kind::Class | Kind::Value);
         for owner in owners {
-            let is_public = is_member && !definition.name.starts_with(['_', '#']) && definition.scope.is_none();
-            let is_offered = !definition.is_implicit && is_public && self.is_open(&owner);
-            self.calls.registered.extend(is_offered.then_some(index));
+            let is_offered = is_member && !definition.is_implicit && definition.scope.is_none() && self.is_open(&owner);
+            let is_unnamed = || !self.members.contains(&*definition.name);
+            self.calls.registered.extend((is_offered && is_unnamed()).then_some(index));
             if definition.is_implicit || is_offered {
                 self.calls.add(owner, self.own(index), if is_offered { Step::Later } else { Step::Now });
             } else if is_member {

@@ -21,7 +21,7 @@ pub struct FunctionMark {
 }
 
 impl Editor {
-    /// `listed` says how many tests to name for a function.
+    /// `listed` says how many tests to name for a function. It follows `marks`, which looks at the disk.
     pub async fn functions(
         &self,
         file: &FilePath,
@@ -29,7 +29,7 @@ impl Editor {
         listed: impl Fn(&Span) -> usize,
     ) -> Result<Vec<FunctionMark>> {
         self.coverage.lock().await.retain(|other, _| other == file || buffers.contains_key(other));
-        let functions = self.workspace.synced(|state| Ok(state.functions_in(file, buffers)))?;
+        let functions = self.workspace.with(|state| state.functions_in(file, buffers));
         if functions.is_empty() {
             return Ok(Vec::new());
         }

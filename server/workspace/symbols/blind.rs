@@ -10,7 +10,8 @@ use crate::syntax::symbols::{Blindness, Kind};
 use crate::syntax::{Role, Unknown};
 use crate::workspace::state::State;
 
-const OBSERVE: &str = "run the tests once, so that tctx can add those that it sees get there";
+const OBSERVE: &str = "a run of the tests lets tctx add those that go this way";
+const INSPECT: &str = "also run the tests that go this way";
 
 /// The definitions that call something by a computed name.
 pub struct Sites {
@@ -75,6 +76,7 @@ impl State {
         for file in self.disk.files() {
             let Some((_, places)) = self.sources.facts(&self.db, file) else { continue };
             let (symbols, own) = (&places.symbols, on_the_way.get(file));
+            let advice = if places.sections.is_empty() { INSPECT } else { OBSERVE };
             let is_near = libraries.contains(file) || users.contains(file);
             let is_caller = |index: &u32| own.is_some_and(|own| own.contains(index));
             let mut add = |line: u32, kind: &str, hint: String| {
@@ -87,7 +89,7 @@ impl State {
                 });
             };
             let name = |index: u32| self.name_of(&(file.clone(), index));
-            let hook = |index| format!("code that does not name `{}` calls it; {OBSERVE}", name(index));
+            let hook = |index| format!("code that does not name `{}` calls it; {advice}", name(index));
             for blind in &symbols.blind {
                 let (index, line) = (blind.definition, blind.line);
                 let is_site = || {
@@ -97,13 +99,11 @@ impl State {
                 };
                 match &blind.kind {
                     Blindness::Dispatch if is_site() => {
-                        add(line, "dynamic-dispatch", format!("what this calls is picked at run time; {OBSERVE}"))
+                        add(line, "dynamic-dispatch", format!("what this calls is picked at run time; {advice}"))
                     }
-                    Blindness::Text(named) if is_caller(&index) && names.contains(&**named) => add(
-                        line,
-                        "string-dispatch",
-                        format!("whatever reads this string may call `{named}`; {OBSERVE}"),
-                    ),
+                    Blindness::Text(named) if is_caller(&index) && names.contains(&**named) => {
+                        add(line, "string-dispatch", format!("whatever reads this string may call `{named}`; {advice}"))
+                    }
                     Blindness::Hook if is_caller(&index) => add(line, "hook", hook(index)),
                     Blindness::Program if is_caller(&index) => {
                         add(line, "entry-point", "a test may start this program; also run those that do".into())
@@ -113,7 +113,7 @@ impl State {
             }
             for &(unknown, line) in places.unknowns.iter().filter(|_| is_near) {
                 if unknown == Unknown::Import {
-                    add(line, "computed-import", format!("which module this loads is picked at run time; {OBSERVE}"));
+                    add(line, "computed-import", format!("which module this loads is picked at run time; {advice}"));
                 }
             }
             if places.unknowns.iter().any(|(unknown, _)| *unknown == Unknown::Unparsed) {
@@ -129,7 +129,7 @@ impl State {
                 let is_text = || symbols.blind.iter().any(|it| it.definition == index);
                 let point = network.point(file, index).filter(|_| is_value && !is_text());
                 if point.is_some_and(|it| !network.is_named(it) && it != callers[0]) {
-                    let hint = format!("no code names `{}`, but a framework may read it; {OBSERVE}", name(index));
+                    let hint = format!("no code names `{}`, but a framework may read it; {advice}", name(index));
                     add(symbols.spans[index as usize].name_line, "hook", hint);
                 }
             }

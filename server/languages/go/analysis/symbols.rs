@@ -1,5 +1,8 @@
 //! The functions, methods, types and values that a file declares, and what each of them names.
 
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
 use super::file::File;
@@ -19,10 +22,12 @@ const IMPLICIT: &str = "String GoString Format Error Unwrap Is As Len Less Swap 
 struct Reader<'f, 'a> {
     file: &'f File<'a>,
     builder: Builder,
+    /// By the node of each local binding that has been asked about.
+    extents: FxHashMap<usize, Range<usize>>,
 }
 
 pub fn of(file: &File, places: &Places) -> Symbols {
-    let mut reader = Reader { file, builder: Builder::new() };
+    let mut reader = Reader { file, builder: Builder::new(), extents: FxHashMap::default() };
     reader.builder.import(FILE, EVERY_NAME, OWN_PACKAGE, None);
     for &item in &file.items {
         match item.kind() {
@@ -157,21 +162,25 @@ impl<'a> Reader<'_, 'a> {
         (!is_name).then_some(root)
     }
 
-    /// In `total := total()`, the second name is still the outer one.
-    fn is_local(&self, name: Node) -> bool {
-        let binds = |binding: &Node| {
-            let mut around = std::iter::successors(binding.parent(), Node::parent);
-            let Some(declaration) = around.find(|it| it.kind() != "expression_list") else { return false };
-            let is_scope = |it: &Node| {
-                matches!(it.kind(), "block" | "func_literal" | "function_declaration" | "method_declaration")
-                    || it.kind().ends_with("_statement")
-            };
-            let start = if is_scope(&declaration) { binding.end_byte() } else { declaration.end_byte() };
-            *binding == name
-                || around.find(is_scope).is_some_and(|it| (start..it.end_byte()).contains(&name.start_byte()))
-        };
+    fn is_local(&mut self, name: Node) -> bool {
         let locals = if name.kind() == "identifier" { self.file.locals(name) } else { &[] };
         let earlier = &locals[..locals.partition_point(|it| it.start_byte() <= name.start_byte())];
-        earlier.iter().rev().take(4).any(binds)
+        let mut extent = |binding: Node| self.extents.entry(binding.id()).or_insert_with(|| extent(binding)).clone();
+        earlier.iter().rev().take(4).any(|&binding| binding == name || extent(binding).contains(&name.start_byte()))
     }
+}
+
+/// The bytes in which a name means this binding. In `total := total()`, the second name is still the outer one.
+fn extent(binding: Node) -> Range<usize> {
+    let is_scope = |it: &Node| {
+        matches!(it.kind(), "block" | "func_literal" | "function_declaration" | "method_declaration")
+            || it.kind().ends_with("_statement")
+    };
+    let mut around = std::iter::successors(binding.parent(), Node::parent);
+    let Some(declaration) = around.find(|it| it.kind() != "expression_list") else { return 0..0 };
+    // A type switch binds its name itself.
+    if declaration.kind() == "type_switch_statement" {
+        return binding.end_byte()..declaration.end_byte();
+    }
+    around.find(is_scope).map_or(0..0, |scope| declaration.end_byte()..scope.end_byte())
 }

@@ -107,7 +107,7 @@ impl<'a> Reader<'_, 'a> {
             let is_special = parent != FILE && (is_class || (text.starts_with("__") && text.ends_with("__")));
             let is_suite = is_class && text.starts_with("Test");
             self.builder.definition(header.owner).is_implicit = (is_special && !is_suite) || is_among(SET_UP, text);
-            if roles::is_hook(text) || matches!(text, "__getattr__" | "__getattribute__" | "__init_subclass__") {
+            if roles::is_hook(text) || text == "__init_subclass__" || (text == "__getattr__" && parent == FILE) {
                 self.builder.blind(header.owner, name, Blindness::Hook);
             }
         }
@@ -283,7 +283,8 @@ impl<'a> Reader<'_, 'a> {
             (_, None, Some(name)) if is_patch => self.name(first, &[&name], replaces, within),
             ("getattr" | "hasattr" | "setattr", _, Some(name)) => self.name(first, &[&name], within.usage, within),
             (_, None, Some(name)) if call.method() == "spy" => self.name(first, &[&name], within.usage, within),
-            ("getattr", ..) => {
+            // A proxy only passes on a name that its user spells out.
+            ("getattr", ..) if self.builder.definition(within.owner).name != "__getattr__" => {
                 self.builder.blind(within.owner, call.node, Blindness::Dispatch);
                 return None;
             }

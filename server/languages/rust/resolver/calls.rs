@@ -15,7 +15,8 @@ pub fn add(files: &dyn Files, path: &FilePath, links: &[Link], calls: &mut Calls
         let Some((from, to)) = own.items.get(link.from as usize).zip(facts.items.get(link.to_scope as usize)) else {
             continue;
         };
-        if !matches!(to.kind, Kind::Listing | Kind::Order) && !(from.is_test && to.is_test) {
+        let is_bookkeeping = matches!(to.kind, Kind::Listing | Kind::Order) || (from.is_test && to.is_test);
+        if !is_bookkeeping {
             let step = if link.to_scope == FILE { Step::Import } else { Step::Now };
             calls.add((path.clone(), link.from), (link.to.clone(), link.to_scope), step);
         }
