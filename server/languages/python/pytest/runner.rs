@@ -60,6 +60,7 @@ const PROBE: &[(&str, &str)] = probe_files![
     "glimpses",
     "lasting",
     "marks",
+    "methods",
     "monitoring",
     "work",
     "variables",

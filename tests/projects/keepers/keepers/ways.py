@@ -2,6 +2,7 @@
 
 import array
 import builtins
+import codecs
 import contextvars
 import enum
 import functools
@@ -81,7 +82,7 @@ def attribute():
 
 class Settings:
     @functools.cached_property
-    def level(self):
+    def depth(self):
         return work.cached_property()
 
 
@@ -89,7 +90,7 @@ settings = Settings()
 
 
 def cached_property():
-    return settings.level
+    return settings.depth
 
 
 @functools.cache
@@ -229,6 +230,45 @@ def late_import():
     from .late import ANSWER
 
     return ANSWER
+
+
+class Held:
+    """Only the library holds one."""
+
+    def __init__(self):
+        self._answer, self._entries = None, {}
+
+    def __call__(self, error):
+        raise error
+
+    def answer(self):
+        if self._answer is None:
+            self._answer = work.held_attribute()
+        return self._answer
+
+    def entry(self, key):
+        if key not in self._entries:
+            self._entries[key] = work.held_entry()
+        return self._entries[key]
+
+    @functools.cached_property
+    def remembered(self):
+        return work.held_property()
+
+
+codecs.register_error("held", Held())
+
+
+def held_attribute():
+    return codecs.lookup_error("held").answer()
+
+
+def held_entry():
+    return codecs.lookup_error("held").entry("key")
+
+
+def held_property():
+    return codecs.lookup_error("held").remembered
 
 
 _module = None

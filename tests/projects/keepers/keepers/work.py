@@ -96,3 +96,15 @@ def weak_entry():
 
 def worker():
     return 1
+
+
+def held_attribute():
+    return 1
+
+
+def held_entry():
+    return 1
+
+
+def held_property():
+    return 1

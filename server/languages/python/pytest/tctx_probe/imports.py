@@ -108,10 +108,10 @@ class Imports:
             # A fixture's or a test's own imports count only for the tests that run it.
             self._use(frame, self._ledger.holders(frame, IMPORT), name, package, level, members)
         else:
-            importer = self._work.importer(frame)
-            self._use(frame, [importer or scope], name, package, level, members)
+            importers = self._work.importers(frame)
+            self._use(frame, importers or [scope], name, package, level, members)
             if frame.f_globals.get("__file__") == filename:
-                known = self._work.statements if importer else self._statements
+                known = self._work.statements if importers else self._statements
                 known.add((id(frame.f_globals), filename, name, level, members))
 
     def _call(self, frame: FrameType | None, name: str, package: str | None, level: int, members: Any) -> None:
@@ -210,8 +210,8 @@ class Imports:
         if isinstance(code, CodeType):
             kind, scope = self._places.classify(code.co_filename)
             if kind in (MODULE, TESTS) and scope and self._files.is_input(scope[1]):
-                importer = self._work.importer(_importing_frame(frame)) if kind == MODULE else None
-                holders = [importer] if importer else self._ledger.holders(frame, IMPORT)
+                importers = self._work.importers(_importing_frame(frame)) if kind == MODULE else []
+                holders = importers or self._ledger.holders(frame, IMPORT)
                 self._ledger.add_all(holders, self._loading(scope[1]))
                 self._ledger.add(PROCESS, ("compiled", scope[1]))
                 if not _is_imported(frame):

@@ -14,8 +14,10 @@ from .cells import Cell, is_leaf
 from .entries import address, in_use
 from .functions import Functions, inner_code, is_function, key_of
 from .glimpses import AMBIENT
+from .ledger import Ledger
+from .methods import Answers, is_cached_property
 from .patches import attribute
-from .places import MODULE, TESTS, Places
+from .places import MODULE, TESTS
 
 _MISSING = object()
 _STORE_ATTR, _STORE_GLOBAL = opmap["STORE_ATTR"], opmap["STORE_GLOBAL"]
@@ -46,8 +48,9 @@ Place = Union[Cell, Namespace]
 class Lasting:
     """Only what some running code names is looked at, so the cost follows the test and not the project."""
 
-    def __init__(self, places: Places, functions: Functions) -> None:
-        self._places = places
+    def __init__(self, ledger: Ledger, functions: Functions) -> None:
+        self.answers = Answers(ledger, functions, self._entries_of)
+        self._places = ledger.places
         self._functions = functions
         self._owners: dict[int, Cell] = {}
         self._namespaces: dict[int, Namespace] = {}
@@ -106,11 +109,14 @@ class Lasting:
         """What a function can get at."""
         plan = self._plans.get(number)
         if plan is None:
-            entries = self._entries.get(number)
-            if entries is None:
-                entries = self._entries[number] = entries_of(self._functions.code[number] if number >= 0 else None)
-            plan = self._plans[number] = frozenset(self.reach(entries, ()))
+            plan = self._plans[number] = frozenset(self.reach(self._entries_of(number), ()))
         return plan
+
+    def _entries_of(self, number: int) -> frozenset[Any]:
+        entries = self._entries.get(number)
+        if entries is None:
+            entries = self._entries[number] = entries_of(self._functions.code[number] if number >= 0 else None)
+        return entries
 
     def reach(self, entries: Iterable[Any], cells: Iterable[Cell]) -> set[Place]:
         index = self._index
@@ -152,6 +158,8 @@ class Lasting:
             cell = namespace.cells.get(name) or Cell(value)
             cell.value = value
             self._fill(cell)
+            for key in self._functions.numbers.keys() & map(key_of, cell.code) if is_cached_property(value) else ():
+                self.answers.add_property(name, self._functions.numbers[key])
             if not (is_first and cell.is_empty()):
                 namespace.cells[name] = cell
                 self._enter(name, cell)

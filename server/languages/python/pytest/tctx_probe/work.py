@@ -11,9 +11,10 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from .cells import Cell
-from .functions import Functions
+from .functions import Functions, key_of
 from .lasting import Lasting, Place, entries_of
 from .ledger import Ledger
+from .methods import imports_of
 from .patches import attribute
 from .places import PROCESS, Scope
 
@@ -37,7 +38,7 @@ class Work:
     def __init__(self, ledger: Ledger, functions: Functions) -> None:
         self._ledger = ledger
         self._functions = functions
-        self._lasting = Lasting(ledger.places, functions)
+        self._lasting = Lasting(ledger, functions)
         self._stack = [Stretch(PROCESS)]
         self._fixtures: dict[Scope, Cell] = {}
         self._serial = count()
@@ -68,17 +69,20 @@ class Work:
         self.statements.clear()
         self._stack.append(stretch)
 
-    def importer(self, frame: FrameType | None) -> Scope | None:
-        """The scope that an import in this frame counts for, if it is that of a function whose calls are seen."""
-        # Once a module's `__getattr__` has imported a member, nobody calls it for that again.
-        if frame is None or frame.f_code.co_name == "__getattr__" or not self._functions.is_watched(frame.f_code):
-            return None
+    def importers(self, frame: FrameType | None) -> list[Scope]:
+        """The scopes that an import in this frame counts for, if it is that of a function whose calls are seen."""
+        if frame is None or not self._functions.is_watched(code := frame.f_code):
+            return []
+        # Once a package's `__getattr__` has imported a member, nobody calls it for that again.
+        is_loader = code.co_name == "__getattr__" and code.co_filename.endswith("__init__.py")
+        if is_loader or self._lasting.answers.is_kept_by(self._functions.numbers[key_of(code)]):
+            return []
         self._ledger.keep_books(self.end_modules, frame)
         stretch = self._stack[-1]
         if stretch.imports is None:
             stretch.imports = self._new_scope()
             self._ledger.add(stretch.scope, ("uses", stretch.imports))
-        return stretch.imports
+        return [stretch.imports, imports_of(code)]
 
     def _new_scope(self) -> Scope:
         return "shared", f"work {getpid()} {next(self._serial)}"
@@ -135,6 +139,7 @@ class Work:
         if new := started - stretch.ran:
             ledger.unsent.append((stretch.scope, ("ran", list(new))))
             stretch.ran |= new
+            lasting.answers.settle(stretch.scope, stretch.ran)
         read, stored = lasting.take_entries()
         places = lasting.reach(stretch.entries, stretch.cells + read)
         places.update(*map(lasting.plan, stretch.ran), *map(lasting.plan, self._functions.unwatched))
