@@ -87,6 +87,14 @@ fn python_callers_are_followed_before_any_run() {
     project.write("src/depot/a.py", "from .b import *\nfrom .b import loop\n");
     project.write("src/depot/b.py", "from .a import *\nfrom .a import loop\nloop()\n");
     check(&project, &[("unused", "test_namesake"), ("incomes.gross", "")]);
+    let tests = "from unittest.mock import patch\nfrom depot import parcels\nTARGET = 'depot.parcels.with_tare'\n\
+        def test_alias():\n  with patch(TARGET): parcels.Parcel(1).cost()\n\
+        def test_object(mocker): mocker.patch.object(parcels.Parcel, 'cost'); parcels.Parcel(1).cost()\n\
+        def test_late():\n  from depot.incomes import gross\n  gross(1)\n";
+    project.write("tests/test_more.py", tests);
+    let route = |symbol, test| row(&affected(&project, symbol)["tests"], "name", test)["via"].clone();
+    assert_eq!([route("depot::weigh", "test_alias"), route("Parcel.cost", "test_object")], ["mock", "mock"]);
+    check(&project, &[("incomes.gross", "test_late")]);
 }
 
 #[test]
@@ -165,6 +173,7 @@ fn javascript_callers_are_followed_through_barrels_hooks_and_commonjs() {
         &[
             ("src/weights::gross", gross),
             ("src::weigh", gross),
+            ("depot::weigh", gross),
             ("incomes.gross", "pays"),
             ("parcels::Parcel.cost", "bills a parcel"),
             ("Letter.cost", "bills a letter"),
@@ -188,7 +197,7 @@ fn javascript_callers_are_followed_through_barrels_hooks_and_commonjs() {
         it('spies', () => { vi.spyOn(pay, 'gross') })\n\
         it('stubs', () => { vi.spyOn(pay, 'gross').mockReturnValue(1); pay.gross(1) })\n\
         it('loads late', async () => { const { gross } = await import('../src/incomes'); gross(1) })\n";
-    project.write("test/more.test.js", tests);
+    project.write("test/more.test.ts", format!("{tests}it('casts', () => 1 as pay.Wage)\n"));
     check(&project, &[("incomes.gross", "loads late, mounts, pays, spies, stubs (mock)")]);
 }
 

@@ -134,9 +134,11 @@ impl State {
             let whole = source.fit(wanted, &[]).filter(|fit| *fit == Fit::Whole || own.is_empty());
             found.extend(own.into_iter().chain(whole.map(|fit| (fit, FILE))).map(|(fit, it)| (fit, source, it)));
         }
-        for split in (1..wanted.len()).filter(|_| found.iter().all(|(fit, ..)| *fit != Fit::Whole)).collect::<Vec<_>>()
-        {
-            for (fit, module) in all.iter().filter_map(|it| Some((it.fit(&wanted[..split], &[])?, it))) {
+        // A name that is passed on counts only if it fits better than any that is defined.
+        let best = found.iter().map(|(fit, ..)| *fit).min();
+        for split in (1..wanted.len()).filter(|_| best != Some(Fit::Whole)) {
+            let modules = all.iter().filter_map(|it| Some((it.fit(&wanted[..split], &[])?, it)));
+            for (fit, module) in modules.filter(|(fit, _)| best.is_none_or(|best| *fit < best)) {
                 for (file, index) in self.sources.exported(&self.db, module.path, &wanted[split..]) {
                     found.extend(all.iter().find(|it| *it.path == file).map(|source| (fit, source, index)));
                 }

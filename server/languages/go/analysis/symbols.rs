@@ -110,7 +110,9 @@ impl<'a> Reader<'_, 'a> {
                     continue;
                 }
                 // The keys of a struct's literal are fields.
-                "composite_literal" if field("type").is_some_and(|it| it.kind().ends_with("_identifier")) => {
+                "composite_literal"
+                    if field("type").is_some_and(|it| matches!(it.kind(), "type_identifier" | "qualified_type")) =>
+                {
                     let entries = field("body").into_iter().flat_map(parts);
                     let values = entries.map(|it| {
                         it.child_by_field_name("value").filter(|_| it.kind() == "keyed_element").unwrap_or(it)

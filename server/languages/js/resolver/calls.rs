@@ -15,8 +15,12 @@ impl Modules for Specifiers<'_> {
     }
 }
 
-/// The path as an import would write it, without an ending and without `index`.
-pub fn module_names(path: &FilePath) -> Vec<String> {
+/// The path as an import would write it, without an ending and without `index`; and for its entry, the package's name.
+pub fn module_names(resolver: &JsResolver, files: &dyn Files, path: &FilePath) -> Vec<String> {
     let stem = path.rsplit_once('.').map_or(&**path, |(stem, _)| stem);
-    [stem].into_iter().chain(stem.strip_suffix("/index")).map(String::from).collect()
+    let folder = stem.strip_suffix("/index");
+    let package = resolver.catalogue.package_of(path).filter(|_| folder.is_some() || !stem.contains('/'));
+    let is_entry = |name: &&str| resolver.paths.resolve(files, path, name).iter().any(|it| it.path == *path);
+    let package = package.and_then(|(_, package)| package.json["name"].as_str()).filter(is_entry);
+    [stem].into_iter().chain(folder).chain(package).map(String::from).collect()
 }

@@ -58,8 +58,8 @@ impl Resolver for JsResolver {
         Some(Box::new(calls::Specifiers(self, files)))
     }
 
-    fn module_names(&self, _files: &dyn Files, path: &FilePath) -> Vec<String> {
-        calls::module_names(path)
+    fn module_names(&self, files: &dyn Files, path: &FilePath) -> Vec<String> {
+        calls::module_names(self, files, path)
     }
 
     fn summarise(&self, files: &dyn Files) -> Option<Summary> {

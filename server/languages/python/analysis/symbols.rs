@@ -23,6 +23,7 @@ const PLAIN_BASES: &str = "object ABC Generic Protocol NamedTuple TypedDict Enum
 const PLAIN_DECORATORS: &str = "staticmethod classmethod property setter getter deleter patch";
 const PLAIN_MODULES: &str = "abc contextlib dataclasses enum functools typing typing_extensions unittest mock pytest";
 const STORES: &str = "append add insert extend update setdefault register";
+const BY_NAME: &str = "import_module importorskip run_module getattr hasattr setattr spy";
 /// These give what their arguments name.
 const EVALUATES: &str = "eval exec globals operator.methodcaller operator.attrgetter pkgutil.resolve_name pydoc.locate \
     inspect.getmembers importlib.metadata.entry_points";
@@ -233,10 +234,6 @@ impl<'a> Reader<'_, 'a> {
         }
     }
 
-    fn literal(&self, node: Option<Node<'a>>) -> Option<String> {
-        node.filter(|it| it.kind() == "string").and_then(|it| Values::new(self.module).literal(it))
-    }
-
     fn call(&mut self, call: &Call<'a>, within: Within) {
         let function = call.node.child_by_field_name("function");
         function.into_iter().for_each(|it| self.called(it, within));
@@ -265,10 +262,14 @@ impl<'a> Reader<'_, 'a> {
     /// A call that takes the name of what it touches as a string. Returns the argument that needs no further reading.
     fn by_name(&mut self, call: &Call<'a>, within: Within) -> Option<Node<'a>> {
         let first = call.argument(0, "target")?;
-        let second = self.literal(call.argument(1, "attribute").or_else(|| call.keyword("name")));
         let is_patch = imports::is_patch(call) || call.callee.ends_with("patch.object");
+        if !is_patch && !is_among(BY_NAME, call.method()) {
+            return None;
+        }
+        let second = call.argument(1, "attribute").or_else(|| call.keyword("name"));
+        let second = second.filter(|it| it.kind() == "string").and_then(|it| Values::new(self.module).literal(it));
         let replaces = if call.keyword("wraps").is_some() { within.usage } else { Usage::Mock };
-        match (&*call.callee, self.literal(Some(first)), second) {
+        match (&*call.callee, Values::new(self.module).literal(first), second) {
             ("importlib.import_module" | "pytest.importorskip" | "runpy.run_module", Some(module), _) => {
                 let start = self.builder.unnamed_import(within.owner, &module, true);
                 self.builder.mention(within.owner, &start, within.usage);

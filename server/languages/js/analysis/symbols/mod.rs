@@ -6,6 +6,7 @@ mod modules;
 use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
+use super::bindings::is_type;
 use super::values::{File, bare, is_function};
 use crate::languages::js::names::is_among;
 use crate::syntax::symbols::{Builder, FILE, Kind, Symbols, Usage};
@@ -16,8 +17,6 @@ const MAX_NAME_PARTS: usize = 12;
 /// What the language calls without its being named.
 const IMPLICIT: &str = "constructor toString valueOf toJSON then next";
 const PLAIN_BASES: &str = "Array Map Set WeakMap Object Promise EventEmitter EventTarget";
-const TYPES: &str = "type_annotation type_alias_declaration interface_declaration type_arguments type_parameters \
-    ambient_declaration implements_clause function_signature method_signature abstract_method_signature";
 
 #[derive(Clone, Copy)]
 struct Within {
@@ -92,7 +91,7 @@ impl<'a> Reader<'_, 'a> {
             ("call_expression" | "new_expression", _) => self.call(node, within),
             ("decorator", _) => self.decorator(node, within),
             (kind, Some(parent)) if kind.ends_with("_declaration") || matches!(kind, "internal_module" | "module") => {
-                if let Some(name) = field("name").filter(|_| !is_among(TYPES, kind)) {
+                if let Some(name) = field("name").filter(|_| !is_type(kind)) {
                     self.define(parent, (self.file.text(name), name), node, node);
                 }
             }
@@ -114,7 +113,8 @@ impl<'a> Reader<'_, 'a> {
             (kind, _) if is_function(kind) => {
                 self.function(node, Within { usage: Usage::Later, is_loading: false, ..within.inner() })
             }
-            (kind, _) if node.child_count() == 0 || (kind.len() > 13 && is_among(TYPES, kind)) => {}
+            ("as_expression" | "satisfies_expression", _) => self.push(parts(node).next(), within.inner()),
+            (kind, _) if node.child_count() == 0 || is_type(kind) => {}
             _ => self.push(parts(node), within.inner()),
         }
     }
