@@ -68,6 +68,8 @@ pub struct Job<'a> {
 pub struct Earlier {
     pub tests: Vec<Arc<ListedTest>>,
     pub has_failed: bool,
+    /// Its source shows that there is no point in observing its tests one by one.
+    pub shares_state: bool,
 }
 
 #[derive(Clone, Debug)]

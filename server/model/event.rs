@@ -78,6 +78,8 @@ pub enum Scope {
     /// Anything else that outlives a test, such as a fixture or an installed package. Only the runner reads the name.
     Shared(String),
     Test(TestId),
+    /// What ran during some of a file's tests. It counts for the others too if they turn out to share state.
+    Batch(FilePath, u32),
 }
 
 #[derive(Clone, Debug)]
@@ -117,4 +119,16 @@ pub enum Execution {
     Inspected(u32),
     /// Any of it may have run.
     Unknown,
+    /// Any of it but these stretches, which are in order.
+    Outside(Arc<[Idle]>),
+}
+
+/// A stretch of a source whose compiled code is all in one function that did not run. Columns are bytes.
+#[derive(Clone, Copy, Debug, serde::Deserialize)]
+pub struct Idle {
+    /// The first and the last place that some of that code comes from.
+    pub first: (u32, u32),
+    pub last: (u32, u32),
+    /// The next place from which code may have run.
+    pub until: (u32, u32),
 }

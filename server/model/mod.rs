@@ -14,7 +14,7 @@ pub use config::{CONFIG_FILE, Config, Pattern, PythonConfig, glob};
 pub use context::Context;
 pub use digest::Digest;
 pub use error::{Error, ErrorCode, Result};
-pub use event::{Execution, Observation, RunEvent, Scope, TestId};
+pub use event::{Execution, Idle, Observation, RunEvent, Scope, TestId};
 pub use footprint::{Aspect, FileSet, Folder, InputKey, Part, Seal};
 pub use path::{FilePath, Root, name_from_text, read_file, text_from_name};
 pub use record::{

@@ -275,6 +275,14 @@ impl Unit for JsUnit {
         true
     }
 
+    fn observes_functions(&self) -> bool {
+        true
+    }
+
+    fn sections_of<'a>(&self, test: &'a str) -> Vec<&'a str> {
+        test.match_indices(titles::SEPARATOR).map(|(at, _)| &test[..at]).chain([test]).collect()
+    }
+
     fn warnings(&self, is_used: &dyn Fn(&FilePath) -> bool) -> Vec<String> {
         let stale = |home| outputs::warnings(&self.shared.host.root, &self.catalogue, home, is_used);
         self.homes().iter().flat_map(stale).collect()

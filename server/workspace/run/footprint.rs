@@ -9,12 +9,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::evidence::Evidence;
-use super::narrowing::{Narrowing, Usage};
+use super::narrowing::{Narrowing, Realms, Usage};
 use super::touches::Touches;
 use crate::graph::{Via, components};
 use crate::languages::Runner;
 use crate::model::{
-    Aspect, BlindSpot, Config, Digest, FilePath, FileSet, Folder, InputKey, Observation, Part, Reuse, Scope, Seal,
+    Aspect, BlindSpot, Config, Digest, Execution, FilePath, FileSet, Folder, InputKey, Observation, Part, Reuse, Scope,
+    Seal, TestId,
 };
 use crate::syntax::{Reference, Role, Unknown};
 use crate::workspace::cache::Binding;
@@ -73,6 +74,8 @@ pub struct Builder<'a> {
     touched: FxHashMap<InputKey, Option<FilePath>>,
     components: FxHashMap<Node, Component>,
     narrowing: Narrowing,
+    /// Only for a unit that observes modules.
+    realms: Option<Realms>,
     /// Every part that a seal may name, to be stored with its present state.
     pub parts: FxHashMap<Digest, Part>,
 }
@@ -90,7 +93,8 @@ impl<'a> Builder<'a> {
         let config = state.config.clone().unwrap_or_default();
         let (touched, components, parts) = Default::default();
         let narrowing = Narrowing::new(state, evidence);
-        let mut builder = Builder { state, config, touches, touched, components, narrowing, parts };
+        let realms = binding.unit.observes_modules().then(|| Realms::new(&narrowing, evidence));
+        let mut builder = Builder { state, config, touches, touched, components, narrowing, realms, parts };
 
         let mut nodes: Vec<Node> = roots.into_iter().map(root_of).collect();
         let mut numbers: FxHashMap<Node, u32> = nodes.iter().cloned().zip(0..).collect();
@@ -156,7 +160,8 @@ impl<'a> Builder<'a> {
                 traits.reaches_out = static_scope(state, file, 0, &mut inputs, &mut uses);
                 traits.reads_positions = reads_positions(state, file);
                 let whole = InputKey::Source(file.clone(), Aspect::Whole);
-                if binding.unit.observes_functions() && inputs.extract_if(.., |key| *key == whole).count() > 0 {
+                let is_narrowed = binding.unit.observes_functions() && self.realms.is_none();
+                if is_narrowed && inputs.extract_if(.., |key| *key == whole).count() > 0 {
                     self.narrowing.load(&mut usage, file);
                 }
             }
@@ -164,11 +169,15 @@ impl<'a> Builder<'a> {
                 uses.push(Node::Observed(Scope::Process));
                 surroundings = runner.surroundings(file, &state.sources.files(&state.db));
                 inputs.extend(declared_inputs(state, &self.config, file));
+                if let Some(realms) = &self.realms {
+                    uses.extend(realms.enter(&self.narrowing, &mut usage, file).iter().cloned().map(Node::Observed));
+                }
             }
             Node::Observed(Scope::Test(test)) => {
                 uses.push(Node::Observed(Scope::Listing(test.file.clone())));
-                self.narrowing.define(&mut usage, &test.file, &binding.unit.sections_of(&test.name));
                 let is_static = !binding.unit.observes_modules();
+                let written = (!is_static).then(|| written_name(state, binding, test)).flatten();
+                self.narrowing.define(&mut usage, &test.file, &binding.unit.sections_of(written.unwrap_or(&test.name)));
                 match is_static.then(|| state.scope_of(&*binding.unit, &test.file, &test.name)).flatten() {
                     Some((scope, _)) => uses.push(Node::Static(test.file.clone(), scope as u32)),
                     // Any part of the file may have generated it.
@@ -179,7 +188,7 @@ impl<'a> Builder<'a> {
                     None => {}
                 }
             }
-            Node::Observed(Scope::Shared(_)) => {}
+            Node::Observed(Scope::Shared(_) | Scope::Batch(..)) => {}
         }
 
         let observed = if let Node::Observed(scope) = node { evidence.observations.get(scope) } else { None };
@@ -190,6 +199,8 @@ impl<'a> Builder<'a> {
                 Observation::Ran(file, execution) => {
                     self.narrowing.run(&mut usage, &file, &execution);
                     uses.extend((!binding.unit.observes_modules()).then(|| module(&file)));
+                    traits.reads_positions |=
+                        matches!(execution, Execution::Outside(_)) && reads_positions(self.state, &file);
                 }
                 Observation::Explored(Some(file)) => usage.explored.push(file),
                 Observation::Explored(None) => usage.explores_all = true,
@@ -201,7 +212,10 @@ impl<'a> Builder<'a> {
                 Observation::Spoiled(reason) => traits.unsettled = Some(reason),
             }
         }
-        self.narrowing.add_values(&mut usage);
+        match self.realms.as_ref().zip(test_file_of(node)) {
+            Some((realms, file)) => drop(realms.follow_names(&self.narrowing, &mut usage, file)),
+            None => self.narrowing.add_values(&mut usage),
+        }
         inputs.extend(usage.inputs);
         let has_inputs = |(_, indices): &(FilePath, BTreeSet<u32>)| indices.last().is_some_and(|last| *last > 0);
         uses.extend(usage.sections.into_iter().filter(has_inputs).map(|(file, indices)| Node::Sections(file, indices)));
@@ -293,6 +307,11 @@ impl<'a> Builder<'a> {
         Some(id)
     }
 
+    /// Whether the code that ran for a test file can touch state that outlasts a test.
+    pub fn shares_state(&self, file: &FilePath) -> bool {
+        self.realms.as_ref().is_some_and(|realms| realms.shares_state(file))
+    }
+
     /// The footprint of one of the roots, which belongs to `file`, with some inputs more.
     pub fn seal(&mut self, scope: Scope, file: &FilePath, mut inputs: Vec<InputKey>) -> Option<Sealed> {
         let Component { part, lines, outlines, traits } = self.components.get(&root_of(scope))?.clone();
@@ -328,6 +347,20 @@ impl<'a> Builder<'a> {
 
 fn root_of(scope: Scope) -> Node {
     if let Scope::Listing(file) = scope { Node::Tests(file) } else { Node::Observed(scope) }
+}
+
+fn test_file_of(node: &Node) -> Option<&FilePath> {
+    match node {
+        Node::Tests(file) | Node::Observed(Scope::Listing(file) | Scope::Batch(file, _)) => Some(file),
+        Node::Observed(Scope::Test(test)) => Some(&test.file),
+        _ => None,
+    }
+}
+
+/// A test's name as the source writes it, which for a table has placeholders.
+fn written_name<'a>(state: &'a State, binding: &Binding, test: &TestId) -> Option<&'a String> {
+    let (scope, _) = state.scope_of(&*binding.unit, &test.file, &test.name)?;
+    Some(&state.sources.facts(&state.db, &test.file)?.0.scopes.get(scope)?.name)
 }
 
 fn reads_positions(state: &State, file: &FilePath) -> bool {

@@ -2,10 +2,14 @@
 //!
 //! A scope takes the frame of each file that it loads, the bodies that it ran, and the values that any of those can name.
 
+mod realms;
+
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::realms::Realms;
 
 use super::evidence::Evidence;
 use crate::model::{Aspect, Execution, FilePath, InputKey, Observation, Scope};
@@ -125,6 +129,7 @@ impl Narrowing {
                 usage.inputs.push(InputKey::Source(file.clone(), Aspect::Named(name)));
                 Vec::new()
             }),
+            Execution::Outside(idle) => Some(realms::bodies_outside(&divided.sections, idle)),
             Execution::Unknown => None,
         };
         let Some(bodies) = bodies else {

@@ -9,6 +9,7 @@ use super::selection::Selection;
 use crate::languages::{Earlier, Filters, JobFiles, Narrowing, Unit};
 use crate::model::{Digest, Failure, FilePath, ListedTest, Listing, Reuse, Slot, Status, TestResult};
 use crate::protocol::{RunRequest, Source};
+use crate::syntax::{SectionKind, Word};
 use crate::workspace::cache::{Binding, FileVerdict, Reasons, TestVerdict};
 use crate::workspace::state::State;
 
@@ -49,6 +50,8 @@ pub struct FilePlan {
     /// In the background: the file is left out, or the tests in it that are not known yet.
     pub is_held: bool,
     pub holds_newcomers: bool,
+    /// Its own source shows that its tests are not apart.
+    pub shares_state: bool,
 }
 
 #[derive(Clone)]
@@ -209,6 +212,8 @@ impl Plan {
             plan.rerun_all("it shares state with a test that must run");
         }
         if plan.has_work() {
+            let sections = state.sources.facts(&state.db, file).map_or(&[][..], |(_, places)| &places.sections);
+            plan.shares_state = sections.iter().any(|it| it.kind != SectionKind::Alias && it.mentions(Word::SHARED));
             plan.known = verdict.tests.iter().map(|test| test.test.clone()).collect();
         }
         plan
@@ -285,7 +290,11 @@ impl Plan {
     }
 
     pub fn earlier(&self, file: &FilePath) -> Earlier {
-        let earlier = |plan: &FilePlan| Earlier { tests: plan.known.clone(), has_failed: plan.has_failed() };
+        let earlier = |plan: &FilePlan| Earlier {
+            tests: plan.known.clone(),
+            has_failed: plan.has_failed(),
+            shares_state: plan.shares_state,
+        };
         self.files.get(file).map(earlier).unwrap_or_default()
     }
 

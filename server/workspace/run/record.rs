@@ -12,8 +12,8 @@ use super::plan::Plan;
 use super::touches::Touches;
 use crate::languages::{JobFiles, Runner};
 use crate::model::{
-    Aspect, Digest, Discovery, Entry, FilePath, InputKey, Listing, Outcome, Record, Result, Reuse, Scope, Slot, Status,
-    TestId, TestResult,
+    Aspect, Digest, Discovery, Entry, FilePath, InputKey, Listing, Outcome, Record, Result, Reuse, Scope, Seal, Slot,
+    Status, TestId, TestResult,
 };
 use crate::store::Shelf;
 use crate::workspace::cache::{DISCOVERY_TOOL, TestVerdict, build_slot, discovery_slot};
@@ -159,14 +159,19 @@ fn record_file(
     chosen.sort_unstable();
     chosen.dedup();
     // The test that was seen to leave something behind may be among those that did not run.
-    let together = plan.is_together(file, listing)
-        || evidence.sharing.contains(file)
-        || (was_together && chosen.len() < listing.tests.len());
-    if evidence.sharing.contains(file) && !was_together && chosen.len() < selected.len() {
+    let is_sharing = (evidence.sharing.contains(file) || builder.shares_state(file)) && !listing.tests.is_empty();
+    let together =
+        plan.is_together(file, listing) || is_sharing || (was_together && chosen.len() < listing.tests.len());
+    if is_sharing && !was_together && chosen.len() < selected.len() {
         recorded.unconfirmed.push(file.clone());
     }
     let company = (together && chosen.len() < listing.tests.len())
         .then(|| Plan::company(chosen.iter().map(|&index| &*listing.tests[index])));
+
+    // A result from when the tests shared nothing says nothing of chance now that they do.
+    let records = builder.state.records(slot);
+    let apart = records.iter().filter(|record| is_sharing && !record.together).flat_map(|record| &record.entries);
+    let apart: FxHashSet<Seal> = apart.filter_map(|entry| Some(entry.result.as_ref()?.seal)).collect();
 
     let mut entries = Vec::new();
     for test in &listing.tests {
@@ -177,7 +182,8 @@ fn record_file(
             let Sealed { seal, reuse, blind_spots, uses_service } =
                 builder.seal(Scope::Test(id.clone()), file, Vec::new())?;
             let mut new = TestResult { outcome: outcome.clone(), seal, reuse, company, blind_spots, uses_service };
-            let rival = old.and_then(|old| old.current()).filter(|old| contradicts(old, &new));
+            let rival =
+                old.and_then(|old| old.current()).filter(|old| contradicts(old, &new) && !apart.contains(&old.seal));
             let is_doubted = |old: &TestResult| old.reuse == Reuse::Allowed && !is_failure(&old.outcome);
             let rival = rival.filter(|old| !(plan.is_audit && is_doubted(old)));
             if rival.is_some_and(|old| old.reuse == Reuse::Allowed && is_failure(&old.outcome))

@@ -19,6 +19,7 @@ scenarios! {
     in_source_tests
     jest_babel
     jest_force_exit
+    jest_functions
     jest_long_ending
     jest_mock_appears
     jest_module_name_mapper
@@ -26,7 +27,9 @@ scenarios! {
     js_specifier_ts_file
     jsx_text
     linked_module
+    moved_lines
     new_file_wins
+    node_functions
     node_late_failure
     node_out_of_sight
     node_test
@@ -46,6 +49,7 @@ scenarios! {
     unhandled_rejection
     vite_alias
     vite_plugin_reads
+    vitest_functions
     vitest_long_ending
     vitest_mocks
     vitest_own_code

@@ -116,7 +116,11 @@ pub fn required<'a>(file: &File<'a>, declarator: Node<'a>) -> Option<Node<'a>> {
         kind => kind == "shorthand_property_identifier_pattern",
     };
     let pattern = declarator.child_by_field_name("name")?;
-    (source.kind() == "string" && pattern.kind() != "array_pattern" && parts(pattern).all(is_name)).then_some(source)
+    // A `var` reaches beyond its block.
+    let is_kept_in =
+        declarator.parent().is_some_and(|it| it.kind() == "lexical_declaration" || it.parent() == Some(file.root));
+    (is_kept_in && source.kind() == "string" && pattern.kind() != "array_pattern" && parts(pattern).all(is_name))
+        .then_some(source)
 }
 
 /// Whether nothing of such a node is left once the file is compiled.

@@ -55,6 +55,8 @@ pub fn of<'a>(file: &File<'a>, definitions: &Definitions<'a>) -> Cuts<'a> {
     let mut reader = Reader { file, definitions, scopes, pending, found, aliases, used, has_markup };
     reader.scopes.push(Names::default());
     reader.scopes[0].declare(file, file.root, true);
+    // Without it, a file that defines nothing would look like one that was not read.
+    reader.alias(ANY_EXPORT.into(), []);
     if file.root.is_error() {
         reader.found.words.extend([(0, Word::ANY_FILE), (0, Word::SHARED)]);
     }
@@ -164,7 +166,8 @@ impl<'a> Reader<'_, 'a> {
                 skipped = field("name").filter(|it| it.kind() == "identifier");
             }
             "call_expression" => skipped = self.call(node),
-            "meta_property" => self.share_if(file.text(node) != "new.target", node),
+            "await_expression" => self.share_if(context.lasts, node),
+            "meta_property" => self.add(node, Word::SHARED),
             _ => self.has_markup |= kind.starts_with("jsx_"),
         }
         for part in parts(node).filter(|it| Some(*it) != skipped) {

@@ -1,13 +1,15 @@
-// Observes which modules are loaded, in which of them a function runs, and where an import looks.
+// Observes which modules are loaded, what runs in them, and where an import looks.
 
 const { existsSync, lstatSync } = require("node:fs");
-const { Session } = require("node:inspector");
 const Module = require("node:module");
 const { dirname, resolve } = require("node:path");
 const { isRunnerPackage, origin } = require("./callers.cjs");
+const { endFile } = require("./coverage.cjs");
 const { isOwn } = require("./files.cjs");
+const { ownersOf } = require("./idle.cjs");
+const { ask } = require("./inspector.cjs");
 const { before, ledger } = require("./ledger.cjs");
-const { asInput, isInRoot, isScript, pathOf } = require("./places.cjs");
+const { asInput, fileOf, isInRoot, isScript, pathOf } = require("./places.cjs");
 
 /** Past this many functions whose text was read, every module counts as its bytes. */
 const MAX_PRINTED = 200;
@@ -15,40 +17,10 @@ const ENDINGS = [".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", "
 
 /** @type {Set<string>} */
 const longEndings = new Set();
-/** @type {Session | undefined} */
-let session;
 /** @type {Map<string, string>} */
 const scripts = new Map();
 /** @type {Set<Function>} */
 const printed = new Set();
-
-/**
- * The inspector answers at once within one thread.
- * @param {string} method
- * @param {object} parameters
- * @returns {any}
- */
-function ask(method, parameters = {}) {
-  if (!session) {
-    session = new Session();
-    session.connect();
-  }
-  /** @type {[Error | null, unknown]} */
-  let reply = [new Error(`no answer to ${method}`), undefined];
-  session.post(method, parameters, (error, result) => {
-    reply = [error, result];
-  });
-  if (reply[0]) throw reply[0];
-  return reply[1];
-}
-
-/** Without counts V8 goes on optimising. It then reports a function once, until this is called again. */
-function startCoverage() {
-  ledger.quietly(() => {
-    ask("Profiler.enable");
-    ask("Profiler.startPreciseCoverage", { callCount: false, detailed: false });
-  });
-}
 
 /**
  * A function's text, comments included, can be read without running it.
@@ -74,39 +46,32 @@ function scriptOf(target) {
 }
 
 /**
- * The whole script, or the function that Vitest or Jest 29 wraps it in.
- * @param {import("node:inspector").Profiler.FunctionCoverage} covered
- * @param {number} index
- * @param {import("node:inspector").Profiler.FunctionCoverage[]} all
+ * Notes the modules that a test file has loaded. Where functions cannot be told apart, none is idle.
+ * @param {string} file
+ * @param {(path: string) => boolean} isOfTests Whether it was loaded for them, and not for the runner.
+ * @returns {object} The message that says which of their functions ran.
  */
-function isTopLevel({ functionName, ranges: [{ startOffset, endOffset }] }, index, all) {
-  if (index === 0) return startOffset === 0 && !functionName;
-  const isVitests = Symbol.for("tctx") in process && startOffset === 13 && endOffset === all[0].ranges[0].endOffset;
-  return index === 1 && (functionName === "Object.<anonymous>" || (!functionName && isVitests));
-}
-
-/**
- * A module's id may end in a query, and a file's name may hold a `?` too.
- * @param {string} id
- * @returns {{ path: string | undefined, query: string }}
- */
-function fileOf(id) {
-  const whole = /^(\/|file:)/.test(id) ? (pathOf(id) ?? "") : "";
-  const [path, query = ""] = whole.includes("?") && !existsSync(whole) ? whole.split("?") : [whole];
-  return { path: asInput(path), query: query || (id.split("?")[1] ?? "") };
-}
-
-/** Notes the modules that were loaded since the last call. */
-function noteModules() {
+function noteModules(file, isOfTests = () => true) {
+  /** @type {{ tests: string[] | null, modules: [string, number[][][]][] }[]} */
+  let batches = [];
   ledger.quietly(() => {
-    /** @type {import("node:inspector").Profiler.ScriptCoverage[]} */
-    const covered = ask("Profiler.takePreciseCoverage").result;
-    for (const { scriptId, url, functions } of covered) {
-      const { path, query } = fileOf(url);
-      if (!path || isOwn(path) || (!isInRoot(path) && !existsSync(path))) continue;
-      scripts.set(scriptId, path);
-      const hasRun = functions.some((it, index) => it.ranges[0].count > 0 && !isTopLevel(it, index, functions));
-      ledger.note([hasRun ? "ran" : "loaded", path]);
+    const ended = endFile();
+    batches = ended.batches.map(({ tests }) => ({ tests, modules: [] }));
+    for (const script of ended.scripts) {
+      const { id, path, query } = script;
+      if (isOwn(path) || (!isInRoot(path) && !existsSync(path))) continue;
+      if (!isOfTests(path)) {
+        ledger.note(["ran", path], ledger.PROCESS);
+        continue;
+      }
+      scripts.set(id, path);
+      ledger.note(["loaded", path]);
+      const isDivided = isScript(path) && ended.batches.some(({ ran }) => ran.has(script));
+      const owners = isDivided ? ownersOf(script) : undefined;
+      ended.batches.forEach(({ ran }, index) => {
+        const ranges = ran.get(script);
+        if (isDivided && ranges) batches[index].modules.push([path, owners?.idleBut(ranges) ?? []]);
+      });
       if (/\b(raw|url|inline|worker|sharedworker)\b/.test(query)) ledger.note(["read", path]);
     }
     const texts = printed.size > MAX_PRINTED ? [...scripts.values()] : [...printed].map(scriptOf);
@@ -114,6 +79,7 @@ function noteModules() {
     printed.clear();
     if (Reflect.get(process, "moduleLoadList").includes("NativeModule sqlite")) ledger.note(["native", "node:sqlite"]);
   });
+  return { executed: { file, batches } };
 }
 
 /**
@@ -189,11 +155,9 @@ function observeImports() {
 
 module.exports = {
   expectEndings,
-  fileOf,
   noteImport,
   noteModules,
   noteRequired,
   observeImports,
   observePrinting,
-  startCoverage,
 };

@@ -1,6 +1,6 @@
 // Where a path is: in the workspace, among the installed packages, or elsewhere.
 
-const { readFileSync, realpathSync } = require("node:fs");
+const { existsSync, readFileSync, realpathSync } = require("node:fs");
 const { basename, join, resolve } = require("node:path");
 const { fileURLToPath } = require("node:url");
 
@@ -58,6 +58,17 @@ function asInput(path) {
   return isInstalled(real) ? undefined : real + rest;
 }
 
+/**
+ * A module's id may end in a query, and a file's name may hold a `?` too.
+ * @param {string} id
+ * @returns {{ path: string | undefined, query: string }}
+ */
+function fileOf(id) {
+  const whole = /^(\/|file:)/.test(id) ? (pathOf(id) ?? "") : "";
+  const [path, query = ""] = whole.includes("?") && !existsSync(whole) ? whole.split("?") : [whole];
+  return { path: asInput(path), query: query || (id.split("?")[1] ?? "") };
+}
+
 /** @type {(path: string, folder: string) => boolean} */
 const isWithin = (path, folder) => path === folder || path.startsWith(`${folder}/`);
 
@@ -73,4 +84,4 @@ const isScript = (path) => SCRIPT.test(path);
 /** @type {(path: string) => boolean} */
 const isSetting = (path) => SETTINGS.test(basename(path));
 
-module.exports = { asInput, isInRoot, isInstalled, isScript, isSetting, meeting, pathOf, root };
+module.exports = { asInput, fileOf, isInRoot, isInstalled, isScript, isSetting, meeting, pathOf, root };

@@ -1,5 +1,6 @@
 //! Runs Vitest, Jest or `node --test` under the probe in `../probe/`.
 
+mod batches;
 mod driver;
 mod launch;
 mod observations;

@@ -7,18 +7,23 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::JsRunner;
+use super::batches;
 use super::session::FileRun;
-use super::wire::Fact;
+use super::wire::{Batch, Fact};
 use crate::languages::js::analysis::TYPES;
 use crate::languages::js::{MANIFEST, names, outputs};
 use crate::languages::{Events, Unit};
 use crate::model::{
-    Aspect, BlindSpot, Effect, FilePath, FileSet, InputKey, Observation, RunEvent, Scope, name_from_text,
+    Aspect, BlindSpot, Effect, Execution, FilePath, FileSet, InputKey, Observation, RunEvent, Scope, Status, TestId,
+    name_from_text,
 };
 
 const DECLARE_INPUTS: &str = "declare its inputs in tctx.toml, with `complete = true`";
 /// Compilers written in other languages look for these in each folder above a module, where the probe cannot see.
 const FOLDER_SETTINGS: [&str; 4] = [MANIFEST, "tsconfig.json", "jsconfig.json", ".swcrc"];
+
+/// Modules with these endings hold no code.
+const ASSETS: &str = "json txt html yaml yml svg png jpg jpeg gif webp";
 
 /// Ignored files are not watched, so each request checks every one that is an input.
 const MAX_IGNORED: usize = 5000;
@@ -33,6 +38,7 @@ pub struct Observations<'a> {
     scopes: BTreeMap<String, Facts>,
     /// By test file: how many of its runs were watched to the end.
     watched: FxHashMap<String, usize>,
+    batches: FxHashMap<String, Vec<Batch>>,
     /// The modules and folders whose scopes have been filled.
     described: FxHashSet<Scope>,
     events: Vec<RunEvent>,
@@ -40,8 +46,8 @@ pub struct Observations<'a> {
 
 impl<'a> Observations<'a> {
     pub fn new(runner: &'a JsRunner) -> Observations<'a> {
-        let (scopes, watched, described, events) = Default::default();
-        Observations { runner, scopes, watched, described, events }
+        let (scopes, watched, batches, described, events) = Default::default();
+        Observations { runner, scopes, watched, batches, described, events }
     }
 
     pub fn add(&mut self, scopes: Vec<(String, Vec<Vec<Value>>)>) {
@@ -57,6 +63,11 @@ impl<'a> Observations<'a> {
         }
     }
 
+    pub fn add_batches(&mut self, file: String, batches: Vec<Batch>) {
+        tracing::debug!(file, ?batches, "executed");
+        self.batches.entry(file).or_default().extend(batches);
+    }
+
     /// Returns the modules that are known to have compiled.
     pub fn report(&mut self, files: &BTreeMap<FilePath, FileRun>, events: Events<'_>) -> Vec<FilePath> {
         let (mut scopes, mut compiled) = (std::mem::take(&mut self.scopes), BTreeSet::new());
@@ -67,12 +78,25 @@ impl<'a> Observations<'a> {
             let has_compiled = |fact: Fact| fact == Fact::Ran || (fact == Fact::Loaded && !run.has_failed());
             compiled.extend(facts.keys().filter(|(fact, _)| has_compiled(*fact)).map(|(_, path)| self.key(path)));
             compiled.extend((!run.has_failed() && run.has_ended()).then(|| file.clone()));
-            facts.insert((Fact::Ran, text.clone()), Value::Null);
-            self.scope(&scope, &facts, &shared, run.has_failed());
+
+            let batches = self.batches.remove(&text).unwrap_or_default();
+            let ran: BTreeSet<&String> = batches.iter().flat_map(|it| &it.modules).map(|(path, _)| path).collect();
+            compiled.extend(ran.iter().map(|path| self.key(path)));
+            let is_watched = self.watched.get(&text).is_some_and(|watched| *watched >= run.runs);
+            let is_divided = is_watched
+                && (ran.contains(&text) || (run.tests_that(Status::Passed).next().is_none() && !run.has_failed()));
+            facts.insert((if is_divided { Fact::Loaded } else { Fact::Ran }, text.clone()), Value::Null);
+            let is_lost = !is_watched || facts.keys().any(|(fact, _)| *fact == Fact::Lost);
+            self.scope(&scope, &facts, &shared, run.error.is_some() || is_lost);
+            self.note_failures(file, run, &facts);
+            if !is_divided || facts.keys().any(|(fact, path)| leaves_state(*fact, path)) {
+                self.events.push(RunEvent::SharesState(file.clone()));
+            }
+            self.events.extend(batches::events(file, run, batches, &self.runner.unit.shared.host.root));
             // The module that is to blame may be one that never loaded.
             if run.error.is_some() {
                 self.note(&scope, Observation::Uses(Scope::Module(file.clone())));
-            } else if self.watched.get(&text).is_none_or(|watched| *watched < run.runs) {
+            } else if !is_watched {
                 let lost =
                     blind_spots(Fact::Lost, "a browser, a pool or a runner that it cannot enter", (file.clone(), 1));
                 lost.into_iter().for_each(|it| self.note(&scope, it));
@@ -93,7 +117,20 @@ impl<'a> Observations<'a> {
     }
 
     /// The footprint of a failure takes whole modules, so that a mended one is tried whatever part of it was at fault.
-    fn scope(&mut self, scope: &Scope, facts: &Facts, shared: &Facts, has_failed: bool) {
+    fn note_failures(&mut self, file: &FilePath, run: &FileRun, facts: &Facts) {
+        let whole = Scope::Shared(format!("whole:{file}"));
+        for name in run.tests_that(Status::Failed) {
+            self.note(
+                &Scope::Test(TestId { file: file.clone(), name: name.clone() }),
+                Observation::Uses(whole.clone()),
+            );
+        }
+        for (_, path) in facts.keys().filter(|(fact, _)| *fact == Fact::Loaded && run.has_failed()) {
+            self.note(&whole, Observation::Input(InputKey::Source(self.key(path), Aspect::Whole)));
+        }
+    }
+
+    fn scope(&mut self, scope: &Scope, facts: &Facts, shared: &Facts, takes_whole: bool) {
         let unit = &self.runner.unit;
         let has = |fact, subject: &str| facts.contains_key(&(fact, subject.into()));
         let here = if let Scope::Listing(file) = scope { file.clone() } else { unit.id().folder.join(MANIFEST) };
@@ -128,7 +165,13 @@ impl<'a> Observations<'a> {
                     let module = self.module(subject, &path);
                     self.note(scope, Observation::Uses(module));
                     let is_checked = unit.suite().checks_types && names::is_typescript(&path);
-                    let is_whole = *fact == Fact::Ran || has_failed || is_checked || !names::is_script(&path);
+                    let is_whole = *fact == Fact::Ran || takes_whole || is_checked || !names::is_script(&path);
+                    if let Scope::Listing(_) = scope {
+                        use_of(*fact, &path).into_iter().for_each(|it| self.note(scope, it));
+                        if !is_whole {
+                            continue;
+                        }
+                    }
                     InputKey::Source(path, if is_whole { Aspect::Whole } else { Aspect::Outline })
                 }
                 Fact::Typed if unit.suite().checks_types => {
@@ -245,6 +288,26 @@ impl<'a> Observations<'a> {
 
     fn key(&self, path: &str) -> FilePath {
         self.runner.unit.shared.host.root.key(name_from_text(path))
+    }
+}
+
+/// What a test file's use of a module comes to, apart from its batches.
+fn use_of(fact: Fact, path: &FilePath) -> Option<Observation> {
+    let ran = |execution| Some(Observation::Ran(path.clone(), execution));
+    match fact {
+        _ if names::is_style(path) || names::is_among(ASSETS, names::ending(path)) => None,
+        // The markup of a component, or another language, can name any constant.
+        _ if !names::is_script(path) => Some(Observation::Explored(None)),
+        Fact::Ran => ran(Execution::Unknown),
+        _ => ran(Execution::Started(Vec::new())),
+    }
+}
+
+/// Whether it shows a way from one test to the next that no script does.
+fn leaves_state(fact: Fact, subject: &str) -> bool {
+    match fact {
+        Fact::Loaded | Fact::Ran => !names::is_script(subject) && !names::is_style(subject),
+        _ => matches!(fact, Fact::Wrote | Fact::Child | Fact::Git | Fact::Native | Fact::Service | Fact::Lost),
     }
 }
 

@@ -15,7 +15,11 @@ macro_rules! probe_files {
 const FILES: &[(&str, &str)] = probe_files![
     "callers.cjs",
     "channel.cjs",
+    "compiled.cjs",
+    "coverage.cjs",
     "files.cjs",
+    "idle.cjs",
+    "inspector.cjs",
     "jest/circus.cjs",
     "jest/main.cjs",
     "jest/reporter.cjs",

@@ -1,7 +1,6 @@
 //! Turns one run's messages and its ending into run events.
 //!
-//! A pass stands only once its file has ended in every project that runs it. The tests of a file share their modules,
-//! so they share one footprint and run together.
+//! A pass stands only once its file has ended in every project that runs it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::JsRunner;
 use super::driver::Outcome as Exit;
 use super::observations::Observations;
-use super::wire::{self, Message};
+use super::wire::{self, Choice, Message};
 use crate::languages::js::catalogue::Kind;
 use crate::languages::js::patterns::glob_in;
 use crate::languages::js::titles::{SEPARATOR, SHOWN_HOLE, unnumbered};
@@ -59,8 +58,12 @@ impl FileRun {
         self.ended >= self.runs
     }
 
+    pub fn tests_that(&self, ended: Status) -> impl Iterator<Item = &String> {
+        self.verdicts.iter().filter(move |(_, status)| **status == ended).map(|(name, _)| name)
+    }
+
     fn listing(&self) -> Listing {
-        Listing { tests: self.tests.clone(), together: true, error: self.error.clone() }
+        Listing { tests: self.tests.clone(), together: false, error: self.error.clone() }
     }
 }
 
@@ -75,9 +78,14 @@ impl<'a> Session<'a> {
         match message {
             Ok(Message::Found { files, patterns, sources }) => return Some(self.discover(files, patterns, sources)),
             Ok(Message::Listed { file, tests }) => {
-                return Some(self.list(&self.key(&file), tests).unwrap_or(json!([])));
+                let chosen = self.list(&self.key(&file), tests);
+                return Some(self.choice(&file, chosen));
             }
-            Ok(Message::Titles(file)) => return Some(self.titles(&self.key(&file)).unwrap_or(json!([]))),
+            Ok(Message::Titles(file)) => {
+                let titles = self.titles(&self.key(&file));
+                return Some(self.choice(&file, titles));
+            }
+            Ok(Message::Executed { file, batches }) => self.observations.add_batches(file, batches),
             Ok(Message::Observed(scopes)) => {
                 self.observations.add(scopes);
                 return Some(Value::Null);
@@ -160,7 +168,12 @@ impl<'a> Session<'a> {
         order.into_iter().map(|(_, text)| text).collect()
     }
 
-    fn list(&mut self, file: &FilePath, tests: Vec<(String, u32)>) -> Option<Value> {
+    fn choice(&self, file: &str, chosen: Option<Vec<String>>) -> Value {
+        let chosen = chosen.unwrap_or_default();
+        json!(Choice { apart: chosen.len() != 1 && !(self.job.earlier)(&self.key(file)).shares_state, chosen })
+    }
+
+    fn list(&mut self, file: &FilePath, tests: Vec<(String, u32)>) -> Option<Vec<String>> {
         let run = self.files.get_mut(file)?;
         let before = run.tests.len();
         for (name, line) in tests.into_iter().filter(|(name, _)| run.names.insert(name.clone())) {
@@ -176,9 +189,9 @@ impl<'a> Session<'a> {
     }
 
     /// Node picks tests by their own titles, and runs all the subtests of those.
-    fn titles(&mut self, file: &FilePath) -> Option<Value> {
+    fn titles(&mut self, file: &FilePath) -> Option<Vec<String>> {
         self.files.get_mut(file)?.has_begun = true;
-        let known = Listing { tests: (self.job.earlier)(file).tests, together: true, error: None };
+        let known = Listing { tests: (self.job.earlier)(file).tests, together: false, error: None };
         let chosen: Vec<&str> = (self.job.choose)(file, &known).into_iter().map(|it| &*known.tests[it].name).collect();
         if chosen.is_empty() || chosen.len() == known.tests.len() || chosen.iter().any(|it| it.contains(SHOWN_HOLE)) {
             return None;
@@ -193,7 +206,7 @@ impl<'a> Session<'a> {
                 titles.extend(name.match_indices(SEPARATOR).map(|(at, it)| &name[at + it.len()..]).chain([name]));
             }
         }
-        Some(titles.into_iter().collect())
+        Some(titles.into_iter().map(String::from).collect())
     }
 
     fn start(&mut self, file: FilePath, name: String) -> Option<()> {

@@ -1,9 +1,9 @@
 //! The messages that pass between the daemon and the probe, one JSON document a line. Paths are absolute.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::Status;
+use crate::model::{Idle, Status};
 
 /// One that is marked as a question waits for its answer.
 #[derive(Deserialize)]
@@ -25,12 +25,12 @@ pub enum Message {
         sources: Vec<String>,
     },
     Began(String),
-    /// Asks for the names of those to run. Each test is a name and a line.
+    /// Asks for a `Choice` of names. Each test is a name and a line.
     Listed {
         file: String,
         tests: Vec<(String, u32)>,
     },
-    /// Asks for the titles to run, or none for all, where a file cannot be listed without running it.
+    /// Asks for a `Choice` of titles, or none for all, where a file cannot be listed without running it.
     Titles(String),
     Started(String, String),
     /// The test is over, though its verdict may be held up by the next.
@@ -38,6 +38,10 @@ pub enum Message {
     Finished(Finished),
     /// Asks only to be acknowledged. A scope is empty for the process, a test file, or begins with `module:`.
     Observed(Vec<(String, Vec<Vec<Value>>)>),
+    Executed {
+        file: String,
+        batches: Vec<Batch>,
+    },
     /// The file has a snapshot that the plain runner would have written.
     Unwritten(String),
     Ended {
@@ -52,6 +56,21 @@ pub enum Message {
         file: Option<String>,
         failure: Failure,
     },
+}
+
+#[derive(Serialize)]
+pub struct Choice {
+    pub chosen: Vec<String>,
+    /// It is worth observing the tests one by one.
+    pub apart: bool,
+}
+
+/// What ran during some of a file's tests, or without names what counts for all of them.
+#[derive(Debug, Deserialize)]
+pub struct Batch {
+    pub tests: Option<Vec<String>>,
+    /// Those in which some function ran.
+    pub modules: Vec<(String, Vec<Idle>)>,
 }
 
 #[derive(Deserialize)]
@@ -89,8 +108,9 @@ pub enum Fact {
     Tree,
     /// An import looked for this name, with any ending.
     Variants,
-    /// A module in which no function was called.
+    /// A module in which only those functions ran that a `Batch` tells of.
     Loaded,
+    /// A module in which any function may have run.
     Ran,
     /// A module whose types were checked.
     Typed,

@@ -1,6 +1,7 @@
 // Follows the events of jest-circus for one file: lists its tests, leaves out those not chosen, and reports the rest.
 
 const { channel } = require("../channel.cjs");
+const { enterTest, leaveTest, tellTestsApart } = require("../coverage.cjs");
 const { failureOf, namer } = require("../reports.cjs");
 
 /** @type {(test: any, file: string) => number} */
@@ -59,14 +60,20 @@ function follow(file, global) {
     if (name === "run_start") {
       list(state.rootDescribeBlock, [], namer());
       const tests = Array.from(open, ([test, name]) => [name, lineOf(test, file)]);
-      const chosen = new Set(await channel.ask({ listed: { file, tests } }));
+      const answer = await channel.ask({ listed: { file, tests } });
+      const chosen = new Set(answer.chosen);
+      // Jest 29 starts a concurrent test long before it announces it.
+      if (answer.apart && ![...open.keys()].some((it) => it.concurrent)) tellTestsApart();
       for (const [test, name] of open) if (!chosen.has(name)) test.mode = "skip";
       keepSnapshots(file, global);
     } else if (name === "test_fn_start") {
       channel.send({ started: [file, open.get(test) ?? ""] });
+    } else if (name === "test_started") {
+      enterTest(open.get(test) ?? "");
     } else if (name === "test_start") {
       printedBefore = printed().length;
     } else if (name === "test_done") {
+      leaveTest(open.get(test) ?? "");
       channel.send({ left: [file, open.get(test) ?? ""] });
       const retries = Number(global[Symbol.for("RETRY_TIMES")] ?? 0);
       if (!test.errors.length || test.invocations > retries) finish(test);

@@ -4,16 +4,11 @@ require("../observe.cjs");
 const Module = require("node:module");
 const { dirname, join } = require("node:path");
 const { channel } = require("../channel.cjs");
+const { observeCompiling, wentThroughVm } = require("../compiled.cjs");
+const { startCoverage } = require("../coverage.cjs");
 const { forgetWrites, isOwn } = require("../files.cjs");
 const { before, ledger } = require("../ledger.cjs");
-const {
-  expectEndings,
-  noteImport,
-  noteModules,
-  noteRequired,
-  observePrinting,
-  startCoverage,
-} = require("../modules.cjs");
+const { expectEndings, noteImport, noteModules, noteRequired, observePrinting } = require("../modules.cjs");
 const { asInput, isScript, meeting } = require("../places.cjs");
 const { observeVariables } = require("../variables.cjs");
 const { follow } = require("./circus.cjs");
@@ -131,7 +126,7 @@ function observeFile(file, environment) {
     try {
       await teardown.call(environment);
     } finally {
-      noteModules();
+      channel.send(noteModules(file, wentThroughVm));
       ledger.quietly(() => noteRequired(ledger.PROCESS));
       ledger.note(["watched", ""]);
       ledger.scope = ledger.PROCESS;
@@ -169,6 +164,7 @@ function observed(Runtime) {
 
 if (meeting) {
   ledger.route = route;
+  observeCompiling();
   const loader = /** @type {any} */ (Module);
   const load = loader._load;
   const seen = new WeakSet();

@@ -5,14 +5,18 @@ const { readFileSync, writeSync } = require("node:fs");
 const Module = require("node:module");
 const { dirname, resolve } = require("node:path");
 const { isMainThread } = require("node:worker_threads");
+const { origin } = require("../callers.cjs");
 const { encode } = require("../channel.cjs");
+const { allowDebugger } = require("../compiled.cjs");
+const { enterTest, leaveTest, startCoverage, tellTestsApart } = require("../coverage.cjs");
 const { before, ledger } = require("../ledger.cjs");
-const { noteImport, noteModules, noteRequired, observePrinting, startCoverage } = require("../modules.cjs");
+const { noteImport, noteModules, noteRequired, observePrinting } = require("../modules.cjs");
 const { meeting } = require("../places.cjs");
 const { namer } = require("../reports.cjs");
 
 const PIPE = 3;
 const file = process.argv[1];
+const isApart = Boolean(process.env.TCTX_APART);
 
 /** @param {object} message */
 function send(message) {
@@ -25,11 +29,23 @@ function observeStarts() {
   const nameOf = namer();
   const running = new Map();
   before(AsyncResource.prototype, "runInAsyncScope", (_, test) => {
-    if (test.constructor?.name !== "Test" || !test.parent) return;
+    const kind = test.constructor?.name;
+    if (kind !== "Test" && kind !== "TestHook" && kind !== "Suite") return;
+    for (const [other, name] of running) {
+      if (!other.endTime) continue;
+      running.delete(other);
+      leaveTest(name);
+      send({ left: [file, name] });
+    }
+    if (kind !== "Test" || !test.parent || running.has(test)) return;
     const titles = [];
     for (let inner = test; inner.parent; inner = inner.parent) titles.unshift(inner.name);
-    for (const [other, name] of running) if (other.endTime && running.delete(other)) send({ left: [file, name] });
-    if (!running.has(test)) send({ started: [file, running.set(test, nameOf(titles)).get(test)] });
+    const name = nameOf(titles);
+    running.set(test, name);
+    send({ started: [file, name] });
+    // A test that starts while the file still loads cannot be told from the rest of that.
+    if (isApart && !origin().site) tellTestsApart();
+    enterTest(name);
   });
 }
 
@@ -45,7 +61,8 @@ function noteImportsInText() {
 }
 
 function report() {
-  noteModules();
+  allowDebugger();
+  send(noteModules(file));
   ledger.quietly(() => noteRequired(file));
   if (!("registerHooks" in Module)) ledger.quietly(noteImportsInText);
   ledger.note(["watched", ""]);
@@ -57,6 +74,7 @@ if (meeting && isMainThread) {
   ledger.scope = file;
   // A process that a test starts is none of the run's.
   delete process.env.TCTX_PROBE;
+  delete process.env.TCTX_APART;
   process.execArgv = process.execArgv.filter((flag) => !/\/tctx-probe\/|^--test-name-pattern=\^/.test(flag));
   observeStarts();
   observePrinting(Function);

@@ -20,13 +20,13 @@ const REPORTER = pathToFileURL(join(__dirname, "reporter.mjs")).href;
 
 /** @param {string} file */
 async function run(file) {
-  /** @type {string[]} */
-  const titles = await channel.ask({ titles: file });
+  /** @type {{ chosen: string[], apart: boolean }} */
+  const { chosen: titles, apart } = await channel.ask({ titles: file });
   const patterns = titles.map((title) => `--test-name-pattern=^${title.replace(/[^\p{L}\p{N} ]/gu, escaped)}$`);
   const own = [`--test-reporter=${REPORTER}`, ...patterns];
   const words = [`--require=${join(__dirname, "child.cjs")}`, ...flags, ...own, file];
   // Node's own values of this variable would replace the reporter.
-  const env = { ...process.env, NODE_TEST_CONTEXT: "child-tctx" };
+  const env = { ...process.env, NODE_TEST_CONTEXT: "child-tctx", TCTX_APART: apart ? "1" : "" };
   const child = spawn(process.execPath, words, {
     env,
     stdio: ["ignore", "pipe", "pipe", "pipe"],

@@ -2,7 +2,7 @@
 
 const { existsSync, readFileSync } = require("node:fs");
 const { ledger } = require("../ledger.cjs");
-const { fileOf } = require("../modules.cjs");
+const { fileOf } = require("../places.cjs");
 const { scopeOf } = require("./transforms.cjs");
 
 const BUNDLER = /["'](esbuild|rolldown|tsdown|tsup|@rspack\/core|vite)["']/;

@@ -6,8 +6,8 @@
 const { AsyncLocalStorage } = require("node:async_hooks");
 const { dirname } = require("node:path");
 const { ledger } = require("../ledger.cjs");
-const { fileOf, noteImport } = require("../modules.cjs");
-const { isScript, isSetting } = require("../places.cjs");
+const { noteImport } = require("../modules.cjs");
+const { fileOf, isScript, isSetting } = require("../places.cjs");
 
 const STYLE = /\.(css|scss|sass|less|styl|stylus|pcss|postcss)$/;
 const COMPONENT = /\.(vue|svelte)$/;

@@ -5,8 +5,10 @@ const { setPriority } = require("node:os");
 const { join } = require("node:path");
 require("../observe.cjs");
 const { channel } = require("../channel.cjs");
+const { observeCompiling } = require("../compiled.cjs");
+const { enterTest, leaveTest, startCoverage, tellTestsApart } = require("../coverage.cjs");
 const { ledger } = require("../ledger.cjs");
-const { noteModules, noteRequired, observePrinting, startCoverage } = require("../modules.cjs");
+const { noteModules, noteRequired, observePrinting } = require("../modules.cjs");
 const { meeting } = require("../places.cjs");
 const { listingOf, testsOf } = require("./tasks.cjs");
 
@@ -50,22 +52,27 @@ const hooks = {
   /** @param {any} task */
   async choose(task) {
     tests = testsOf(task);
-    const names = new Set(await channel.ask(listingOf(task, tests)));
+    const { chosen, apart } = await channel.ask(listingOf(task, tests));
+    const names = new Set(chosen);
+    if (apart) tellTestsApart();
     if (names.size < tests.size) keepChosen(task, new Set([...tests.keys()].filter((it) => names.has(tests.get(it)))));
   },
 
   /** @param {any} task */
   start(task) {
-    if (task.mode === "run" || task.mode === "queued") channel.send({ started: [file, tests.get(task) ?? ""] });
+    if (task.mode !== "run" && task.mode !== "queued") return;
+    channel.send({ started: [file, tests.get(task) ?? ""] });
+    enterTest(tests.get(task) ?? "");
   },
 
   /** @param {any} task */
   leave(task) {
+    leaveTest(tests.get(task) ?? "");
     channel.send({ left: [file, tests.get(task) ?? ""] });
   },
 
   async end() {
-    noteModules();
+    channel.send(noteModules(file));
     ledger.quietly(() => noteRequired(WORKER));
     ledger.note(["watched", ""]);
     await channel.ask({ observed: ledger.all().map(([scope, facts]) => [scope === WORKER ? file : scope, facts]) });
@@ -79,6 +86,7 @@ if (meeting) {
   // A process that a test starts is none of the run's.
   delete process.env.TCTX_PROBE;
   process.execArgv.splice(process.execArgv.indexOf(`--require=${__filename}`) >>> 0, 1);
+  observeCompiling();
   startCoverage();
   if (process.env.TCTX_AHEAD) import(process.env.TCTX_AHEAD).catch(() => {});
 }

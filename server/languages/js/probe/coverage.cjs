@@ -1,0 +1,144 @@
+// Observes which functions run, and during which tests.
+
+const { ask } = require("./inspector.cjs");
+const { ledger } = require("./ledger.cjs");
+const { fileOf } = require("./places.cjs");
+
+/** Telling tests apart may take this share of the process's time. Once it has, the next tests count as one batch. */
+const BUDGET = 0.1;
+const FREE_MICROSECONDS = 10_000;
+
+const cpuUsage = process.cpuUsage.bind(process);
+
+/**
+ * @typedef {{ start: number, end: number, name: string }} Range A function, within the code that V8 was given.
+ *
+ * @typedef {object} Script
+ * @property {string} id
+ * @property {string} url
+ * @property {string} path
+ * @property {string} query
+ * @property {number} length Of its code, or 0 if it was loaded out of sight.
+ * @property {Map<number, Range>} functions Those that have run, and those directly within them.
+ *
+ * @typedef {object} Batch
+ * @property {string[] | null} tests None for what ran outside any test, which counts for all.
+ * @property {Map<Script, Set<Range>>} ran
+ */
+
+/** @type {Map<string, Script | undefined>} */
+const scripts = new Map();
+/** @type {Batch[]} The first is for what ran outside any test. */
+let batches = [];
+/** @type {Batch | undefined} */
+let open;
+/** @type {Set<string>} */
+const running = new Set();
+let isApart = false;
+let spent = 0;
+
+/** Without counts V8 goes on optimising. It then reports a function once, until this is called again. */
+const reset = () => ask("Profiler.startPreciseCoverage", { callCount: false, detailed: false });
+
+/** @param {Batch["ran"]} ran What counts for each of its tests. */
+function beginFile(ran) {
+  [batches, open, isApart] = [[{ tests: null, ran }], undefined, false];
+  running.clear();
+}
+
+/** Forgets all that has run. */
+function startCoverage() {
+  scripts.clear();
+  beginFile(new Map());
+  ledger.quietly(() => {
+    ask("Profiler.enable");
+    reset();
+  });
+}
+
+/**
+ * The whole script, or the function that Vitest or Jest 29 wraps it in.
+ * @param {import("node:inspector").Profiler.FunctionCoverage} covered
+ * @param {Script} script
+ */
+function isTopLevel({ functionName, ranges: [{ startOffset, endOffset }] }, script) {
+  if (functionName) return functionName === "Object.<anonymous>" && startOffset < 32;
+  return startOffset === 0 || (Symbol.for("tctx") in process && startOffset === 13 && endOffset === script.length);
+}
+
+/** Puts what has run since the last time into the open batch. */
+function take() {
+  const { ran } = open ?? batches[0];
+  /** @type {import("node:inspector").Profiler.ScriptCoverage[]} */
+  const covered = ask("Profiler.takePreciseCoverage").result;
+  for (const { scriptId: id, url, functions } of covered) {
+    if (!scripts.has(id)) {
+      const { path, query } = fileOf(url);
+      scripts.set(id, path ? { id, url, path, query, length: 0, functions: new Map() } : undefined);
+    }
+    const script = scripts.get(id);
+    if (!script) continue;
+    for (const it of functions) {
+      const [{ startOffset: start, endOffset: end, count }] = it.ranges;
+      if (start === 0 && !it.functionName) script.length ||= end;
+      if (isTopLevel(it, script)) continue;
+      const key = start * 2 ** 26 + end;
+      const range = script.functions.get(key) ?? { start, end, name: it.functionName };
+      script.functions.set(key, range);
+      if (count) ran.set(script, (ran.get(script) ?? new Set()).add(range));
+    }
+  }
+}
+
+function now() {
+  const { user, system } = cpuUsage();
+  return user + system;
+}
+
+/** @param {() => void} work */
+function timed(work) {
+  const start = now();
+  ledger.quietly(work);
+  spent += now() - start;
+}
+
+/** From here on, each test gets a batch of its own. Tests that overlap share one. */
+function tellTestsApart() {
+  isApart = true;
+}
+
+/** @param {string} test */
+function enterTest(test) {
+  running.add(test);
+  if (isApart && !open) {
+    // What the file has loaded must be taken in any case.
+    (batches.length > 1 ? timed : ledger.quietly)(take);
+    open = { tests: [], ran: new Map() };
+    batches.push(open);
+  }
+  open?.tests?.push(test);
+}
+
+/** @param {string} test */
+function leaveTest(test) {
+  if (!running.delete(test) || running.size || !open || spent > FREE_MICROSECONDS + BUDGET * now()) return;
+  timed(() => {
+    take();
+    reset();
+    open = undefined;
+  });
+}
+
+/** Returns all that has been loaded and has run. If another file follows, that counts for each of its tests. */
+function endFile() {
+  take();
+  const ended = batches;
+  const all = new Map();
+  for (const [script, ranges] of ended.flatMap(({ ran }) => [...ran])) {
+    all.set(script, new Set([...(all.get(script) ?? []), ...ranges]));
+  }
+  beginFile(all);
+  return { scripts: [...scripts.values()].flatMap((it) => it ?? []), batches: ended };
+}
+
+module.exports = { endFile, enterTest, leaveTest, startCoverage, tellTestsApart };
