@@ -111,13 +111,21 @@ impl Workspace {
 
 impl State {
     /// The files that have tests, each with an index into the bindings. Their footprints are loaded.
-    pub fn test_verdicts(&mut self, bindings: &[Binding], changed: &[FilePath]) -> Vec<(usize, FileVerdict)> {
+    pub fn test_verdicts(
+        &mut self,
+        bindings: &[Binding],
+        changed: &[FilePath],
+        mut is_wanted: impl FnMut(&mut State, usize, &FilePath) -> bool,
+    ) -> Vec<(usize, FileVerdict)> {
         let mut verdicts = Vec::new();
         for (index, binding) in bindings.iter().enumerate() {
             let unit = &*binding.unit;
             self.bind(binding);
             if !unit.on_request() || changed.iter().any(|path| path.is_within(&unit.id().folder)) {
                 for file in self.test_files(unit, &Arc::default()).0.iter() {
+                    if !is_wanted(self, index, file) {
+                        continue;
+                    }
                     let verdict = self.verdict(self.saved, unit, plain_slot(unit, file));
                     let results = verdict.tests.iter().filter_map(|test| test.result.as_ref());
                     results.for_each(|result| self.load_footprint(&result.seal.footprint));
@@ -137,7 +145,7 @@ impl State {
     }
 
     pub fn reach(&mut self, bindings: &[Binding], changed: &[FilePath]) -> Reach {
-        let verdicts = self.test_verdicts(bindings, changed);
+        let verdicts = self.test_verdicts(bindings, changed, |_, _, _| true);
         let mut observed = Observed::new(self, changed);
 
         let impact = self.sources.impact(&self.db, changed);

@@ -18,6 +18,7 @@ use crate::model::{Aspect, FilePath, InputKey, Outcome, Reuse, Status, TestId};
 use crate::syntax::Facts;
 use crate::syntax::symbols::{Kind, Names};
 use crate::workspace::cache::Binding;
+use crate::workspace::run::plain_slot;
 use crate::workspace::state::State;
 
 /// In the order in which they need attention.
@@ -60,6 +61,9 @@ pub struct Coverage {
     counted: Option<(u64, u64, Arc<()>)>,
     /// By where a test starts, the functions that it can reach. It outlives an edit that changes no name.
     reached: FxHashMap<Vec<Place>, FixedBitSet>,
+
+    /// Has a group for each function, and then one for the whole file.
+    search: Search,
 
     /// The inputs that unsaved edits change, and the tests that rest on them.
     edited: Option<(Vec<InputKey>, FixedBitSet)>,
@@ -111,8 +115,7 @@ impl Coverage {
         for (name, index) in source.iter().flat_map(|(facts, it)| Coverage::functions_in(facts, &it.symbols.names)) {
             functions.entry(name).or_default().push((file.clone(), index));
         }
-        let roster = state.roster(bindings, std::slice::from_ref(file));
-        let used = self.used(state, bindings, file, &functions.values().collect::<Vec<_>>(), &roster);
+        let (roster, used) = self.used(state, bindings, file, &functions.values().collect::<Vec<_>>());
 
         let mut sets = vec![FixedBitSet::new(); functions.len()];
         (self.tests, self.edited) = (Vec::new(), None);
@@ -123,34 +126,41 @@ impl Coverage {
         self.functions = functions.into_keys().zip(sets).collect();
     }
 
-    /// For each test, the functions that it counts for.
+    /// The tests that may count, and for each the functions that it counts for.
     fn used(
         &mut self,
-        state: &State,
+        state: &mut State,
         bindings: &[Binding],
         file: &FilePath,
         functions: &[&Vec<Place>],
-        roster: &[Member],
-    ) -> Vec<FixedBitSet> {
+    ) -> (Vec<Member>, Vec<FixedBitSet>) {
         let keys = functions.iter().map(|places| places.iter().flat_map(|it| state.observable_keys(it)).collect());
         let mut keys: Vec<Vec<InputKey>> = keys.collect();
         let unwatched: FixedBitSet = (0..keys.len()).filter(|&it| keys[it].is_empty()).collect();
         // A footprint takes the whole file where the probe lost track.
         let lost = keys.len();
         keys.push(vec![InputKey::Source(file.clone(), Aspect::Whole)]);
-        let mut search = Search::new(keys);
+        self.search.turn_to(Search::new(keys));
 
-        let files = &state.sources.files(&state.db);
-        let is_shared = |it: &Binding| it.unit.shared_sources(files).iter().any(|it| self.dependents.contains(it));
+        let is_shared = |binding: &Binding| {
+            binding.unit.shared_sources(&state.sources.files(&state.db)).iter().any(|it| self.dependents.contains(it))
+        };
         let is_shared: Vec<bool> = bindings.iter().map(is_shared).collect();
+        let is_linked = |unit: usize, file: &FilePath| is_shared[unit] || self.dependents.contains(file);
+        let roster = state.roster(bindings, std::slice::from_ref(file), |state, index, file| {
+            let unit = &*bindings[index].unit;
+            is_linked(index, file) || (unit.observes_functions() && self.search.is_in(state, &plain_slot(unit, file)))
+        });
         let (mut used, mut open) = (Vec::new(), Vec::new());
         for (index, member) in roster.iter().enumerate() {
             let result = member.result.as_ref().filter(|_| bindings[member.unit].unit.observes_functions());
-            let seen = result.map(|result| search.find(state, &result.seal.footprint));
+            let seen = result.map(|result| self.search.find(state, &result.seal.footprint));
             let is_watched = member.holds && seen.as_ref().is_some_and(|seen| !seen.contains(lost));
             used.push(seen.iter().flat_map(|it| it.ones()).filter(|&it| it != lost).collect::<FixedBitSet>());
-            let is_linked = is_shared[member.unit] || self.dependents.contains(&member.file);
-            if is_linked && !member.test.name.is_empty() && !(is_watched && unwatched.is_clear()) {
+            if is_linked(member.unit, &member.file)
+                && !member.test.name.is_empty()
+                && !(is_watched && unwatched.is_clear())
+            {
                 open.push((index, is_watched));
             }
         }
@@ -160,7 +170,7 @@ impl Coverage {
         for ((index, is_watched), start) in open.into_iter().zip(&starts) {
             used[index].extend(self.reached[start].ones().filter(|&it| !is_watched || unwatched.contains(it)));
         }
-        used
+        (roster, used)
     }
 
     /// Fills in `reached` for the starts that it lacks.

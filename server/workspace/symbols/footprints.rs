@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use crate::graph::calls::Place;
-use crate::model::{Aspect, Digest, InputKey};
+use crate::model::{Aspect, Digest, InputKey, Slot};
 use crate::syntax::SectionKind;
 use crate::syntax::symbols::FILE;
 use crate::workspace::state::State;
@@ -28,8 +28,30 @@ impl Search {
         search
     }
 
+    /// Keeps what it has found, if the other looks for the same.
+    pub fn turn_to(&mut self, other: Search) {
+        if self.groups != other.groups {
+            *self = other;
+        }
+    }
+
+    /// Whether any result that is stored for a slot has one of the inputs.
+    pub fn is_in(&mut self, state: &mut State, slot: &Slot) -> bool {
+        let records = state.records(slot);
+        let mut results = records.iter().flat_map(|record| &record.entries).filter_map(|entry| entry.result.as_ref());
+        results.any(|result| {
+            if state.footprints.part(&result.seal.footprint).is_none() {
+                state.load_footprint(&result.seal.footprint);
+            }
+            !self.find(state, &result.seal.footprint).is_clear()
+        })
+    }
+
     /// The footprint must have been loaded.
     pub fn find(&mut self, state: &State, footprint: &Digest) -> Arc<FixedBitSet> {
+        if let Some(known) = self.found.get(footprint) {
+            return known.clone();
+        }
         let mut pending = Vec::from_iter((!self.groups.is_empty()).then_some((*footprint, false)));
         while let Some((id, parts_done)) = pending.pop() {
             let Some(part) = state.footprints.part(&id).filter(|_| !self.found.contains_key(&id)) else { continue };

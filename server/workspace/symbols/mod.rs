@@ -50,7 +50,7 @@ impl State {
         let homes: BTreeSet<FilePath> =
             symbols.iter().flat_map(|it| &it.places).map(|(file, _)| file.clone()).collect();
         let homes: Vec<FilePath> = homes.into_iter().collect();
-        let roster = self.roster(bindings, &homes);
+        let roster = self.roster(bindings, &homes, |_, _, _| true);
         let starts = self.starts(bindings, &roster.iter().collect::<Vec<_>>());
 
         let sources = self.disk.files().iter().filter(|file| self.sources.facts(&self.db, file).is_some());

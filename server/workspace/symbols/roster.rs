@@ -34,9 +34,14 @@ struct Heirloom {
 
 impl State {
     /// The tests of each file are consecutive. `homes` decide whether a unit that runs only on request counts.
-    pub(super) fn roster(&mut self, bindings: &[Binding], homes: &[FilePath]) -> Vec<Member> {
+    pub(super) fn roster(
+        &mut self,
+        bindings: &[Binding],
+        homes: &[FilePath],
+        is_wanted: impl FnMut(&mut State, usize, &FilePath) -> bool,
+    ) -> Vec<Member> {
         let mut roster = Vec::new();
-        for (index, verdict) in self.test_verdicts(bindings, homes) {
+        for (index, verdict) in self.test_verdicts(bindings, homes, is_wanted) {
             let (unit, file) = (&*bindings[index].unit, &verdict.slot.file);
             let mut unlisted = if verdict.is_listed { Vec::new() } else { self.inherited_tests(unit, file) };
             if !unlisted.is_empty() {

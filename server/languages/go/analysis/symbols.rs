@@ -139,7 +139,11 @@ impl<'a> Reader<'_, 'a> {
         let is_computed = match method {
             "MethodByName" | "Method" => is_imported("reflect"),
             "Lookup" => is_imported("plugin"),
-            _ => callee.kind() == "index_expression",
+            // The brackets of `New[Cart]()` hold a type, and those of `handlers[name]()` a value.
+            _ => callee.child_by_field_name("index").is_some_and(|index| {
+                let first = std::iter::successors(Some(index), |it| it.named_child(0)).last().unwrap_or(index);
+                index.kind().ends_with("literal") || self.is_local(first)
+            }),
         };
         if is_computed {
             self.builder.blind(owner, callee, Blindness::Dispatch);
