@@ -21,6 +21,10 @@ fn lenses_and_diagnostics_follow_runs_and_buffers() {
     editor.await_marks(TESTS, "✓○○");
     editor.execute("tctx.run", json!([]));
     editor.await_marks(TESTS, "✓–✓");
+    let function = editor.function_lenses(PRICE).remove(0);
+    assert!(function.title.starts_with('✓'), "{function:?}");
+    let functions = &function.command["arguments"][0]["functions"];
+    assert_eq!(editor.execute("tctx.run", json!([{"functions": functions}]))["mode"], "instant_cache_hit");
 
     let saved = project.read(PRICE);
     editor.set_text(PRICE, &saved.replace("* 2", "* 3"));

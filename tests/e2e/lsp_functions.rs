@@ -63,6 +63,16 @@ fn a_lens_counts_and_runs_the_tests_of_its_function() {
 }
 
 #[test]
+fn a_lens_runs_javascript_tests_whatever_their_titles() {
+    let Some(project) = depot("js").with_node(&[Tool::Vitest4]) else { return };
+    let (file, mut editor) = ("src/weights.ts", Editor::connect(&project));
+    project.replace(file, "+ 2", "+ 3");
+    let report = editor.execute("tctx.run", json!([{"functions": [format!("{file}::gross")]}]));
+    assert_eq!(column(&report["tests"], "name"), ["bills a parcel", "freight > isn't (too) dear", "weighs"]);
+    await_title(&mut editor, file, 0, "✗ 3 of 3 tests");
+}
+
+#[test]
 fn every_language_has_them_before_any_run() {
     for (language, file, expected) in [
         ("js", "src/weights.ts", ["0 ○ 3 tests".into(), format!("4 {UNREACHED}")]),

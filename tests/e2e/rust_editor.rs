@@ -41,8 +41,10 @@ fn lenses_run_tests_and_failures_and_compile_errors_are_diagnostics() {
     assert_eq!(lenses.iter().map(|lens| lens.line).collect::<Vec<_>>(), [0, 9, 14]);
     editor.execute("tctx.run", lenses[2].command["arguments"].clone());
     editor.await_marks(FILE, "○✓");
-    editor.execute("tctx.run", json!([]));
+    let function = editor.function_lenses(FILE).remove(0);
+    editor.execute("tctx.run", function.command["arguments"].clone());
     editor.await_marks(FILE, "✗✓");
+    assert_eq!(editor.function_lenses(FILE)[0].title, "✗ 1 of 2 tests");
     let diagnostics = editor.await_diagnostics(FILE, |all| !all.is_empty());
     assert_eq!(line(&diagnostics[0]), 10);
     assert_contains(text(&diagnostics[0]["message"]), "left: 6");

@@ -197,7 +197,7 @@ fn javascript_callers_are_followed_through_barrels_hooks_and_commonjs() {
         it('spies', () => { vi.spyOn(pay, 'gross') })\n\
         it('stubs', () => { vi.spyOn(pay, 'gross').mockReturnValue(1); pay.gross(1) })\n\
         it('loads late', async () => { const { gross } = await import('../src/incomes'); gross(1) })\n";
-    project.write("test/more.test.ts", format!("{tests}it('casts', () => 1 as pay.Wage)\n"));
+    project.write("test/more.test.ts", format!("{tests}it('casts', () => pay.set(1 as pay.Wage))\n"));
     check(&project, &[("incomes.gross", "loads late, mounts, pays, spies, stubs (mock)")]);
 }
 

@@ -64,6 +64,8 @@ impl Linker<'_, '_> {
             Usage::Later => Step::Later,
             Usage::Loading => Step::Loading,
             Usage::Mock => Step::Mock,
+            // It matters only to those whom the function decorates.
+            Usage::Store => return,
             _ => Step::Now,
         };
         if let Some(member) = self.names.paths[text as usize].strip_prefix('.') {

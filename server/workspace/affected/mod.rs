@@ -1,10 +1,12 @@
 //! The tests that a change reaches, by today's graph and by what earlier runs observed. It runs nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod observed;
+mod report;
+
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
+use self::observed::Observed;
 use super::Workspace;
 use super::cache::{Binding, FileVerdict, TestVerdict};
 use super::run::plain_slot;
@@ -12,36 +14,14 @@ use super::state::State;
 use super::symbols::SymbolReach;
 use crate::graph::{Impact, Via};
 use crate::languages::Unit;
-use crate::model::{Aspect, BlindSpot, CONFIG_FILE, Context, Digest, Effect, FilePath, InputKey, Result, TestId};
-use crate::protocol::{AffectedReport, AffectedRequest, AffectedTest, NativeCommand, Route, count};
+use crate::model::{BlindSpot, CONFIG_FILE, Context, Effect, FilePath, Result, TestId};
+use crate::protocol::{AffectedReport, AffectedRequest, AffectedTest, Route};
 use crate::syntax::{Reference, Unknown};
-
-/// Past this many, a command names the whole file.
-const MAX_NAMED_TESTS: usize = 20;
 
 #[derive(Default)]
 pub struct Reach {
     pub files: Vec<ReachedFile>,
     pub blind_spots: BTreeSet<BlindSpot>,
-}
-
-impl Reach {
-    /// A test that both have keeps its way in this one.
-    fn add(&mut self, other: Reach) {
-        self.blind_spots.extend(other.blind_spots);
-        let known: FxHashMap<_, _> = self.files.iter().map(|it| (it.unit, it.file.clone())).zip(0..).collect();
-        for mut reached in other.files {
-            let Some(own) = known.get(&(reached.unit, reached.file.clone())).map(|&at: &usize| &mut self.files[at])
-            else {
-                self.files.push(reached);
-                continue;
-            };
-            let names: FxHashSet<&String> = own.tests.iter().map(|test| &test.name).collect();
-            reached.tests.retain(|test| !names.contains(&test.name));
-            own.tests.extend(reached.tests);
-            own.is_whole |= reached.is_whole;
-        }
-    }
 }
 
 pub struct ReachedFile {
@@ -267,84 +247,6 @@ impl State {
             }
         }
     }
-
-    fn affected_report(
-        &self,
-        bindings: &[Binding],
-        changed: Vec<FilePath>,
-        by_files: Reach,
-        by_symbols: SymbolReach,
-    ) -> AffectedReport {
-        let SymbolReach { mut reach, symbols, callers } = by_symbols;
-        reach.add(by_files);
-        let mut by_unit: BTreeMap<usize, Vec<TestId>> = BTreeMap::new();
-        for reached in &reach.files {
-            let unit = &bindings[reached.unit].unit;
-            let mut names: BTreeSet<&str> = reached.tests.iter().map(|test| unit.definition_of(&test.name)).collect();
-            if reached.is_whole || names.len() > MAX_NAMED_TESTS {
-                names = BTreeSet::from([""]);
-            }
-            by_unit
-                .entry(reached.unit)
-                .or_default()
-                .extend(names.into_iter().map(|name| TestId { file: reached.file.clone(), name: name.into() }));
-        }
-        let commands = by_unit.into_iter().map(|(index, tests)| {
-            let (unit, quoter) = (&bindings[index].unit, shlex::Quoter::new().allow_nul(true));
-            let argv = unit.command(&tests, &self.sources.files(&self.db));
-            NativeCommand {
-                cwd: unit.id().folder.to_string(),
-                shell: quoter.join(argv.iter().map(String::as_str)).unwrap_or_default(),
-                argv,
-            }
-        });
-
-        let test_files: BTreeSet<FilePath> = reach.files.iter().map(|reached| reached.file.clone()).collect();
-        let tests: Vec<AffectedTest> = reach.files.iter().flat_map(|reached| reached.tests.clone()).collect();
-        let causes: FxHashSet<&FilePath> = tests.iter().filter_map(|test| test.chain.first()).collect();
-        let is_untested = |path: &&FilePath| {
-            let reaches_tests = || {
-                self.sources
-                    .impact(&self.db, std::slice::from_ref(path))
-                    .files()
-                    .iter()
-                    .any(|file| test_files.contains(*file))
-            };
-            self.language_of(path).is_some()
-                && self.disk.files().contains(*path)
-                && !causes.contains(path)
-                && !reaches_tests()
-        };
-        let mut modules: Vec<FilePath> = self.sources.impact(&self.db, &changed).files().into_iter().cloned().collect();
-        modules.extend(callers.into_iter().filter(|file| symbols.iter().all(|symbol| symbol.file != *file)));
-        modules.retain(|file| !test_files.contains(file) && changed.binary_search(file).is_err());
-        modules.sort();
-        modules.dedup();
-        let mut counts = BTreeMap::new();
-        tests.iter().for_each(|test| *counts.entry(test.via).or_default() += 1);
-        let names: Vec<&str> = symbols.iter().map(|symbol| &*symbol.name).collect();
-        let summary = match (test_files.len(), changed.len(), names.join(", ")) {
-            (0, 0, names) if names.is_empty() => "nothing has changed".into(),
-            (0, 0, names) => format!("no test reaches {names}"),
-            (0, changed, _) => format!("no test is reached by {}", count(changed, "changed file")),
-            (files, ..) => format!("{} in {}", count(tests.len(), "test"), count(files, "file")),
-        };
-        AffectedReport {
-            commands: commands.filter(|command| !command.argv.is_empty()).collect(),
-            untested_modified_files: changed.iter().filter(is_untested).cloned().collect(),
-            test_files: test_files.into_iter().collect(),
-            affected_modules: modules,
-            not_covered: reach.blind_spots.into_iter().collect(),
-            lint: Vec::new(),
-            branch: None,
-            report_file: None,
-            changed,
-            tests,
-            symbols,
-            counts,
-            summary,
-        }
-    }
 }
 
 pub fn may_have_tests(unit: &dyn Unit, verdict: &FileVerdict) -> bool {
@@ -363,68 +265,5 @@ impl From<Via> for Route {
             Via::Mock => Route::Mock,
             Via::Data | Via::Embed => Route::Data,
         }
-    }
-}
-
-/// Finds changed files in recorded footprints.
-struct Observed {
-    /// The inputs that the change touches, each with a changed file.
-    keys: FxHashMap<InputKey, FilePath>,
-    found: FxHashMap<Digest, Option<(FilePath, Route)>>,
-}
-
-impl Observed {
-    fn new(state: &mut State, changed: &[FilePath]) -> Observed {
-        let mut keys = FxHashMap::default();
-        for path in changed {
-            keys.extend(state.inputs.keys_of(path).iter().map(|key| (key.clone(), path.clone())));
-            let mut listings = state.inputs.keys_of(&path.parent().unwrap_or_default()).to_vec();
-            listings.retain(|key| state.is_entry(key, path.name()));
-            keys.extend(listings.into_iter().map(|key| (key, path.clone())));
-            let sets = state.inputs.file_sets().to_vec().into_iter().filter(|set| state.is_in_set(set, path));
-            keys.extend(sets.map(|set| (InputKey::Files(set), path.clone())));
-        }
-        Observed { keys, found: FxHashMap::default() }
-    }
-
-    /// Leaves out what says only that a file was loaded, where the graph knows who uses it. A result that holds has
-    /// already been through the change, and ran none of that file's functions.
-    fn without_mere_loads(&self, impact: &Impact) -> Observed {
-        let is_linked = |path: &FilePath| !impact.direct_dependents(path).is_empty();
-        let is_mere_load = |key: &InputKey, path: &FilePath| match key {
-            InputKey::Variants { .. } => true,
-            InputKey::Source(_, Aspect::Outline | Aspect::Frame) => is_linked(path),
-            InputKey::Links(..) => [Aspect::Outline, Aspect::Frame]
-                .into_iter()
-                .any(|aspect| self.keys.contains_key(&InputKey::Source(path.clone(), aspect))),
-            _ => false,
-        };
-        let keys = self.keys.iter().filter(|(key, path)| !is_mere_load(key, path));
-        Observed { keys: keys.map(|(key, path)| (key.clone(), path.clone())).collect(), found: FxHashMap::default() }
-    }
-
-    fn find(&mut self, state: &State, footprint: &Digest) -> Option<Way> {
-        let mut pending = vec![(*footprint, false)];
-        while let Some((id, parts_done)) = pending.pop() {
-            let Some(part) = state.footprints.part(&id).filter(|_| !self.found.contains_key(&id)) else { continue };
-            if !parts_done {
-                pending.push((id, true));
-                pending.extend(part.parts.iter().map(|&part| (part, false)));
-                continue;
-            }
-            let route = |key: &InputKey| {
-                if matches!(key, InputKey::Source(..) | InputKey::Stem { .. } | InputKey::Variants { .. }) {
-                    Route::Import
-                } else {
-                    Route::Data
-                }
-            };
-            let own = part.inputs.iter().filter_map(|key| Some((self.keys.get(key)?.clone(), route(key))));
-            let found = own
-                .chain(part.parts.iter().filter_map(|part| self.found.get(part)?.clone()))
-                .min_by_key(|(_, route)| *route);
-            self.found.insert(id, found);
-        }
-        self.found.get(footprint)?.clone().map(|(path, route)| (vec![path], route))
     }
 }

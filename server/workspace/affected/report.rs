@@ -1,0 +1,114 @@
+//! Makes a report of what was reached, with the runners' own commands.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Reach;
+use crate::model::{FilePath, TestId};
+use crate::protocol::{AffectedReport, AffectedTest, NativeCommand, count};
+use crate::workspace::cache::Binding;
+use crate::workspace::state::State;
+use crate::workspace::symbols::SymbolReach;
+
+/// Past this many, a command names the whole file.
+const MAX_NAMED_TESTS: usize = 20;
+
+impl State {
+    pub(super) fn affected_report(
+        &self,
+        bindings: &[Binding],
+        changed: Vec<FilePath>,
+        by_files: Reach,
+        by_symbols: SymbolReach,
+    ) -> AffectedReport {
+        let SymbolReach { mut reach, symbols, callers } = by_symbols;
+        reach.add(by_files);
+        let mut by_unit: BTreeMap<usize, Vec<TestId>> = BTreeMap::new();
+        for reached in &reach.files {
+            let unit = &bindings[reached.unit].unit;
+            let mut names: BTreeSet<&str> = reached.tests.iter().map(|test| unit.definition_of(&test.name)).collect();
+            if reached.is_whole || names.len() > MAX_NAMED_TESTS {
+                names = BTreeSet::from([""]);
+            }
+            by_unit
+                .entry(reached.unit)
+                .or_default()
+                .extend(names.into_iter().map(|name| TestId { file: reached.file.clone(), name: name.into() }));
+        }
+        let commands = by_unit.into_iter().map(|(index, tests)| {
+            let (unit, quoter) = (&bindings[index].unit, shlex::Quoter::new().allow_nul(true));
+            let argv = unit.command(&tests, &self.sources.files(&self.db));
+            NativeCommand {
+                cwd: unit.id().folder.to_string(),
+                shell: quoter.join(argv.iter().map(String::as_str)).unwrap_or_default(),
+                argv,
+            }
+        });
+
+        let test_files: BTreeSet<FilePath> = reach.files.iter().map(|reached| reached.file.clone()).collect();
+        let tests: Vec<AffectedTest> = reach.files.iter().flat_map(|reached| reached.tests.clone()).collect();
+        let causes: FxHashSet<&FilePath> = tests.iter().filter_map(|test| test.chain.first()).collect();
+        let is_untested = |path: &&FilePath| {
+            let reaches_tests = || {
+                self.sources
+                    .impact(&self.db, std::slice::from_ref(path))
+                    .files()
+                    .iter()
+                    .any(|file| test_files.contains(*file))
+            };
+            self.language_of(path).is_some()
+                && self.disk.files().contains(*path)
+                && !causes.contains(path)
+                && !reaches_tests()
+        };
+        let mut modules: Vec<FilePath> = self.sources.impact(&self.db, &changed).files().into_iter().cloned().collect();
+        modules.extend(callers.into_iter().filter(|file| symbols.iter().all(|symbol| symbol.file != *file)));
+        modules.retain(|file| !test_files.contains(file) && changed.binary_search(file).is_err());
+        modules.sort();
+        modules.dedup();
+        let mut counts = BTreeMap::new();
+        tests.iter().for_each(|test| *counts.entry(test.via).or_default() += 1);
+        let names: Vec<&str> = symbols.iter().map(|symbol| &*symbol.name).collect();
+        let summary = match (test_files.len(), changed.len(), names.join(", ")) {
+            (0, 0, names) if names.is_empty() => "nothing has changed".into(),
+            (0, 0, names) => format!("no test reaches {names}"),
+            (0, changed, _) => format!("no test is reached by {}", count(changed, "changed file")),
+            (files, ..) => format!("{} in {}", count(tests.len(), "test"), count(files, "file")),
+        };
+        AffectedReport {
+            commands: commands.filter(|command| !command.argv.is_empty()).collect(),
+            untested_modified_files: changed.iter().filter(is_untested).cloned().collect(),
+            test_files: test_files.into_iter().collect(),
+            affected_modules: modules,
+            not_covered: reach.blind_spots.into_iter().collect(),
+            lint: Vec::new(),
+            branch: None,
+            report_file: None,
+            changed,
+            tests,
+            symbols,
+            counts,
+            summary,
+        }
+    }
+}
+
+impl Reach {
+    /// A test that both have keeps its way in this one.
+    fn add(&mut self, other: Reach) {
+        self.blind_spots.extend(other.blind_spots);
+        let known: FxHashMap<_, _> = self.files.iter().map(|it| (it.unit, it.file.clone())).zip(0..).collect();
+        for mut reached in other.files {
+            let Some(own) = known.get(&(reached.unit, reached.file.clone())).map(|&at: &usize| &mut self.files[at])
+            else {
+                self.files.push(reached);
+                continue;
+            };
+            let names: FxHashSet<&String> = own.tests.iter().map(|test| &test.name).collect();
+            reached.tests.retain(|test| !names.contains(&test.name));
+            own.tests.extend(reached.tests);
+            own.is_whole |= reached.is_whole;
+        }
+    }
+}
