@@ -1,5 +1,4 @@
 from contract import Billable
-
 from depot.parcels import Letter, Parcel, bill
 from depot.remote import ask
 
