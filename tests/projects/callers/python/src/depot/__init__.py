@@ -1,1 +1,3 @@
 from .weights import gross as weigh
+
+__all__ = ["weigh"]
