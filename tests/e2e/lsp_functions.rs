@@ -70,6 +70,8 @@ fn a_lens_runs_javascript_tests_whatever_their_titles() {
     let report = editor.execute("tctx.run", json!([{"functions": [format!("{file}::gross")]}]));
     assert_eq!(column(&report["tests"], "name"), ["bills a parcel", "freight > isn't (too) dear", "weighs"]);
     await_title(&mut editor, file, 0, "✗ 3 of 3 tests");
+    let tests = editor.execute("tctx.affected", json!([{"symbols": ["Parcel.cost"]}]))["tests"].take();
+    assert_eq!((column(&tests, "name"), &tests[0]["observed"]), (vec!["bills a parcel"], &json!(true)));
 }
 
 #[test]
