@@ -13,9 +13,9 @@ use super::definitions::Definitions;
 use super::literals::is_static;
 use super::modules::{bound_by, is_type_only};
 use super::state::{self, Use};
-use super::values::{File, HERE, HOLE, arguments, bare, is_function};
+use super::values::{File, HERE, HOLE, arguments, bare, declared, is_function};
 use crate::languages::js::names::is_among;
-use crate::syntax::{Cuts, Word, parts};
+use crate::syntax::{Cuts, Word, parts, walk};
 
 /// An alias for all that any file exports.
 const ANY_EXPORT: &str = "*";
@@ -343,7 +343,10 @@ impl<'a> Reader<'_, 'a> {
     fn broken(&mut self, statement: Node<'a>) {
         let text = self.file.text(statement);
         let is_letter = |it: char| it.is_alphanumeric() || it == '_' || it == '$';
-        if text.starts_with("export type *") && !text.trim_end().contains('\n') {
+        // An error in no more than a word, as in `interface A<out T>`, has not swallowed any code.
+        let mut is_type_alone = is_type(declared(statement).kind());
+        walk(statement, &mut |it| is_type_alone &= !it.is_missing() && (!it.is_error() || self.file.text(it).chars().all(is_letter)));
+        if is_type_alone || (text.starts_with("export type *") && !text.trim_end().contains('\n')) {
             return;
         }
         self.add(statement, Word::SHARED);
