@@ -124,7 +124,7 @@ pub enum Execution {
 }
 
 /// A stretch of a source whose compiled code is all in one function that did not run. Columns are bytes.
-#[derive(Clone, Copy, Debug, serde::Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Idle {
     /// The first and the last place that some of that code comes from.
     pub first: (u32, u32),

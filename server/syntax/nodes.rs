@@ -6,6 +6,9 @@ use super::Span;
 
 /// The named children, without comments.
 pub fn parts(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    if node.named_child_count() == 0 {
+        return Vec::new().into_iter();
+    }
     let children: Vec<Node> = node.named_children(&mut node.walk()).filter(|it| it.kind() != "comment").collect();
     children.into_iter()
 }

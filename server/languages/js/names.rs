@@ -6,7 +6,7 @@ pub const SCRIPT_ENDINGS: [&str; 8] = ["mjs", "js", "mts", "ts", "jsx", "tsx", "
 
 /// For the lists of words that are written as one string.
 pub fn is_among(words: &str, word: &str) -> bool {
-    words.split_whitespace().any(|it| it == word)
+    words.contains(word) && words.split_ascii_whitespace().any(|it| it == word)
 }
 
 pub fn ending(path: &str) -> &str {

@@ -81,7 +81,10 @@ fn bodies<'a>(file: &File<'a>, definitions: &Definitions) -> Vec<Cut<'a>> {
     pending.reverse();
     while let Some((node, mut place)) = pending.pop() {
         let kind = node.kind();
-        if kind == "template_string" || is_type(kind) || definitions.tests.contains(&node.id()) {
+        // Most nodes are short, and hold no function.
+        let is_plain =
+            node.byte_range().len() < 200 && !file.source[node.byte_range()].iter().any(|it| b">{".contains(it));
+        if is_plain || kind == "template_string" || is_type(kind) || definitions.tests.contains(&node.id()) {
             continue;
         }
         let given = place.label.take();

@@ -345,7 +345,9 @@ impl<'a> Reader<'_, 'a> {
         let is_letter = |it: char| it.is_alphanumeric() || it == '_' || it == '$';
         // An error in no more than a word, as in `interface A<out T>`, has not swallowed any code.
         let mut is_type_alone = is_type(declared(statement).kind());
-        walk(statement, &mut |it| is_type_alone &= !it.is_missing() && (!it.is_error() || self.file.text(it).chars().all(is_letter)));
+        walk(statement, &mut |it| {
+            is_type_alone &= !it.is_missing() && (!it.is_error() || self.file.text(it).chars().all(is_letter))
+        });
         if is_type_alone || (text.starts_with("export type *") && !text.trim_end().contains('\n')) {
             return;
         }

@@ -5,7 +5,7 @@ const { ledger } = require("./ledger.cjs");
 const { fileOf } = require("./places.cjs");
 
 /** Telling tests apart may take this share of the process's time. Once it has, the next tests count as one batch. */
-const BUDGET = 0.1;
+const BUDGET = 0.06;
 const FREE_MICROSECONDS = 10_000;
 
 const cpuUsage = process.cpuUsage.bind(process);
@@ -141,4 +141,11 @@ function endFile() {
   return { scripts: [...scripts.values()].flatMap((it) => it ?? []), batches: ended };
 }
 
-module.exports = { endFile, enterTest, leaveTest, startCoverage, tellTestsApart };
+/** @type {(script: Script, batches: Batch[]) => { functions: Range[], ran: number[][] }} */
+function functionsOf(script, batches) {
+  const functions = [...script.functions.values()].sort((a, b) => a.start - b.start || b.end - a.end);
+  const indices = new Map(functions.map((range, index) => [range, index]));
+  return { functions, ran: batches.map(({ ran }) => Array.from(ran.get(script) ?? [], (it) => indices.get(it) ?? 0)) };
+}
+
+module.exports = { endFile, enterTest, functionsOf, leaveTest, startCoverage, tellTestsApart };

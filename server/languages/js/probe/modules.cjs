@@ -4,9 +4,9 @@ const { existsSync, lstatSync } = require("node:fs");
 const Module = require("node:module");
 const { dirname, resolve } = require("node:path");
 const { isRunnerPackage, origin } = require("./callers.cjs");
-const { endFile } = require("./coverage.cjs");
+const { codeOf } = require("./compiled.cjs");
+const { endFile, functionsOf } = require("./coverage.cjs");
 const { isOwn } = require("./files.cjs");
-const { ownersOf } = require("./idle.cjs");
 const { ask } = require("./inspector.cjs");
 const { before, ledger } = require("./ledger.cjs");
 const { asInput, fileOf, isInRoot, isScript, pathOf } = require("./places.cjs");
@@ -46,17 +46,17 @@ function scriptOf(target) {
 }
 
 /**
- * Notes the modules that a test file has loaded. Where functions cannot be told apart, none is idle.
+ * Notes the modules that a test file has loaded.
  * @param {string} file
  * @param {(path: string) => boolean} isOfTests Whether it was loaded for them, and not for the runner.
  * @returns {object} The message that says which of their functions ran.
  */
 function noteModules(file, isOfTests = () => true) {
-  /** @type {{ tests: string[] | null, modules: [string, number[][][]][] }[]} */
-  let batches = [];
+  /** @type {{ file: string, scripts: object[], batches: (string[] | null)[] }} */
+  const executed = { file, scripts: [], batches: [] };
   ledger.quietly(() => {
     const ended = endFile();
-    batches = ended.batches.map(({ tests }) => ({ tests, modules: [] }));
+    executed.batches = ended.batches.map(({ tests }) => tests);
     for (const script of ended.scripts) {
       const { id, path, query } = script;
       if (isOwn(path) || (!isInRoot(path) && !existsSync(path))) continue;
@@ -66,12 +66,9 @@ function noteModules(file, isOfTests = () => true) {
       }
       scripts.set(id, path);
       ledger.note(["loaded", path]);
-      const isDivided = isScript(path) && ended.batches.some(({ ran }) => ran.has(script));
-      const owners = isDivided ? ownersOf(script) : undefined;
-      ended.batches.forEach(({ ran }, index) => {
-        const ranges = ran.get(script);
-        if (isDivided && ranges) batches[index].modules.push([path, owners?.idleBut(ranges) ?? []]);
-      });
+      if (isScript(path) && ended.batches.some(({ ran }) => ran.has(script))) {
+        executed.scripts.push({ path, code: codeOf(script), ...functionsOf(script, ended.batches) });
+      }
       if (/\b(raw|url|inline|worker|sharedworker)\b/.test(query)) ledger.note(["read", path]);
     }
     const texts = printed.size > MAX_PRINTED ? [...scripts.values()] : [...printed].map(scriptOf);
@@ -79,7 +76,7 @@ function noteModules(file, isOfTests = () => true) {
     printed.clear();
     if (Reflect.get(process, "moduleLoadList").includes("NativeModule sqlite")) ledger.note(["native", "node:sqlite"]);
   });
-  return { executed: { file, batches } };
+  return { executed };
 }
 
 /**

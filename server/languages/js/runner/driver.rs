@@ -84,6 +84,9 @@ impl Driver {
         receive: &mut (dyn FnMut(Result<Message, String>) -> Option<Value> + Send),
         stop: &CancellationToken,
     ) -> Result<Outcome> {
+        let copies = self.folder.path().join("compiled");
+        let _ = std::fs::remove_dir_all(&copies);
+        std::fs::create_dir_all(copies).map_err(Error::cannot("make a scratch folder"))?;
         self.tell(Value::Null);
         let mut deadline = None;
         let exit = loop {

@@ -1,7 +1,9 @@
 //! Runs Vitest, Jest or `node --test` under the probe in `../probe/`.
 
 mod batches;
+mod compiled;
 mod driver;
+mod idle;
 mod launch;
 mod observations;
 mod probe;

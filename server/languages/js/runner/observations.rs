@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::JsRunner;
-use super::batches;
+use super::batches::Batches;
 use super::session::FileRun;
-use super::wire::{Batch, Fact};
+use super::wire::Fact;
 use crate::languages::js::analysis::TYPES;
 use crate::languages::js::{MANIFEST, names, outputs};
 use crate::languages::{Events, Unit};
@@ -38,7 +38,7 @@ pub struct Observations<'a> {
     scopes: BTreeMap<String, Facts>,
     /// By test file: how many of its runs were watched to the end.
     watched: FxHashMap<String, usize>,
-    batches: FxHashMap<String, Vec<Batch>>,
+    pub batches: Batches,
     /// The modules and folders whose scopes have been filled.
     described: FxHashSet<Scope>,
     events: Vec<RunEvent>,
@@ -63,11 +63,6 @@ impl<'a> Observations<'a> {
         }
     }
 
-    pub fn add_batches(&mut self, file: String, batches: Vec<Batch>) {
-        tracing::debug!(file, ?batches, "executed");
-        self.batches.entry(file).or_default().extend(batches);
-    }
-
     /// Returns the modules that are known to have compiled.
     pub fn report(&mut self, files: &BTreeMap<FilePath, FileRun>, events: Events<'_>) -> Vec<FilePath> {
         let (mut scopes, mut compiled) = (std::mem::take(&mut self.scopes), BTreeSet::new());
@@ -79,12 +74,10 @@ impl<'a> Observations<'a> {
             compiled.extend(facts.keys().filter(|(fact, _)| has_compiled(*fact)).map(|(_, path)| self.key(path)));
             compiled.extend((!run.has_failed() && run.has_ended()).then(|| file.clone()));
 
-            let batches = self.batches.remove(&text).unwrap_or_default();
-            let ran: BTreeSet<&String> = batches.iter().flat_map(|it| &it.modules).map(|(path, _)| path).collect();
-            compiled.extend(ran.iter().map(|path| self.key(path)));
+            let ran: BTreeSet<FilePath> = self.batches.modules(file).cloned().collect();
             let is_watched = self.watched.get(&text).is_some_and(|watched| *watched >= run.runs);
             let is_divided = is_watched
-                && (ran.contains(&text) || (run.tests_that(Status::Passed).next().is_none() && !run.has_failed()));
+                && (ran.contains(file) || (run.tests_that(Status::Passed).next().is_none() && !run.has_failed()));
             facts.insert((if is_divided { Fact::Loaded } else { Fact::Ran }, text.clone()), Value::Null);
             let is_lost = !is_watched || facts.keys().any(|(fact, _)| *fact == Fact::Lost);
             self.scope(&scope, &facts, &shared, run.error.is_some() || is_lost);
@@ -92,7 +85,8 @@ impl<'a> Observations<'a> {
             if !is_divided || facts.keys().any(|(fact, path)| leaves_state(*fact, path)) {
                 self.events.push(RunEvent::SharesState(file.clone()));
             }
-            self.events.extend(batches::events(file, run, batches, &self.runner.unit.shared.host.root));
+            self.events.extend(self.batches.take_events(file, run));
+            compiled.extend(ran);
             // The module that is to blame may be one that never loaded.
             if run.error.is_some() {
                 self.note(&scope, Observation::Uses(Scope::Module(file.clone())));

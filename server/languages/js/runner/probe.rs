@@ -18,7 +18,6 @@ const FILES: &[(&str, &str)] = probe_files![
     "compiled.cjs",
     "coverage.cjs",
     "files.cjs",
-    "idle.cjs",
     "inspector.cjs",
     "jest/circus.cjs",
     "jest/main.cjs",

@@ -85,7 +85,10 @@ impl<'a> Session<'a> {
                 let titles = self.titles(&self.key(&file));
                 return Some(self.choice(&file, titles));
             }
-            Ok(Message::Executed { file, batches }) => self.observations.add_batches(file, batches),
+            Ok(Message::Executed { file, scripts, batches }) => {
+                let (root, file) = (&self.runner.unit.shared.host.root, self.key(&file));
+                self.observations.batches.add(root, file, scripts, batches);
+            }
             Ok(Message::Observed(scopes)) => {
                 self.observations.add(scopes);
                 return Some(Value::Null);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{Idle, Status};
+use crate::model::Status;
 
 /// One that is marked as a question waits for its answer.
 #[derive(Deserialize)]
@@ -40,7 +40,9 @@ pub enum Message {
     Observed(Vec<(String, Vec<Vec<Value>>)>),
     Executed {
         file: String,
-        batches: Vec<Batch>,
+        scripts: Vec<Script>,
+        /// The tests of each batch, or none for what ran outside them and counts for all.
+        batches: Vec<Option<Vec<String>>>,
     },
     /// The file has a snapshot that the plain runner would have written.
     Unwritten(String),
@@ -65,12 +67,23 @@ pub struct Choice {
     pub apart: bool,
 }
 
-/// What ran during some of a file's tests, or without names what counts for all of them.
-#[derive(Debug, Deserialize)]
-pub struct Batch {
-    pub tests: Option<Vec<String>>,
-    /// Those in which some function ran.
-    pub modules: Vec<(String, Vec<Idle>)>,
+/// A module in which some function ran.
+#[derive(Deserialize)]
+pub struct Script {
+    pub path: String,
+    /// A file that holds what V8 was given, until the next order.
+    pub code: Option<String>,
+    /// Those that ran and those directly within them, in the order of the code, an outer one first.
+    pub functions: Vec<Function>,
+    /// For each batch, the indices of those that ran.
+    pub ran: Vec<Vec<usize>>,
+}
+
+#[derive(Deserialize)]
+pub struct Function {
+    pub start: usize,
+    pub end: usize,
+    pub name: String,
 }
 
 #[derive(Deserialize)]
@@ -108,7 +121,7 @@ pub enum Fact {
     Tree,
     /// An import looked for this name, with any ending.
     Variants,
-    /// A module in which only those functions ran that a `Batch` tells of.
+    /// A module in which only those functions ran that a `Script` tells of.
     Loaded,
     /// A module in which any function may have run.
     Ran,
