@@ -36,23 +36,3 @@
 (type_switch_statement
   alias: (expression_list
     (identifier) @binding))
-
-; prices[name] = 2
-(assignment_statement
-  left: (expression_list
-    (_) @mutation))
-
-; count++, count--
-(inc_statement
-  (_) @mutation)
-
-(dec_statement
-  (_) @mutation)
-
-; delete(prices, name)
-(call_expression
-  function: (identifier) @_builtin
-  arguments: (argument_list
-    .
-    (_) @mutation)
-  (#any-of? @_builtin "delete" "clear" "copy"))

@@ -67,6 +67,7 @@ pub struct Job<'a> {
 #[derive(Default)]
 pub struct Earlier {
     pub tests: Vec<Arc<ListedTest>>,
+    /// One of them has failed on today's inputs.
     pub has_failed: bool,
     /// Its source shows that there is no point in observing its tests one by one.
     pub shares_state: bool,

@@ -75,6 +75,8 @@ pub enum Scope {
     Build,
     /// The listing of a file's tests.
     Listing(FilePath),
+    /// What that listing depends on, but not each test in it.
+    Cases(FilePath),
     /// Anything else that outlives a test, such as a fixture or an installed package. Only the runner reads the name.
     Shared(String),
     Test(TestId),

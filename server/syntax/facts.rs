@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Section;
+use super::declarations::Declaration;
 use super::items::Item;
 use super::symbols::Symbols;
 use crate::model::Digest;
@@ -181,6 +182,8 @@ pub struct Places {
     /// The file, its imports, the others in source order, and then its aliases. Empty if the file is not divided.
     pub sections: Arc<[Section]>,
     pub symbols: Symbols,
+    /// In a language that needs them, if the file could be divided.
+    pub declarations: Option<Arc<[Declaration]>>,
 }
 
 /// Lines count from 0, and columns are bytes from the start of the line (after a byte order mark).

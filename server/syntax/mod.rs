@@ -1,5 +1,6 @@
 //! Turns source text into hashes and facts. It is pure, and names no language: each one brings a `Grammar`.
 
+pub mod declarations;
 mod facts;
 mod hash;
 pub mod items;

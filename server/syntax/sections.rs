@@ -50,7 +50,7 @@ pub enum SectionKind {
     Value,
     /// The same for a default argument, under the name of its function's body. It is hashed, but kept as no section.
     Default,
-    /// A test or a group of tests whose definition does nothing to its neighbours.
+    /// A test, a group of tests or another definition that does nothing to its neighbours.
     Test,
     /// Has no text. Whoever mentions its name mentions its words too.
     Alias,

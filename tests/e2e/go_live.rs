@@ -28,7 +28,7 @@ fn lenses_and_diagnostics_follow_runs_and_buffers() {
 
     let saved = project.read(PRICE);
     editor.set_text(PRICE, &saved.replace("* 2", "* 3"));
-    editor.await_marks(TESTS, "○○○");
+    editor.await_marks(TESTS, "○–○");
     editor.set_text(PRICE, &format!("// A comment.\n{saved}"));
     editor.await_marks(TESTS, "✓–✓");
     editor.close(PRICE);

@@ -13,6 +13,7 @@ mod package;
 mod packages;
 mod platform;
 mod published;
+mod reach;
 mod resolver;
 mod test;
 mod toolchain;
@@ -35,7 +36,7 @@ use self::variables::Readers;
 use super::{Host, Language, Unit};
 use crate::graph::Resolver;
 use crate::model::{Aspect, Config, FilePath};
-use crate::syntax::{Grammar, Scope};
+use crate::syntax::{Grammar, Role, Scope};
 
 pub struct Go(Arc<Shared>);
 
@@ -112,8 +113,8 @@ impl Language for Go {
         self.0.resolver()
     }
 
-    fn compiled_aspect(&self, _scope: &Scope) -> Option<Aspect> {
-        Some(Aspect::Whole)
+    fn compiled_aspect(&self, scope: &Scope) -> Option<Aspect> {
+        Some(if scope.role == Role::File { Aspect::Shell } else { Aspect::Body(scope.symbol.clone()) })
     }
 
     fn may_relink(&self, changed: &FilePath, file: &FilePath) -> bool {

@@ -1,7 +1,7 @@
 //! The packages that only the go command can find, such as those in the module cache.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use tokio_util::sync::CancellationToken;
 
+use super::reach::Calls;
 use crate::model::Result;
 use crate::process::Command;
 
@@ -25,6 +26,8 @@ pub struct Described {
     pub go_files: Vec<String>,
     pub cgo_files: Vec<String>,
     error: Option<IgnoredAny>,
+    #[serde(skip)]
+    pub calls: OnceLock<Calls>,
 }
 
 #[derive(Default, Deserialize)]

@@ -146,7 +146,7 @@ impl<'a> Builder<'a> {
                 traits.reads_positions = reads_positions(state, file);
             }
             Node::Tests(file) => {
-                uses.push(Node::Observed(Scope::Listing(file.clone())));
+                uses.extend([Scope::Listing(file.clone()), Scope::Cases(file.clone())].map(Node::Observed));
                 self.narrowing.list(&mut usage, file);
                 inputs.extend(binding.unit.is_compiled().then(|| InputKey::Source(file.clone(), Aspect::Whole)));
             }
@@ -188,7 +188,7 @@ impl<'a> Builder<'a> {
                     None => {}
                 }
             }
-            Node::Observed(Scope::Shared(_) | Scope::Batch(..)) => {}
+            Node::Observed(Scope::Shared(_) | Scope::Batch(..) | Scope::Cases(_)) => {}
         }
 
         let observed = if let Node::Observed(scope) = node { evidence.observations.get(scope) } else { None };

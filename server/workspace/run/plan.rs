@@ -52,6 +52,8 @@ pub struct FilePlan {
     pub holds_newcomers: bool,
     /// Its own source shows that its tests are not apart.
     pub shares_state: bool,
+    /// One of its tests has failed on today's inputs.
+    pub fails_still: bool,
 }
 
 #[derive(Clone)]
@@ -206,7 +208,8 @@ impl Plan {
 
         let error = verdict.error().cloned();
         let is_listed = verdict.is_listed && !request.no_cache && (error.is_none() || request.no_rerun_failed);
-        let mut plan = FilePlan { is_listed, error, rows, ..FilePlan::default() };
+        let fails_still = verdict.tests.iter().any(|test| test.status() == Status::Failed);
+        let mut plan = FilePlan { is_listed, error, rows, fails_still, ..FilePlan::default() };
         let shares_state = state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.shares_state);
         if (together || shares_state) && plan.has_work() {
             plan.rerun_all("it shares state with a test that must run");
@@ -292,7 +295,7 @@ impl Plan {
     pub fn earlier(&self, file: &FilePath) -> Earlier {
         let earlier = |plan: &FilePlan| Earlier {
             tests: plan.known.clone(),
-            has_failed: plan.has_failed(),
+            has_failed: plan.fails_still,
             shares_state: plan.shares_state,
         };
         self.files.get(file).map(earlier).unwrap_or_default()

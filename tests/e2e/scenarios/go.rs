@@ -12,6 +12,7 @@ scenarios! {
     built_binary
     cgo
     computed_variable
+    dispatch
     early_reads
     embed
     example_output
@@ -24,6 +25,7 @@ scenarios! {
     inactive_files
     language_version
     local_replace
+    newly_shared_state
     no_tests
     older_constraint
     positions

@@ -1,11 +1,13 @@
 //! Go's syntax: which text matters to the go command, and what a file imports, tests and reads.
 
+mod declarations;
 mod file;
 mod header;
 mod inputs;
 mod layout;
-mod state;
+mod mentions;
 mod symbols;
+mod variables;
 
 #[cfg(test)]
 mod tests;
@@ -18,8 +20,8 @@ pub use self::symbols::OWN_PACKAGE;
 use self::file::File;
 use crate::syntax::symbols::Symbols;
 use crate::syntax::{
-    Cache, Capture, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span, Unknown,
-    parts, span, walk,
+    Cache, Capture, Cuts, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span,
+    Unknown, parts, span, walk,
 };
 
 pub struct GoGrammar;
@@ -30,7 +32,7 @@ impl Grammar for GoGrammar {
     }
 
     fn revision(&self) -> u32 {
-        2
+        3
     }
 
     fn queries(&self) -> &'static [&'static str] {
@@ -65,6 +67,10 @@ impl Grammar for GoGrammar {
             && !comment.starts_with(b"//go:generate ")
     }
 
+    fn cuts<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>]) -> Cuts<'a> {
+        Cuts { cuts: declarations::cuts(&File::new(source, root, matches)), ..Cuts::default() }
+    }
+
     fn layout(&self) -> Box<dyn Layout> {
         Box::<layout::Gaps>::default()
     }
@@ -77,8 +83,10 @@ impl Grammar for GoGrammar {
         let file = File::new(source, root, matches);
         let inputs = inputs::of(&file, matches);
         let mut references = inputs.references;
-        let import = |path: &str| Reference::Import { module: path.into(), name: None, alias: None };
-        references.extend(file.imports.iter().map(|(_, path)| import(path)));
+        references.extend(matches.iter().filter(|it| it.capture == Capture::Import).map(|found| {
+            let module = file.text(found.node).trim_matches(['"', '`']).into();
+            Reference::Import { module, name: None, alias: found.alias.map(|alias| file.text(alias).into()) }
+        }));
         references.sort();
         references.dedup();
 
@@ -110,10 +118,10 @@ impl Grammar for GoGrammar {
             package: package.map(|name| file.text(name).into()).unwrap_or_default(),
             condition: header::condition(&String::from_utf8_lossy(source)),
             reads_positions: inputs.reads_positions,
-            shares_state: state::is_shared(&file, matches),
             ..Facts::default()
         };
-        (facts, Places { scopes: spans, unknowns: inputs.unknowns, ..Places::default() })
+        let declarations = declarations::of(&file).filter(|_| self.fidelity(source, false) == Fidelity::Exact);
+        (facts, Places { scopes: spans, unknowns: inputs.unknowns, declarations, ..Places::default() })
     }
 }
 

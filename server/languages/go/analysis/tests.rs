@@ -148,12 +148,3 @@ fn a_variable_is_named_only_where_its_key_is_certain() {
         assert_eq!(facts.scopes.iter().any(|it| it.role == Role::Helper), expected.is_none(), "{code}");
     }
 }
-
-#[test]
-fn state_is_what_outlives_a_test() {
-    let shares = |code: &str| facts(&in_package(&format!("import (\"errors\"; \"os\")\n{code}"))).shares_state;
-    let stateful = ["func f() { a.b[0]++ }", "func f() { delete(m, 1) }", "var c = New()", "func f() { os.Chdir(d) }"];
-    stateful.iter().for_each(|code| assert!(shares(code), "{code}"));
-    let stateless = ["func init() { a = 1 }", "func (t *T) f() { t.a, _ = g() }", "var e, n = errors.New(\"\"), 1"];
-    stateless.iter().for_each(|code| assert!(!shares(code), "{code}"));
-}

@@ -8,7 +8,7 @@ use super::GoTest;
 use crate::graph::{Files, Snapshot};
 use crate::languages::go::{analysis, embed, names};
 use crate::languages::traces::{Access, AccessKind, Trace};
-use crate::model::{FilePath, InputKey, Observation, Scope, name_from_text};
+use crate::model::{Aspect, FilePath, InputKey, Observation, Scope, name_from_text};
 
 impl GoTest {
     /// The rest of the trace, and what stands for the accesses that were taken out.
@@ -28,7 +28,9 @@ impl GoTest {
             let embedded = facts.iter().flat_map(|facts| embed::inputs(&self.host.root, &folder, facts));
             observations.extend(embedded.map(Observation::Input));
             unknown.extend(facts.as_deref().is_none_or(analysis::is_unparsed).then_some(folder));
-            observations.extend(facts.map(|_| Observation::Uses(Scope::Module(source.clone()))));
+            let whole = Observation::Input(InputKey::Source(source.clone(), Aspect::Whole));
+            observations
+                .extend(facts.iter().flat_map(|_| [Observation::Uses(Scope::Module(source.clone())), whole.clone()]));
         }
 
         let mut is_covered = |access: &Access| {

@@ -1,6 +1,7 @@
 //! Runs a module's tests through `go test -json`.
 
 mod children;
+mod code;
 mod failure;
 mod gate;
 mod inputs;
@@ -76,13 +77,16 @@ impl Runner for GoTest {
         let (root, snapshot, is_background) = (&self.host.root, job.sources, job.is_background);
         let loader = Loader { root, toolchain: &self.toolchain, context: &self.context, snapshot, is_background };
         let packages = Arc::new(loader.load(&folders, cancel).await?);
+        let tested: Vec<usize> = (0..folders.len()).filter(|&index| asked.contains(&folders[index])).collect();
+        let (reaches, observed) = self.reach((&packages, &tested), job, cancel).await?;
         if cancel.is_cancelled() {
             return Ok(Ending::default());
         }
 
-        let tested = (0..folders.len()).filter(|&index| asked.contains(&folders[index]));
+        observed.into_iter().for_each(&mut *events);
         let asks = asks(&job.files);
-        let suites = tested.map(|index| (index, Suite::plan(&packages, index, job, &self.config, &asks))).collect();
+        let plan = |(index, reach)| (index, Suite::plan(&packages, (index, reach), job, &self.config, &asks));
+        let suites = reaches.into_iter().map(plan).collect();
         let (compiled, rounds) = Default::default();
         let mut session = Session { runner: self, job, packages: &packages, events, suites, compiled, rounds };
         session.begin();

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use super::process::{Process, State, Test};
 use super::round::Round;
 use super::suite::Suite;
-use super::{GoTest, failure, inputs};
+use super::{GoTest, code, failure, inputs};
 use crate::languages::go::packages::Packages;
 use crate::languages::{Events, Job};
 use crate::model::{Failure, FilePath, Frame, Observation, Outcome, RunEvent, Scope, Status, name_from_text};
 
-const ALONE: &str = "it ran without the other tests of its package, which may share state with it";
+const ALONE: &str = "it ran without the other tests of its package that may share state with it";
+const BESIDE_FAILURE: &str = "a test that may share state with it failed";
+const IN_COMPANY: &str = "it failed beside a test that has come to share state with it";
 const EXPECTED: &str = "it failed, as the test that started it expects";
 const BESIDE_IGNORED: &str = "a test that git ignores failed beside it";
 
@@ -43,16 +45,18 @@ impl Session<'_> {
             subtests.filter_map(|it| Some((it.name.clone(), self.outcome(package, process, test, it)?))).collect();
         let Some(suite) = self.suites.get_mut(&package) else { return };
         suite.adopt(&test.name);
+        suite.failed.extend((test.state == State::Ended(Status::Failed)).then(|| test.name.clone()));
         for id in suite.ids(&test.name) {
-            suite.failed.extend((test.state == State::Ended(Status::Failed)).then(|| id.file.clone()));
+            let code = Observation::Uses(code::test_scope(suite, &test.name));
+            (self.events)(RunEvent::Observed(Scope::Test(id.clone()), code));
             (self.events)(match &outcome {
                 Some(outcome) => RunEvent::Finished(id, outcome.clone()),
                 None if test.state == State::Paused => RunEvent::Paused(id),
                 None => RunEvent::Started(id),
             });
         }
-        let is_whole = suite.is_whole();
-        suite.finished.extend(outcome.map(|_| (test.name.clone(), (subtests, is_whole))));
+        let has_company = suite.has_company(&test.name);
+        suite.finished.extend(outcome.map(|_| (test.name.clone(), (subtests, has_company))));
     }
 
     fn outcome(&self, package: usize, process: &Process, top: &Test, test: &Test) -> Option<Outcome> {
@@ -167,10 +171,13 @@ impl Session<'_> {
         if process.verdict == Some(true) || (process.has_concluded && has_failure) {
             suite.absent.extend(remaining.into_iter().filter(|_| !(has_failure && self.job.fail_fast)));
             let confirms = std::mem::take(&mut suite.needs_confirming) && !has_failure;
-            suite.files.iter_mut().for_each(|file| file.is_taken |= confirms);
-            return confirms.then(|| suite.all.clone());
+            return confirms.then(|| suite.widen());
         }
         suite.needs_confirming = false;
+        // `TestMain` may check what the tests have done between them.
+        if std::mem::take(&mut suite.may_widen) && process.has_concluded {
+            return Some(suite.widen());
+        }
         if !is_unclear && !has_failure {
             self.break_program(index, process);
             return None;
@@ -230,19 +237,33 @@ impl Session<'_> {
             for file in suite.files.iter().filter(|file| file.is_taken) {
                 (self.events)(RunEvent::Listed(file.path.clone(), suite.last_listing(file)));
                 self.observe(&Scope::Listing(file.path.clone()), [Observation::Uses(scope.clone())]);
+                // A test's code decides which subtests it has.
+                let tests = file.listing.tests.iter().filter(|test| !test.name.contains('/'));
+                let code = tests.map(|test| Observation::Uses(code::test_scope(&suite, &test.name)));
+                self.observe(&Scope::Cases(file.path.clone()), code);
             }
             // The next run knows of no new file that is ignored, so only its neighbours can lead back to it.
             let mut ignored = package.active(true).filter(|source| source.is_unlisted);
-            if ignored.any(|source| suite.failed.contains(&source.path)) {
+            let failed: BTreeSet<FilePath> =
+                suite.failed.iter().flat_map(|it| suite.ids(it)).map(|it| it.file).collect();
+            if ignored.any(|source| failed.contains(&source.path)) {
                 self.observe(&scope, [Observation::Volatile(BESIDE_IGNORED.into())]);
             }
-            for (name, (subtests, is_whole)) in &suite.finished {
+            for (name, (subtests, has_company)) in &suite.finished {
                 for (name, outcome) in subtests {
                     suite.ids(name).into_iter().for_each(|id| (self.events)(RunEvent::Finished(id, outcome.clone())));
                 }
-                let names = subtests.iter().map(|(name, _)| name).chain([name]);
-                for id in names.filter(|_| suite.shares_state && !is_whole).flat_map(|name| suite.ids(name)) {
-                    self.observe(&Scope::Test(id), [Observation::Volatile(ALONE.into())]);
+                // A test that it broke may have an older pass that still holds, so the two must run together again.
+                let may_have_harmed = || suite.group_of(name).is_some_and(|group| !group.is_disjoint(&suite.failed));
+                let doubt = match suite.failed.contains(name) {
+                    _ if !has_company => Some(ALONE),
+                    true => suite.companions.contains(name).then_some(IN_COMPANY),
+                    false => may_have_harmed().then_some(BESIDE_FAILURE),
+                };
+                let code = Observation::Uses(code::test_scope(&suite, name));
+                let observations = doubt.map(|it| Observation::Volatile(it.into())).into_iter().chain([code]);
+                for id in subtests.iter().map(|(name, _)| name).chain([name]).flat_map(|name| suite.ids(name)) {
+                    self.observe(&Scope::Test(id), observations.clone());
                 }
             }
         }

@@ -9,6 +9,7 @@ use crate::languages::Job;
 use crate::languages::go::analysis::is_unparsed;
 use crate::languages::go::package::{Package, Source};
 use crate::languages::go::packages::Packages;
+use crate::languages::go::reach::Reach;
 use crate::model::{Config, FilePath, ListedTest, Listing, Outcome, TestId};
 use crate::syntax::Role;
 
@@ -22,16 +23,19 @@ pub struct Suite {
     pub next: Option<BTreeSet<String>>,
     /// Several tests were running when a process died, so the next runs one at a time.
     pub is_serial: bool,
-    /// Tests could leave something behind for one another.
-    pub shares_state: bool,
+    pub reach: Reach,
+    /// The top-level tests that run only because they share state with one that must.
+    pub companions: BTreeSet<String>,
+    /// Only some tests are run, but all may be if the program then fails outside any.
+    pub may_widen: bool,
     /// A test that failed before is run without the others. If it passes so, they must all run.
     pub needs_confirming: bool,
-    /// For each top-level test that ran: its subtests in order, and whether the whole package ran with it.
+    /// For each top-level test that ran: its subtests in order, and whether all that share state with it ran too.
     pub finished: BTreeMap<String, (Vec<(String, Outcome)>, bool)>,
     /// Asked for, and passed over by a process that ended well.
     pub absent: BTreeSet<String>,
-    /// The files with a test that failed.
-    pub failed: BTreeSet<FilePath>,
+    /// The top-level tests that failed.
+    pub failed: BTreeSet<String>,
     pub all: BTreeSet<String>,
     /// By top-level test: indices into `files`. A package and its external tests may use the same name.
     homes: FxHashMap<String, Vec<usize>>,
@@ -54,7 +58,7 @@ pub fn top_level(name: &str) -> &str {
 impl Suite {
     pub fn plan(
         packages: &Packages,
-        index: usize,
+        (index, mut reach): (usize, Reach),
         job: &Job,
         config: &Config,
         asks: &dyn Fn(&Source) -> bool,
@@ -75,17 +79,26 @@ impl Suite {
         let all: BTreeSet<String> = homes.keys().cloned().collect();
         let may_run_all = all.iter().all(|name| allowed.contains(name) || chosen.contains(name));
 
-        let used = packages.closure(index).into_iter().flat_map(|index| packages.all[index].active(false));
-        let shares_state = used.chain(package.active(true)).any(|source| source.facts.shares_state);
+        reach.groups.extend(reach.is_undivided.then(|| all.clone()));
+        reach.groups.iter_mut().for_each(|group| group.retain(|name| all.contains(name)));
+        let is_due = |group: &&BTreeSet<String>| {
+            !group.is_disjoint(&chosen) && group.difference(&chosen).all(|name| allowed.contains(name))
+        };
+        let companions = reach.groups.iter().filter(is_due).flat_map(|group| group.difference(&chosen));
+        let companions: BTreeSet<String> = companions.cloned().collect();
+        companions.iter().flat_map(|name| &homes[name]).for_each(|&home| files[home].is_taken = true);
+        chosen.extend(companions.iter().cloned());
+
         // A program with no tests can still fail, in `init` or `TestMain`.
         let needs_start = |file: &TestFile| all.is_empty() || (file.is_opaque && file.listing.tests.is_empty());
         let is_blind = files.iter().any(|file| file.is_taken && needs_start(file));
-        let runs_all = may_run_all && (is_blind || (shares_state && !chosen.is_empty()));
+        let runs_all = may_run_all && is_blind;
         files.iter_mut().for_each(|file| file.is_taken |= runs_all);
         let next = if runs_all { Some(all.clone()) } else { (!chosen.is_empty()).then_some(chosen) };
         let has_failed = files.iter().any(|file| (job.earlier)(&file.path).has_failed);
         Suite {
             package: index,
+            may_widen: may_run_all && next.as_ref() != Some(&all),
             needs_confirming: may_run_all && has_failed && next.as_ref() != Some(&all),
             has_excluded: files.len() < package.active(true).count(),
             is_serial: false,
@@ -94,14 +107,33 @@ impl Suite {
             failed: BTreeSet::new(),
             files,
             next,
-            shares_state,
+            reach,
+            companions,
             all,
             homes,
         }
     }
 
-    pub fn is_whole(&self) -> bool {
+    fn is_whole(&self) -> bool {
         self.next.as_ref() == Some(&self.all)
+    }
+
+    /// The tests that may share state with a top-level test.
+    pub fn group_of(&self, name: &str) -> Option<&BTreeSet<String>> {
+        self.reach.groups.iter().find(|group| group.contains(name) || self.reach.is_undivided)
+    }
+
+    /// Whether they are all in the present process.
+    pub fn has_company(&self, name: &str) -> bool {
+        let is_here = |group: &BTreeSet<String>| self.next.as_ref().is_some_and(|next| group.is_subset(next));
+        self.is_whole() || self.group_of(name).is_none_or(is_here)
+    }
+
+    /// Makes the job report on every file, and returns all the tests.
+    pub fn widen(&mut self) -> BTreeSet<String> {
+        (self.may_widen, self.needs_confirming) = (false, false);
+        self.files.iter_mut().for_each(|file| file.is_taken = true);
+        self.all.clone()
     }
 
     /// The flags that make the test program run the next tests.
