@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 use crate::graph::{Files, Snapshot};
-use crate::model::{Digest, FilePath, InputKey, ListedTest, Listing, Observation, Result, RunEvent};
+use crate::model::{Digest, FilePath, InputKey, ListedTest, Listing, Observation, Result, RunEvent, TestId};
 
 pub type Events<'a> = &'a mut (dyn FnMut(RunEvent) + Send);
 
@@ -56,6 +56,8 @@ pub struct Job<'a> {
     pub allow: &'a (dyn Fn(&FilePath, &Listing) -> Vec<usize> + Send + Sync),
     /// For a file of the job.
     pub earlier: &'a (dyn Fn(&FilePath) -> Earlier + Send + Sync),
+    /// Whether a selected test has a valid pass or skip with this input in its footprint.
+    pub rests_on: &'a (dyn Fn(&TestId, &InputKey) -> bool + Send + Sync),
     /// A file with a lower rank should run sooner. Among equals, and within a file, the runner's own order holds.
     pub rank: &'a (dyn Fn(&FilePath) -> u32 + Send + Sync),
     pub fail_fast: bool,

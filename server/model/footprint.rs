@@ -42,6 +42,8 @@ pub enum InputKey {
         folder: FilePath,
         stem: String,
     },
+    /// Never changes. It marks a result as made beside certain other tests, for its runner to look for.
+    Company(Digest),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

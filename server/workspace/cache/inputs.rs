@@ -227,7 +227,7 @@ impl State {
             InputKey::Location(Folder::Root) => Digest::of(root.path().as_os_str().as_encoded_bytes()),
             InputKey::Location(Folder::Home) => Digest::of_value(&context.get("HOME")),
             // `bind` has set those that a runner still vouches for.
-            InputKey::Tool(..) => Digest::ABSENT,
+            InputKey::Tool(..) | InputKey::Company(_) => Digest::ABSENT,
         }
     }
 

@@ -185,6 +185,7 @@ fn describe(Change { key, was, is }: &Change) -> String {
         InputKey::Environment => "the environment changed".into(),
         InputKey::Location(_) => "it reads outside the root, and the root or the home folder has moved".into(),
         InputKey::Links(path, _) => format!("a name in {path} now leads to other code"),
+        InputKey::Company(_) => "the tests beside it changed".into(),
         InputKey::Tool(_, name) => format!("{name} changed"),
     }
 }

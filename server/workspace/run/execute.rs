@@ -158,6 +158,10 @@ impl Workspace {
             choose: &choose,
             allow: &|file, listing| plan.allow(file, listing),
             earlier: &|file| plan.earlier(file),
+            rests_on: &|test, key| {
+                let has_key = |footprint| self.with(|state| state.inputs_behind(vec![footprint]).contains(key));
+                plan.served_pass(test).is_some_and(|result| has_key(result.seal.footprint))
+            },
             rank: &rank,
             is_background: request.is_background,
             fail_fast: request.flags.fail_fast,

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::selection::Selection;
 use crate::languages::{Earlier, Filters, JobFiles, Narrowing, Unit};
-use crate::model::{Digest, Failure, FilePath, ListedTest, Listing, Reuse, Slot, Status, TestResult};
+use crate::model::{Digest, Failure, FilePath, ListedTest, Listing, Reuse, Slot, Status, TestId, TestResult};
 use crate::protocol::{RunRequest, Source};
 use crate::syntax::{SectionKind, Word};
 use crate::workspace::cache::{Binding, FileVerdict, Reasons, TestVerdict};
@@ -299,6 +299,11 @@ impl Plan {
             shares_state: plan.shares_state,
         };
         self.files.get(file).map(earlier).unwrap_or_default()
+    }
+
+    pub fn served_pass(&self, test: &TestId) -> Option<&Arc<TestResult>> {
+        let result = self.files.get(&test.file)?.rows.iter().find(|row| row.test.name == test.name)?.verdict()?;
+        (result.outcome.status != Status::Failed).then_some(result)
     }
 
     fn pick(&self, file: &FilePath, listing: &Listing, takes: fn(&Row) -> bool) -> Vec<usize> {

@@ -8,7 +8,7 @@ use crate::syntax::declarations::Use;
 use crate::syntax::parts;
 
 const BASIC_TYPES: &str = "bool byte error float32 float64 int int16 int32 int64 int8 rune string uint uint16 uint32 \
-    uint64 uint8 uintptr embed.FS time.Duration";
+    uint64 uint8 uintptr embed.FS time.Duration *regexp.Regexp";
 
 /// Whether working out its value may have an effect, or panic.
 pub fn runs_code(file: &File, spec: Node) -> bool {

@@ -17,6 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::index::{Id, Index};
 pub use self::installed::Calls;
+pub use self::sharing::Group;
 use self::sharing::{Sharing, Touches};
 use super::package::Source;
 use crate::syntax::Role;
@@ -32,7 +33,7 @@ pub struct Reach {
     /// The same for each test.
     pub tests: BTreeMap<String, Vec<Id>>,
     /// The tests that can leave something behind for one another.
-    pub groups: Vec<BTreeSet<String>>,
+    pub groups: Vec<Group>,
     /// `TestMain` can see what the tests have done, so it may miss one that is taken away.
     pub is_watched: bool,
 }
@@ -101,18 +102,20 @@ impl<'i, 'a> Program<'i, 'a> {
         self.extend(&mut common, calls, self.roots(runs_benchmarks));
 
         let mut sharing = Sharing::new(self.index, &common.seen);
-        for starts in tests.values_mut() {
+        let mut ordered: Vec<(&String, &mut Vec<Id>)> = tests.iter_mut().collect();
+        ordered.sort_unstable_by_key(|(_, starts)| starts.first().copied());
+        for (_, starts) in &mut ordered {
             let (mut own, mut joint) = (empty.clone(), Closure { starts: Vec::new(), ..common.clone() });
             self.extend(&mut own, calls, starts.clone());
             self.extend(&mut joint, calls, starts.clone());
             let touched = own.seen.iter().chain(joint.seen.difference(&common.seen));
             sharing.add(Touches::of(self.index, touched.copied()));
-            *starts = joint.starts;
+            **starts = joint.starts;
         }
         let is_main = |&id: &Id| self.index.nodes[id].is_in_test && self.index.nodes[id].name() == "TestMain";
         self.extend(&mut empty, calls, self.all().filter(is_main).collect());
         let is_watched = sharing.is_seen_by(&Touches::of(self.index, empty.seen.into_iter()));
-        let groups = sharing.groups(&tests.keys().collect::<Vec<_>>());
+        let groups = sharing.groups(&ordered.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>());
         Reach { is_undivided: false, common: common.starts, tests, groups, is_watched }
     }
 

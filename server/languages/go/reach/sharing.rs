@@ -1,13 +1,32 @@
 //! Groups the tests of a program that can change what another one sees.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::effects::Effects;
 use super::index::{Id, Index};
 use crate::graph::components;
+use crate::model::Digest;
 use crate::syntax::declarations::{Kind, Use};
+
+/// Tests that are connected by state which some of them can change.
+#[derive(Default)]
+pub struct Group {
+    pub writers: BTreeSet<String>,
+    /// The others, each with a hash of the writers' names and of its own place among them.
+    pub readers: BTreeMap<String, Digest>,
+}
+
+impl Group {
+    pub fn has(&self, name: &str) -> bool {
+        self.writers.contains(name) || self.readers.contains_key(name)
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = &String> {
+        self.writers.iter().chain(self.readers.keys())
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum State {
@@ -46,17 +65,24 @@ pub struct Sharing {
     filled: FxHashSet<Id>,
     /// Each with whether a test may change it, and the numbers of the tests that use it.
     states: FxHashMap<State, (bool, Vec<usize>)>,
-    count: usize,
+    /// By the number of a test.
+    is_writer: Vec<bool>,
 }
 
 impl Sharing {
     pub fn new(index: &Index, common: &FxHashSet<Id>) -> Sharing {
         let filled = common.iter().flat_map(|&id| &index.links(id).changes).map(|&(variable, _)| variable).collect();
-        Sharing { common: Touches::of(index, common.iter().copied()), filled, states: FxHashMap::default(), count: 0 }
+        Sharing {
+            common: Touches::of(index, common.iter().copied()),
+            filled,
+            states: FxHashMap::default(),
+            is_writer: Vec::new(),
+        }
     }
 
-    /// Takes the next test.
+    /// Takes the next test, in the order of the source.
     pub fn add(&mut self, own: Touches) {
+        let (number, mut is_writer) = (self.is_writer.len(), false);
         let runs_common = self.common.effects.registers || own.variables.keys().any(|it| self.filled.contains(it));
         for Touches { variables, effects } in [&own].into_iter().chain(runs_common.then_some(&self.common)) {
             let files =
@@ -65,10 +91,11 @@ impl Sharing {
             for (state, changes) in variables.chain(files).chain([(State::Process, effects.alters_process)]) {
                 let (is_changed, users) = self.states.entry(state).or_default();
                 *is_changed |= changes;
-                users.push(self.count);
+                is_writer |= changes;
+                users.push(number);
             }
         }
-        self.count += 1;
+        self.is_writer.push(is_writer);
     }
 
     /// Whether a test may change a variable that this code uses.
@@ -79,13 +106,24 @@ impl Sharing {
     }
 
     /// `names` are those of the tests, in order. A test that changes what no other uses is a group by itself.
-    pub fn groups(self, names: &[&String]) -> Vec<BTreeSet<String>> {
-        let mut edges = vec![Vec::new(); self.count];
+    pub fn groups(self, names: &[&str]) -> Vec<Group> {
+        let mut edges = vec![Vec::new(); names.len()];
         for (_, users) in self.states.values().filter(|(is_changed, _)| *is_changed) {
             users.iter().zip(users.iter().cycle().skip(1)).for_each(|(&user, &next)| edges[user].push(next as u32));
         }
-        let groups = components(&edges).into_iter().filter(|members| !edges[members[0] as usize].is_empty());
-        let groups = groups.map(|members| members.into_iter().map(|it| names[it as usize].clone()).collect());
-        groups.collect::<BTreeSet<BTreeSet<String>>>().into_iter().collect()
+        let group = |mut members: Vec<u32>| {
+            members.sort_unstable();
+            let members = members.into_iter().map(|it| (names[it as usize], self.is_writer[it as usize]));
+            let all = Digest::of_value(&members.clone().filter(|(_, is_writer)| *is_writer).collect::<Vec<_>>());
+            let mut group = Group::default();
+            for (name, is_writer) in members {
+                match is_writer {
+                    true => drop(group.writers.insert(name.into())),
+                    false => drop(group.readers.insert(name.into(), Digest::of_value(&(all, group.writers.len())))),
+                }
+            }
+            group
+        };
+        components(&edges).into_iter().filter(|members| !edges[members[0] as usize].is_empty()).map(group).collect()
     }
 }

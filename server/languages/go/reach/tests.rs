@@ -43,10 +43,14 @@ fn states(texts: &BTreeMap<FilePath, String>) -> BTreeMap<String, BTreeSet<Diges
         let program = Program::new(&index, tested);
         let reach = program.reach(&Calls { names: ["String".into()].into_iter().collect(), are_open: false }, false);
         for name in reach.tests.keys() {
-            let group = reach.groups.iter().find(|group| group.contains(name));
+            let group = reach.groups.iter().find(|group| group.has(name));
+            let is_writer = group.is_some_and(|group| group.writers.contains(name));
             let shells = program.sources().map(|it| &hashes[&it.path]);
-            let mut state: BTreeSet<_> = shells.map(|it| if group.is_some() { it.outline } else { it.shell }).collect();
-            let starts = group.into_iter().flatten().chain([name]).flat_map(|it| &reach.tests[it]);
+            let mut state: BTreeSet<_> = shells.map(|it| if is_writer { it.outline } else { it.shell }).collect();
+            state.extend(group.and_then(|group| group.readers.get(name)));
+            let others =
+                group.into_iter().flat_map(|it| it.members().filter(|name| is_writer || it.writers.contains(*name)));
+            let starts = others.chain([name]).flat_map(|it| &reach.tests[it]);
             let (mut pending, mut seen): (Vec<Id>, _) =
                 (starts.chain(&reach.common).copied().collect(), BTreeSet::new());
             while let Some(id) = pending.pop() {

@@ -76,16 +76,26 @@ impl Observer<'_, '_> {
         let tests = self.index.packages.all[package].active(true).filter(|_| reach.is_watched);
         common.extend(tests.map(|it| Observation::Input(InputKey::Source(it.path.clone(), Aspect::Outline))));
         self.observe(&inputs::scope_of(&self.index.packages.all[package], true), common);
+        let own = |name: &String| Scope::Shared(format!("code {package} {name}"));
         for (name, starts) in &reach.tests {
-            let own = self.declarations(starts);
-            self.observe(&of_test(name), own);
+            let code = self.declarations(starts);
+            self.observe(&own(name), code);
+            self.observe(&of_test(name), [Observation::Uses(own(name))]);
         }
-        // The outlines change whenever another test may have come to share that state.
+        // The outlines change whenever a test may have come to share state. A writer then runs, and its readers with it
+        // unless their results show the same company.
         let outlines = Scope::Shared(format!("outlines {package}"));
         self.observe(&outlines, all(Aspect::Outline));
-        for group in &reach.groups {
-            for (name, next) in group.iter().zip(group.iter().cycle().skip(1)) {
-                self.observe(&of_test(name), [of_test(next), outlines.clone()].map(Observation::Uses));
+        for (number, group) in reach.groups.iter().enumerate() {
+            let [writers, members] = ["writers", "members"].map(|it| Scope::Shared(format!("{it} {package} {number}")));
+            self.observe(&writers, group.writers.iter().map(own).map(Observation::Uses));
+            self.observe(&members, group.members().map(own).chain([outlines.clone()]).map(Observation::Uses));
+            for name in &group.writers {
+                self.observe(&of_test(name), [Observation::Uses(members.clone())]);
+            }
+            for (name, &company) in &group.readers {
+                let company = Observation::Input(InputKey::Company(company));
+                self.observe(&of_test(name), [Observation::Uses(writers.clone()), company]);
             }
         }
     }

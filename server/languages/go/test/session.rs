@@ -254,11 +254,10 @@ impl Session<'_> {
                     suite.ids(name).into_iter().for_each(|id| (self.events)(RunEvent::Finished(id, outcome.clone())));
                 }
                 // A test that it broke may have an older pass that still holds, so the two must run together again.
-                let may_have_harmed = || suite.group_of(name).is_some_and(|group| !group.is_disjoint(&suite.failed));
                 let doubt = match suite.failed.contains(name) {
                     _ if !has_company => Some(ALONE),
                     true => suite.companions.contains(name).then_some(IN_COMPANY),
-                    false => may_have_harmed().then_some(BESIDE_FAILURE),
+                    false => suite.may_have_harmed(name).then_some(BESIDE_FAILURE),
                 };
                 let code = Observation::Uses(code::test_scope(&suite, name));
                 let observations = doubt.map(|it| Observation::Volatile(it.into())).into_iter().chain([code]);

@@ -9,8 +9,8 @@ use crate::languages::Job;
 use crate::languages::go::analysis::is_unparsed;
 use crate::languages::go::package::{Package, Source};
 use crate::languages::go::packages::Packages;
-use crate::languages::go::reach::Reach;
-use crate::model::{Config, FilePath, ListedTest, Listing, Outcome, TestId};
+use crate::languages::go::reach::{Group, Reach};
+use crate::model::{Config, FilePath, InputKey, ListedTest, Listing, Outcome, TestId};
 use crate::syntax::Role;
 
 /// Linux takes no longer argument than 128 KiB.
@@ -39,6 +39,8 @@ pub struct Suite {
     pub all: BTreeSet<String>,
     /// By top-level test: indices into `files`. A package and its external tests may use the same name.
     homes: FxHashMap<String, Vec<usize>>,
+    /// The tests that use shared state, and have no pass from beside those that can now change it.
+    unchecked: BTreeSet<String>,
     has_excluded: bool,
 }
 
@@ -79,13 +81,24 @@ impl Suite {
         let all: BTreeSet<String> = homes.keys().cloned().collect();
         let may_run_all = all.iter().all(|name| allowed.contains(name) || chosen.contains(name));
 
-        reach.groups.extend(reach.is_undivided.then(|| all.clone()));
-        reach.groups.iter_mut().for_each(|group| group.retain(|name| all.contains(name)));
-        let is_due = |group: &&BTreeSet<String>| {
-            !group.is_disjoint(&chosen) && group.difference(&chosen).all(|name| allowed.contains(name))
-        };
-        let companions = reach.groups.iter().filter(is_due).flat_map(|group| group.difference(&chosen));
-        let companions: BTreeSet<String> = companions.cloned().collect();
+        reach.groups.extend(reach.is_undivided.then(|| Group { writers: all.clone(), ..Group::default() }));
+        let mut unchecked = BTreeSet::new();
+        let mut companions: BTreeSet<String> = BTreeSet::new();
+        for group in &mut reach.groups {
+            group.writers.retain(|name| all.contains(name));
+            group.readers.retain(|name, _| all.contains(name));
+            if !group.members().any(|name| chosen.contains(name)) {
+                continue;
+            }
+            for (name, &company) in &group.readers {
+                let mut ids = homes[name].iter().map(|&it| TestId { file: files[it].path.clone(), name: name.clone() });
+                if !ids.all(|id| (job.rests_on)(&id, &InputKey::Company(company))) {
+                    unchecked.insert(name.clone());
+                }
+            }
+            let needed = group.members().filter(|name| group.writers.contains(*name) || unchecked.contains(*name));
+            companions.extend(needed.filter(|name| allowed.contains(*name) && !chosen.contains(*name)).cloned());
+        }
         companions.iter().flat_map(|name| &homes[name]).for_each(|&home| files[home].is_taken = true);
         chosen.extend(companions.iter().cloned());
 
@@ -109,6 +122,7 @@ impl Suite {
             next,
             reach,
             companions,
+            unchecked,
             all,
             homes,
         }
@@ -119,14 +133,23 @@ impl Suite {
     }
 
     /// The tests that may share state with a top-level test.
-    pub fn group_of(&self, name: &str) -> Option<&BTreeSet<String>> {
-        self.reach.groups.iter().find(|group| group.contains(name) || self.reach.is_undivided)
+    fn group_of(&self, name: &str) -> Option<&Group> {
+        self.reach.groups.iter().find(|group| group.has(name) || self.reach.is_undivided)
     }
 
-    /// Whether they are all in the present process.
+    /// Whether the present process has all that can affect the test, and all that it may affect in a new way.
     pub fn has_company(&self, name: &str) -> bool {
-        let is_here = |group: &BTreeSet<String>| self.next.as_ref().is_some_and(|next| group.is_subset(next));
-        self.is_whole() || self.group_of(name).is_none_or(is_here)
+        let is_here = |name: &String| self.next.as_ref().is_some_and(|next| next.contains(name));
+        let is_complete = |group: &Group| {
+            let mut affected = self.unchecked.iter().filter(|it| group.has(it) && group.writers.contains(name));
+            group.writers.iter().all(is_here) && affected.all(is_here)
+        };
+        self.group_of(name).is_none_or(is_complete)
+    }
+
+    /// Whether it can change state that a failed test uses.
+    pub fn may_have_harmed(&self, name: &str) -> bool {
+        self.group_of(name).is_some_and(|it| it.writers.contains(name) && self.failed.iter().any(|name| it.has(name)))
     }
 
     /// Makes the job report on every file, and returns all the tests.
