@@ -22,6 +22,9 @@ impl<'a> Linker<'_, 'a> {
         if tree.nodes[id].item.is_inherent {
             self.offer_methods(id, anchors.as_ref().is_some_and(|it| !it.is_empty()));
         }
+        let may_implement =
+            tree.kind(id) == Kind::Invocation || expansion.mentions(tree).any(|it| !it.impls.is_empty());
+        self.strays.extend((anchors.is_none() && may_implement).then_some(id));
         let root = || Vec::from_iter(tree.fixed_in_root(tree.crate_of(id), 0));
         anchors.unwrap_or_else(root).into_iter().for_each(|anchor| self.add(anchor, [id]));
     }

@@ -38,6 +38,8 @@ pub struct Linker<'t, 'a> {
     /// The `Kind::Everything` nodes that something links to. The others are left without links.
     pub wanted: Vec<NodeId>,
     pub blocks: Vec<Block>,
+    /// The items with an `impl` for a type that is not known. What they show may be in anyone's sight.
+    pub strays: FxHashSet<NodeId>,
     /// By a crate of procedural macros and a crate that uses it.
     outputs: FxHashMap<(CrateId, CrateId), Rc<Output>>,
 }
@@ -57,8 +59,8 @@ impl<'t, 'a> Linker<'t, 'a> {
             |id| if tree.kind(id) == Kind::Macro { Expansion::none(tree, id) } else { Expansion::of(tree, id) };
         let expansions: Vec<Expansion> = (0..tree.nodes.len()).map(expand).collect();
         let edges = Edges { items: vec![Vec::new(); tree.nodes.len()], ..Edges::default() };
-        let (scopes, (wanted, blocks, outputs)) = (Scopes::new(tree, &expansions), Default::default());
-        let mut linker = Linker { tree, expansions: &expansions, scopes, edges, wanted, blocks, outputs };
+        let (scopes, (wanted, blocks, strays, outputs)) = (Scopes::new(tree, &expansions), Default::default());
+        let mut linker = Linker { tree, expansions: &expansions, scopes, edges, wanted, blocks, strays, outputs };
         linker.edges.programs = (0..tree.crates.len()).map(|it| linker.program(it)).collect();
         for node in 0..tree.nodes.len() {
             linker.item(node);

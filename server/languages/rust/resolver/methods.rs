@@ -105,10 +105,11 @@ impl<'a> Linker<'_, 'a> {
         std::mem::replace(&mut self.edges.items[id], all).into_iter().map(|it| it as u32).collect()
     }
 
-    /// Whether code that cannot be read here may stand in the item.
+    /// Whether code that cannot be read here may stand in the item, or use what it shows.
     fn may_call_any(&self, id: NodeId) -> bool {
         let (tree, expansion) = (self.tree, &self.expansions[id]);
         expansion.hides_calls
+            || self.strays.contains(&id)
             || !expansion.procedures.is_empty()
             || tree.kind(id) == Kind::Other
             || !tree.nodes[id].unread.is_empty()
