@@ -10,7 +10,10 @@ from _thread import _count
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any
+
+from .patches import attribute
 
 # A longer buffer is taken to change whenever it is used.
 _MAX_BYTES = 1 << 20
@@ -47,6 +50,12 @@ def _variables() -> object:
     return {**vars(os.environ).get("_data", {}), b"PYTEST_CURRENT_TEST": None}
 
 
+@lru_cache(maxsize=1)
+def _made_modules(_count: int) -> object:
+    """Those that no import has put there."""
+    return [name for name, module in sys.modules.copy().items() if attribute(module, "__spec__") is None]
+
+
 _BY_TYPE: dict[tuple[str, str], Callable[[Any], object]] = {
     (ContextVar.__module__, "ContextVar"): lambda variable: object.__hash__(variable.get(None)),
     ("_io", "BytesIO"): _stream,
@@ -76,7 +85,7 @@ AMBIENT = (
     Ambient(_loggers, "getLogger", "basicConfig"),
     Ambient(_count, "Thread", "Timer"),
     Ambient(vars(builtins).__len__, "builtins"),
-    Ambient(sys.modules.__len__, "modules"),
+    Ambient(lambda: _made_modules(len(sys.modules)), "modules"),
 )
 
 

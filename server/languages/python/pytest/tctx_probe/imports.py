@@ -216,7 +216,14 @@ class Imports:
                 self._ledger.add(PROCESS, ("compiled", scope[1]))
                 if not _is_imported(frame):
                     self._ledger.add_all(holders, ("explored", scope[1]))
-                self._ledger.keep_books(self._work.begin_module, frame, code, scope[1])
+                if _is_imported(frame) or scope[1].endswith(".py"):
+                    self._ledger.keep_books(self._work.begin_module, frame, code, scope[1])
+                else:
+                    # A template or a script, which runs anew for each user. It counts whole.
+                    self._ledger.add_all(holders, ("read", scope[1]))
+                    self._ledger.keep_books(self._work.run_snippet, code)
+                    if not module_name(frame).startswith(_CODE_WRITERS):
+                        self._ledger.add_all(holders, ("explored", None))
             elif kind in (SNIPPET, MODULE, TESTS) and not module_name(frame).startswith(_CODE_WRITERS):
                 # A doctest, or a module that a test has written. No section of any file tells what it names.
                 self._ledger.add(self._ledger.scopes[-1], ("explored", None))
