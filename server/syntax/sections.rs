@@ -18,6 +18,8 @@ impl Word {
     pub const OWN_FILE: Word = Word(0);
     /// The same for any file that is loaded.
     pub const ANY_FILE: Word = Word(1);
+    /// The code looks at line numbers. If a file that does so has no section with this, all of it is taken to.
+    pub const POSITIONS: Word = Word(3);
     /// The code can touch state that outlasts a test.
     pub const SHARED: Word = Word(2);
 
@@ -33,7 +35,7 @@ impl Word {
     fn hash(kind: usize, name: &str) -> Word {
         let mut hasher = FxHasher::with_seed(kind);
         hasher.write(name.as_bytes());
-        Word((hasher.finish() as u32).max(3))
+        Word((hasher.finish() as u32).max(4))
     }
 }
 

@@ -17,7 +17,7 @@ use crate::model::{
     Aspect, BlindSpot, Config, Digest, Execution, FilePath, FileSet, Folder, InputKey, Observation, Part, Reuse, Scope,
     Seal, TestId,
 };
-use crate::syntax::{Reference, Role, Unknown};
+use crate::syntax::{Reference, Role, Unknown, Word};
 use crate::workspace::cache::Binding;
 use crate::workspace::state::State;
 
@@ -220,6 +220,7 @@ impl<'a> Builder<'a> {
         let has_inputs = |(_, indices): &(FilePath, BTreeSet<u32>)| indices.last().is_some_and(|last| *last > 0);
         uses.extend(usage.sections.into_iter().filter(has_inputs).map(|(file, indices)| Node::Sections(file, indices)));
         traits.explores_all = usage.explores_all;
+        traits.reads_positions |= usage.reads_positions;
         if binding.unit.observes_modules() {
             let has_run = |key: &&InputKey| matches!(key, InputKey::Source(_, Aspect::Whole));
             traits.reads_positions |=
@@ -363,8 +364,11 @@ fn written_name<'a>(state: &'a State, binding: &Binding, test: &TestId) -> Optio
     Some(&state.sources.facts(&state.db, &test.file)?.0.scopes.get(scope)?.name)
 }
 
+/// Whether any use of the file does.
 fn reads_positions(state: &State, file: &FilePath) -> bool {
-    state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.reads_positions)
+    state.sources.facts(&state.db, file).is_some_and(|(facts, places)| {
+        facts.reads_positions && !places.sections.iter().any(|it| it.mentions(Word::POSITIONS))
+    })
 }
 
 fn node_of(file: &FilePath, scope: u32) -> Node {

@@ -28,6 +28,7 @@ pub struct Usage {
     pub explored: Vec<FilePath>,
     /// It can read any value of any file that is loaded.
     pub explores_all: bool,
+    pub reads_positions: bool,
 }
 
 struct Divided {
@@ -201,6 +202,7 @@ impl Narrowing {
                 indices.iter().filter_map(|&at| sections.get(at as usize).zip(resolved.get(at as usize)))
             {
                 usage.explores_all |= section.mentions(Word::ANY_FILE);
+                usage.reads_positions |= section.mentions(Word::POSITIONS);
                 usage.explored.extend(section.mentions(Word::OWN_FILE).then(|| file.clone()));
                 let in_sight =
                     meanings.iter().filter(|((other, _), is_led)| *is_led || usage.sections.contains_key(other));

@@ -1,4 +1,4 @@
-//! Habits of a file that make its tests sensitive to more than code: to line numbers, to order, or to the filter.
+//! Habits of a file that make its tests sensitive to more than code: to order, or to the filter.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::Node;
@@ -7,12 +7,6 @@ use super::is_standard;
 use super::module::{Call, Module, elements, last_part};
 use super::values::Values;
 use crate::syntax::{Capture, Match};
-
-const POSITIONS: &[&str] = &["f_lineno", "tb_lineno", "co_firstlineno", "co_lines", "co_positions", "getsourcelines"];
-
-/// Where a `lineno` is one of the running code's. A parser's nodes have one too, which says nothing of this source.
-const POSITION_SOURCES: &[&str] =
-    &["inspect", "traceback", "warnings", "logging", "caplog", "recwarn", "warns", "excinfo"];
 
 const ORDER_MARKS: &[&str] = &["order", "run", "dependency", "depends", "incremental"];
 
@@ -33,7 +27,6 @@ const PROCESS_SETTERS: &[&str] =
 
 #[derive(Default)]
 pub struct Habits {
-    pub reads_positions: bool,
     pub shares_state: bool,
     pub reads_filters: bool,
     pub alters_process: bool,
@@ -42,23 +35,15 @@ pub struct Habits {
 pub fn of<'a>(module: &Module<'a>, matches: &[Match<'a>]) -> Habits {
     let mut habits = Habits::default();
     let state = State::new(module, matches);
-    let (mut has_lineno, mut has_position_source) = (false, false);
     let is_at_load = |node: Node| module.function_at(node.start_byte()).is_none();
     for &Match { capture, node, .. } in matches {
         match capture {
-            Capture::Reference => {
-                let name = module.text(node);
-                habits.reads_positions |= POSITIONS.contains(&name);
-                habits.reads_filters |= name == "markexpr";
-                has_position_source |= POSITION_SOURCES.contains(&name);
-            }
+            Capture::Reference => habits.reads_filters |= module.text(node) == "markexpr",
             Capture::Literal => {
                 let text = module.text(node);
-                habits.reads_positions |= text.contains("%(lineno)");
                 habits.reads_filters |= text.trim_matches(['"', '\'']) == "markexpr";
             }
             Capture::Member => match module.attribute(node) {
-                Some((_, "lineno")) => has_lineno = true,
                 Some((object, "keyword")) => habits.reads_filters |= last_part(&module.qualified(object)) == "option",
                 Some((object, mark)) if ORDER_MARKS.contains(&mark) => {
                     habits.shares_state |= module.qualified(object) == "pytest.mark";
@@ -84,7 +69,6 @@ pub fn of<'a>(module: &Module<'a>, matches: &[Match<'a>]) -> Habits {
             _ => {}
         }
     }
-    habits.reads_positions |= has_lineno && has_position_source;
     habits
 }
 

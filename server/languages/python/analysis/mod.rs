@@ -7,6 +7,7 @@ mod inputs;
 mod layout;
 mod literals;
 mod module;
+mod positions;
 mod roles;
 mod scopes;
 mod sections;
@@ -38,7 +39,7 @@ impl Grammar for PythonGrammar {
     }
 
     fn revision(&self) -> u32 {
-        3
+        4
     }
 
     fn queries(&self) -> &'static [&'static str] {
@@ -89,7 +90,7 @@ impl Grammar for PythonGrammar {
         let facts = Facts {
             scopes,
             exports: findings.exports,
-            reads_positions: habits.reads_positions,
+            reads_positions: positions::readers(&module, &matches).is_some(),
             shares_state: habits.shares_state,
             reads_filters: habits.reads_filters,
             alters_process: habits.alters_process,

@@ -5,8 +5,8 @@ use tree_sitter::Node;
 
 use super::literals::{Literal, is_inert, is_pure, literal};
 use super::module::{Definition, Module, operands};
-use super::words;
-use crate::syntax::{Capture, Cut, Cuts, Match, SectionKind, span, walk};
+use super::{positions, words};
+use crate::syntax::{Capture, Cut, Cuts, Match, SectionKind, Word, span, walk};
 
 pub fn of<'a>(module: &Module<'a>, root: Node<'a>, matches: &[Match<'a>]) -> Cuts<'a> {
     let mut cuts = Vec::new();
@@ -19,7 +19,8 @@ pub fn of<'a>(module: &Module<'a>, root: Node<'a>, matches: &[Match<'a>]) -> Cut
             naming.insert(found.node.start_byte());
         }
     }
-    let found = words::of(module, matches, &naming);
+    let mut found = words::of(module, matches, &naming);
+    found.words.extend(positions::readers(module, matches).into_iter().flatten().map(|at| (at, Word::POSITIONS)));
 
     let used: FxHashSet<_> = found.identifiers.iter().copied().collect();
     let top_level: FxHashSet<usize> = operands(root).map(|it| it.id()).collect();

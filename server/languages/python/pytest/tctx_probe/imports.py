@@ -32,6 +32,10 @@ _TRANSPARENT_EXTENSIONS = {
 
 # The code that these generate names nothing but what they hand to it.
 _CODE_WRITERS = ("attr.", "jinja2.", "_pytest.mark.")
+_IMPORT_SYSTEM = {
+    *("_frozen_importlib", "_frozen_importlib_external", "importlib", "importlib._bootstrap"),
+    *("importlib._bootstrap_external", "zipimport", importlib_bootstrap.__name__),
+}
 
 
 def _is_import_system(frame: FrameType | None) -> bool:
@@ -50,11 +54,8 @@ def _is_imported(frame: FrameType | None) -> bool:
     return False
 
 
-def _importing_frame(frame: FrameType | None) -> FrameType | None:
-    """The one whose import statement loads the module that this frame runs."""
-    if not _is_imported(frame):
-        return None
-    while frame is not None and "importlib" in frame.f_code.co_filename and "bootstrap" in frame.f_code.co_filename:
+def _beyond_import_system(frame: FrameType | None) -> FrameType | None:
+    while frame is not None and module_name(frame) in _IMPORT_SYSTEM:
         frame = frame.f_back
     return frame
 
@@ -116,13 +117,18 @@ class Imports:
 
     def _call(self, frame: FrameType | None, name: str, package: str | None, level: int, members: Any) -> None:
         """Whoever asks for a module by a call may look through it, as Django does with the settings."""
-        users = self._ledger.holders(frame, IMPORT)
+        users = self._importers(frame)
         for each in self._use(frame, users, name, package, level, members):
             while each and not _is_import_system(frame):
                 file = attribute(sys.modules.get(each), "__file__")
                 if isinstance(file, str) and (scope := self._places.classify(file)[1]) and scope[0] == "module":
                     self._ledger.add_all(users, ("explored", scope[1]))
                 each = each.rpartition(".")[0]
+
+    def _importers(self, frame: FrameType | None) -> list[Scope]:
+        caller = _beyond_import_system(frame)
+        is_own = caller is not None and self._places.classify(caller.f_code.co_filename)[0] == MODULE
+        return (self._work.importers(caller) if is_own else []) or self._ledger.holders(frame, IMPORT)
 
     def _use(
         self, frame: FrameType | None, users: list[Scope], name: str, package: str | None, level: int, members: Any
@@ -210,8 +216,7 @@ class Imports:
         if isinstance(code, CodeType):
             kind, scope = self._places.classify(code.co_filename)
             if kind in (MODULE, TESTS) and scope and self._files.is_input(scope[1]):
-                importers = self._work.importers(_importing_frame(frame)) if kind == MODULE else []
-                holders = importers or self._ledger.holders(frame, IMPORT)
+                holders = self._importers(frame) if _is_imported(frame) else self._ledger.holders(frame, IMPORT)
                 self._ledger.add_all(holders, self._loading(scope[1]))
                 self._ledger.add(PROCESS, ("compiled", scope[1]))
                 if not _is_imported(frame):

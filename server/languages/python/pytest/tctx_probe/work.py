@@ -142,7 +142,8 @@ class Work:
             lasting.answers.settle(stretch.scope, stretch.ran)
         read, stored = lasting.take_entries()
         places = lasting.reach(stretch.entries, stretch.cells + read)
-        places.update(*map(lasting.plan, stretch.ran), *map(lasting.plan, self._functions.unwatched))
+        unwatched = () if stretch.scope is PROCESS else self._functions.unwatched
+        places.update(*map(lasting.plan, stretch.ran), *map(lasting.plan, unwatched))
 
         used = [place for place in places if type(place) is Cell and place.history]
         inherited = {cell.history for cell in used}
