@@ -52,6 +52,10 @@ fn open_the_ranked_file(project: &Project) -> Editor<'_> {
     editor
 }
 
+fn edit_what_all_load(project: &Project) {
+    project.append("src/shop/price.py", "\nis_edited = True\n");
+}
+
 #[track_caller]
 fn assert_ranked(journal: &Journal) {
     assert_eq!(journal.files(), RANKED.map(|(file, ..)| file));
@@ -62,7 +66,7 @@ fn assert_ranked(journal: &Journal) {
 fn a_request_runs_failures_then_open_files_then_near_ones_then_short_ones() {
     let Some(project) = ranked() else { return };
     let _editor = open_the_ranked_file(&project);
-    shop::reword_price(&project);
+    edit_what_all_load(&project);
     assert_ranked(&project.run(&[]).journal);
 }
 
@@ -71,7 +75,7 @@ fn a_background_run_has_the_same_order() {
     let Some(project) = ranked().map(Project::speculating) else { return };
     let _editor = open_the_ranked_file(&project);
     project.settle();
-    shop::reword_price(&project);
+    edit_what_all_load(&project);
     assert_ranked(&project.settled_journal());
 }
 

@@ -43,14 +43,16 @@ struct Divided {
 /// What a word can stand for: a file's value, or without one all of them.
 type Meaning = (FilePath, Option<String>);
 
+/// For each section of a file, what its words may mean, and whether the file leads there.
+type Resolved = Arc<[Vec<(Meaning, bool)>]>;
+
 #[derive(Default)]
 pub struct Narrowing {
     files: FxHashMap<FilePath, Divided>,
     meanings: FxHashMap<Word, Vec<Meaning>>,
     /// What each file leads to, by its links and by what it was seen to import.
     leads: FxHashMap<FilePath, FxHashSet<FilePath>>,
-    /// For each section of a file, what its words may mean, and whether the file leads there.
-    resolved: FxHashMap<FilePath, Arc<[Vec<(Meaning, bool)>]>>,
+    resolved: FxHashMap<FilePath, Resolved>,
     /// Test files that nothing else loads, so that only the runner can tell which tests they define.
     shells: FxHashSet<FilePath>,
 }
@@ -217,7 +219,7 @@ impl Narrowing {
         usage.inputs.extend(values.into_iter().map(|(file, name)| InputKey::Source(file, Aspect::Named(name))));
     }
 
-    fn resolve(&mut self, file: &FilePath, sections: &[Section]) -> Arc<[Vec<(Meaning, bool)>]> {
+    fn resolve(&mut self, file: &FilePath, sections: &[Section]) -> Resolved {
         if let Some(known) = self.resolved.get(file) {
             return known.clone();
         }

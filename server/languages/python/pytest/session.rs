@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use super::{Pytest, wire};
 use crate::languages::{Ending, Events, Job};
 use crate::model::{
-    BlindSpot, Effect, Error, ErrorCode, Execution, Failure, FilePath, FileSet, Frame, InputKey, ListedTest, Listing,
-    Observation, Outcome, Result, RunEvent, Scope, Status, TestId, name_from_text,
+    BlindSpot, Context, Effect, Error, ErrorCode, Execution, Failure, FilePath, FileSet, Frame, InputKey, ListedTest,
+    Listing, Observation, Outcome, Result, RunEvent, Scope, Status, TestId, name_from_text,
 };
 
 const TESTS_FAILED: i32 = 1;
@@ -255,7 +255,10 @@ impl<'a> Session<'a> {
             wire::Observation::Candidate(folder, stem) => {
                 Observation::Input(InputKey::Stem { folder: self.key(&folder), stem })
             }
-            wire::Observation::Variable(name) => Observation::Input(InputKey::Variable(name)),
+            wire::Observation::Copied(name) if Context::is_incidental(&name) => return,
+            wire::Observation::Variable(name) | wire::Observation::Copied(name) => {
+                Observation::Input(InputKey::Variable(name))
+            }
             wire::Observation::Environment => Observation::Input(InputKey::Environment),
             wire::Observation::Wrote(path, existed) => {
                 let path = self.key(&path);

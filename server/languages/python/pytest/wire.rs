@@ -128,6 +128,8 @@ pub enum Observation {
     /// An import looked for this stem in this folder.
     Candidate(String, String),
     Variable(String),
+    /// One that is read under a computed name, after all have been listed.
+    Copied(String),
     Environment,
     /// With whether the path existed before.
     Wrote(String, bool),

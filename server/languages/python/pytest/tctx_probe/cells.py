@@ -66,7 +66,7 @@ class Cell:
     """Each object belongs to the first cell that holds it. Other cells link to that one."""
 
     def __init__(self, value: object) -> None:
-        self.value = value
+        self.value: Any = value
         self.links: set[Cell] = set()
         self.holders: set[Cell] = set()
         # The code of the functions that it holds.
@@ -83,6 +83,10 @@ class Cell:
         self._glimpses: list[object] = []
         self._has_entries = False
         self._work = 0
+
+    def abandon(self) -> None:
+        """Once it is filled again, it holds nothing, and is taken to change whenever it is used."""
+        self.value, self._work = None, _MAX_WORK + 1
 
     def is_empty(self) -> bool:
         return not (self._held or self._opaque or self._has_entries or self.links or self.is_restless)
@@ -119,7 +123,8 @@ class Cell:
         held, self.code, self._opaque, self.is_restless = [], [], [], self._work > _MAX_WORK
         level, size, frozen = [self.value], 0, set()
         while level and not self.is_restless:
-            parents, more = [], []
+            parents: list[Any] = []
+            more: list[Any] = []
             for item in level:
                 kind = _KINDS.get(type(item)) if type(type(item)) in _PLAIN_METACLASSES else _kind_of(type(item))
                 if kind is None:

@@ -74,6 +74,22 @@ class Lasting:
         self._enter(("globals", file), namespace)
         self._update(namespace)
 
+    def let_go(self) -> None:
+        """Of the modules that have been unloaded, and their classes, so that they can be freed."""
+        modules = [it for it in self._namespaces.values() if isinstance(it.holder, ModuleType)]
+        loaded = set(map(address, list(sys.modules.values())))
+        files = {it.file for it in modules if address(it.holder) not in loaded}
+        kept = loaded.union(*[map(address, it.known.values()) for it in modules if address(it.holder) in loaded])
+        for place, namespace in list(self._namespaces.items()):
+            if namespace.file in files and place not in kept:
+                del self._namespaces[place]
+                namespace.holder, namespace.variables, namespace.known = None, {}, {}
+                rebound = Cell(None)
+                self._enter(("globals", namespace.file), rebound)
+                for cell in (rebound, *namespace.cells.values()):
+                    cell.abandon()
+                    self._fill(cell)
+
     def hold(self, value: object) -> Cell:
         cell = Cell(value)
         self._fill(cell)

@@ -9,7 +9,7 @@ from inspect import CO_NESTED
 from os import register_at_fork
 from sys import _getframe
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, cast
 
 from .memos import Memos
 from .places import DISPATCH, IMPORTER, LOADER, MODULE, PACKAGE, PROCESS, TESTS, Places, Scope
@@ -41,7 +41,7 @@ class Ledger:
         self._seen: set[tuple[Scope, Observation]] = set()
         self.unsent: list[tuple[Scope, Observation]] = []
         self._busy: set[int] = set()
-        self._books: Any = RLock()
+        self._books = cast(Any, RLock())
         register_at_fork(after_in_child=self._books._at_fork_reinit)
         self._main_thread = get_ident()
         self._handlers: dict[str, Callable[..., None]] = {}

@@ -38,7 +38,9 @@ def install(ledger: Ledger) -> None:
         # A walk over all the variables has been noted as such.
         if direct is not frame and direct is not None and direct.f_code.co_name == "__iter__":
             return
-        ledger.add_all(ledger.holders(frame, READ), ("variable", name if type(name) is str else fsdecode(name)))
+        name = name if type(name) is str else fsdecode(name)
+        is_listed = listed_at[:1] == [ledger.scopes[-1]] and name not in frame.f_code.co_consts
+        ledger.add_all(ledger.holders(frame, READ), ("copied" if is_listed else "variable", name))
 
     def read_all(frame: FrameType | None) -> None:
         frame = caller(frame)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from _thread import get_ident
 from collections.abc import Iterable
+from functools import wraps
 from itertools import count
 from os import getpid
 from types import CodeType, FrameType, ModuleType
@@ -48,6 +50,21 @@ class Work:
         # The import statements in functions that have run in this stretch.
         self.statements: set[tuple[Any, ...]] = set()
         ledger.on_switch = self._switch
+        collect = gc.collect
+
+        # A test that asks for a collection may be about to check that something has gone.
+        @wraps(collect)
+        def let_go_and_collect(*arguments: Any, **keywords: Any) -> int:
+            if len(self._stack) > 1:
+                ledger.keep_books(self._let_go)
+            return collect(*arguments, **keywords)
+
+        gc.collect = let_go_and_collect
+
+    def _let_go(self) -> None:
+        self.end_modules(sys._getframe())
+        self.settle()
+        self._lasting.let_go()
 
     def _switch(self, scope: Scope | None) -> None:
         if scope is not None:
