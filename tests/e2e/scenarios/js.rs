@@ -43,6 +43,7 @@ scenarios! {
     snapshot_file
     svelte_component
     ts_jest_far_types
+    ts_jest_isolated
     ts_jest_type_check
     tsconfig_paths
     tsx_comment

@@ -60,9 +60,10 @@ function observeResolver(resolver, config) {
 /** @type {(transformer: any, path: string) => boolean} */
 function checksTypes(transformer, path) {
   const compiler = transformer._getTransformer?.(path)?.transformer;
-  const settings = compiler?._compiler?.configSet;
+  const settings = compiler?._compiler?._compilerInstance?.configSet;
   const isTsJest = typeof compiler?._configsFor === "function";
-  return isTsJest && !settings?.isolatedModules && settings?.shouldReportDiagnostics?.(path) !== false;
+  // Even with its diagnostics off it reads other files, for the values of a `const enum`.
+  return isTsJest && !settings?.isolatedModules;
 }
 
 /**
