@@ -5,8 +5,11 @@ use std::ops::Range;
 use crate::syntax::Layout;
 
 /// A line end after one of these ends the statement, or makes the word a plain name.
-const ENDS_AFTER: &str = "return throw break continue yield await async let using get set static accessor \
-    type declare abstract namespace module interface ++ --";
+fn ends_at_line_end(token: &[u8]) -> bool {
+    matches!(token, b"return" | b"throw" | b"break" | b"continue" | b"yield" | b"await" | b"++" | b"--")
+        || matches!(token, b"async" | b"let" | b"using" | b"get" | b"set" | b"static" | b"accessor")
+        || matches!(token, b"type" | b"declare" | b"abstract" | b"namespace" | b"module" | b"interface")
+}
 
 #[derive(Default)]
 pub struct LineEnds {
@@ -29,7 +32,7 @@ impl Layout for LineEnds {
     }
 
     fn token(&mut self, text: &[u8]) {
-        self.is_sensitive = text.len() <= 9 && ENDS_AFTER.split_whitespace().any(|word| word.as_bytes() == text);
+        self.is_sensitive = ends_at_line_end(text);
         self.is_operand = text.last().is_some_and(|last| !b"{([,;=&|?:".contains(last));
     }
 

@@ -67,3 +67,49 @@ impl<'a> Owners<'a> {
         idle
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD;
+    use serde_json::json;
+
+    use super::*;
+
+    /// The first and the last place of each idle stretch, when only the first of two functions has run.
+    fn idle(code: &str, source: &str) -> Option<Vec<[(u32, u32); 2]>> {
+        let offset = |at: usize| code[..at].encode_utf16().count();
+        let function = |name: &str| {
+            let start = code.find(&format!("function {name}")).unwrap();
+            let end = start + code[start..].find('}').unwrap() + 1;
+            Function { start: offset(start), end: offset(end), name: name.into() }
+        };
+        let compiled = Compiled::new(code, source, "a.ts")?;
+        let owners = Owners::new(&compiled, &[function("one"), function("two")])?;
+        Some(owners.idle_but(&[0]).iter().map(|it| [it.first, it.last]).collect())
+    }
+
+    #[test]
+    fn columns_are_bytes_whatever_v8_counts() {
+        let source = "\r\n'😀é'; function one() {} function two() {}";
+        let found = idle(&format!("/* ü */{source}"), &format!("\u{feff}{source}"));
+        assert_eq!(found, Some(vec![[(1, 28), (1, 44)]]));
+    }
+
+    #[test]
+    fn a_map_counts_only_if_it_fits() {
+        let source = "function one(): void {}\nfunction two(): void {}\n";
+        let with_map = |mappings: &str, content: &str| {
+            let map = json!({
+                "version": 3, "names": [], "sources": ["a.ts"], "sourcesContent": [content], "mappings": mappings,
+            });
+            let comment =
+                format!("//# sourceMappingURL=data:application/json;base64,{}", STANDARD.encode(map.to_string()));
+            idle(&format!("function one() {{}}\nfunction two() {{}}\n{comment}"), source)
+        };
+        assert_eq!(with_map("AAAA,eAAqB;AACrB,eAAqB", source), Some(vec![[(1, 0), (1, 21)]]));
+        assert_eq!(with_map("AACA,eAAqB;AADrB,eAAqB", source), None, "the lines are swapped");
+        assert_eq!(with_map("AAAA,eAAqB;AACrB,eAAqB", "another file"), None);
+        assert_eq!(with_map("!", source), None);
+    }
+}
