@@ -63,6 +63,7 @@ const PROBE: &[(&str, &str)] = probe_files![
     "methods",
     "monitoring",
     "work",
+    "surveys",
     "variables",
     "parent",
     "preloading"

@@ -77,8 +77,8 @@ class Cell:
         self.history: Scope | None = None
         # The test that changed it last, its file, and its functions that lead here.
         self.changer: tuple[Scope, str, set[int]] | None = None
-        self._held: list[Any] = []
-        self._contents: list[Any] = []
+        self.held: list[Any] = []
+        self.contents: list[Any] = []
         self._opaque: list[tuple[Any, Any]] = []
         self._glimpses: list[object] = []
         self._has_entries = False
@@ -89,13 +89,17 @@ class Cell:
         self.value, self._work = None, _MAX_WORK + 1
 
     def is_empty(self) -> bool:
-        return not (self._held or self._opaque or self._has_entries or self.links or self.is_restless)
+        return not (self.held or self._opaque or self._has_entries or self.links or self.is_restless)
+
+    def is_regular(self) -> bool:
+        """Whether its contents tell all about it."""
+        return not (self._opaque or self.is_restless)
 
     def is_as_it_was(self) -> bool:
         if self._opaque and self._glimpse() != self._glimpses:
             return False
-        contents = get_referents(*self._held)
-        return len(contents) == len(self._contents) and all(map(is_, contents, self._contents)) and not self.is_restless
+        contents = get_referents(*self.held)
+        return len(contents) == len(self.contents) and all(map(is_, contents, self.contents)) and not self.is_restless
 
     def _glimpse(self) -> list[object]:
         return [look(item) for look, item in self._opaque]
@@ -108,16 +112,16 @@ class Cell:
         """What is only taken out, or put in another order, brings no work with it."""
         if self._glimpse() != self._glimpses:
             return True
-        now = get_referents(*self._held)
+        now = get_referents(*self.held)
         counts = Counter(map(address, now))
-        counts.subtract(Counter(map(address, self._contents)))
+        counts.subtract(Counter(map(address, self.contents)))
         gained = {address(it): it for it in now if counts[address(it)] > 0}.values()
-        lost = [it for it in self._contents if counts[address(it)] < 0] if gained else []
+        lost = [it for it in self.contents if counts[address(it)] < 0] if gained else []
         return len(gained) > len(lost) or not all(any(self.is_count(old, new) for old in lost) for new in gained)
 
     def fill(self, owners: dict[int, Cell], is_own: Callable[[object], bool]) -> bool:
         """Goes through the value as it is now. Returns whether it has let go of anything."""
-        before = [address(it) for it in self._held]
+        before = [address(it) for it in self.held]
         for place in before:
             del owners[place]
         held, self.code, self._opaque, self.is_restless = [], [], [], self._work > _MAX_WORK
@@ -159,7 +163,7 @@ class Cell:
             size += len(level)
             self.is_restless |= size > _MAX_REFERENCES
         self._work += size
-        self._held, self._contents = held, [] if self.is_restless else get_referents(*held)
+        self.held, self.contents = held, [] if self.is_restless else get_referents(*held)
         self._glimpses = self._glimpse()
         return any(place not in owners for place in before)
 

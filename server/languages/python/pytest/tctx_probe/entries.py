@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 # `id` raises an audit event.
@@ -35,13 +36,13 @@ class Entries(dict[Any, Any]):
 
     def find(self, wanted: set[int]) -> list[Any]:
         """The values at these addresses that are still here. New ones come last."""
-        found = {}
-        for value in reversed(list(dict.values(self))) if wanted else ():
-            if address(value) in wanted:
-                found[address(value)] = value
-                if len(found) == len(wanted):
-                    break
-        return list(found.values())
+        found: list[Any] = []
+        for count in (len(wanted), None) if wanted else ():
+            values = list(islice(reversed(dict.values(self)), count))
+            found = list({address(it): it for it in values if address(it) in wanted}.values())
+            if len(found) == len(wanted):
+                break
+        return found
 
 
 def _reading(name: str, values: Callable[..., Any]) -> None:

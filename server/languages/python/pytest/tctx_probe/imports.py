@@ -134,7 +134,7 @@ class Imports:
         self, frame: FrameType | None, users: list[Scope], name: str, package: str | None, level: int, members: Any
     ) -> list[str]:
         """Returns the names of the modules that were imported."""
-        self._ledger.keep_books(self._work.end_modules, frame)
+        self._work.note_import(frame)
         self._patches.apply()
         if not users:
             return []

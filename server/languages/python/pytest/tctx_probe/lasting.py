@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from gc import get_referents
 from opcode import opmap
-from operator import is_
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, Union
+from typing import Any
 
 from .cells import Cell, is_leaf
 from .entries import address, in_use
@@ -18,31 +16,13 @@ from .ledger import Ledger
 from .methods import Answers, is_cached_property
 from .patches import attribute
 from .places import MODULE, TESTS
+from .surveys import Namespace, Place, Survey
 
 _MISSING = object()
+_MAX_SURVEYS = 256
 _STORE_ATTR, _STORE_GLOBAL = opmap["STORE_ATTR"], opmap["STORE_GLOBAL"]
 _COMPUTED_ACCESS = {"getattr", "globals", "vars", "__dict__", "attrgetter", "methodcaller"}
 _CLASS_ACCESS = {"type", "__class__", "setattr"}
-
-
-class Namespace:
-    """The variables of a module or a class."""
-
-    def __init__(self, holder: Any, file: str) -> None:
-        view = object.__getattribute__(holder, "__dict__")
-        self.variables: dict[str, Any] = view if type(view) is dict else get_referents(view)[0]
-        # A class is kept, so that its address stays its own.
-        self.holder = holder
-        self.file = file
-        self.known: dict[str, Any] = {}
-        self.cells: dict[str, Cell] = {}
-
-    def is_as_it_was(self) -> bool:
-        now, known = self.variables, self.known
-        return len(now) == len(known) and all(map(is_, list(now.values()), known.values()))
-
-
-Place = Union[Cell, Namespace]
 
 
 class Lasting:
@@ -58,6 +38,9 @@ class Lasting:
         self._index: dict[Any, set[Place]] = {}
         self._entries: dict[int, frozenset[Any]] = {}
         self._plans: dict[int, frozenset[Place]] = {}
+        # By the functions that can get at them, and by the places themselves.
+        self._routes: dict[frozenset[int], frozenset[Place]] = {}
+        self._surveys: dict[frozenset[Place], Survey] = {}
         # For each weak dictionary, by their addresses.
         self._values: dict[int, dict[int, Cell]] = {}
         self._ambient = [self.hold(it) for it in AMBIENT]
@@ -92,7 +75,8 @@ class Lasting:
 
     def hold(self, value: object) -> Cell:
         cell = Cell(value)
-        self._fill(cell)
+        cell.fill(self._owners, self._is_own)
+        self._enter_code(cell)
         return cell
 
     def release(self, cell: Cell) -> None:
@@ -120,6 +104,21 @@ class Lasting:
         """Whether it is the project's own data. A library's object also changes for reasons of its own."""
         kind = type(cell.value)
         return not cell.is_cache and (kind.__module__ in ("builtins", "collections") or self._is_own(kind))
+
+    def survey(self, numbers: frozenset[int]) -> Survey:
+        """What some functions can get at."""
+        places = self._routes.get(numbers)
+        if places is None:
+            places = self._routes[numbers] = frozenset().union(*map(self.plan, numbers))
+        if places not in self._surveys:
+            if len(self._surveys) >= _MAX_SURVEYS:
+                self._surveys.clear()
+            self._surveys[places] = Survey(places)
+        return self._surveys[places]
+
+    def _forget_plans(self) -> None:
+        self._plans.clear()
+        self._routes.clear()
 
     def plan(self, number: int) -> frozenset[Place]:
         """What a function can get at."""
@@ -156,6 +155,7 @@ class Lasting:
 
     def _update(self, namespace: Namespace) -> list[Cell]:
         """On the first look, a variable gets a cell only if its value can change."""
+        self._surveys.clear()
         known, changed = namespace.known, []
         is_first, namespace.known = not known, dict(namespace.variables)
         for name, value in namespace.known.items():
@@ -227,22 +227,26 @@ class Lasting:
         return self._file_of(holder) is not None
 
     def _fill(self, cell: Cell) -> None:
+        self._surveys.clear()
         links = len(cell.links)
         has_let_go = cell.fill(self._owners, self._is_own)
         if len(cell.links) != links:
-            self._plans.clear()
-        for code in () if cell.is_empty() else cell.code:
-            self._enter(key_of(code), cell)
+            self._forget_plans()
+        self._enter_code(cell)
         # What it has let go of may still be held by those that linked to it.
         for holder in list(cell.holders) if has_let_go else ():
             if holder.is_as_it_was():
                 self._fill(holder)
 
+    def _enter_code(self, cell: Cell) -> None:
+        for code in () if cell.is_empty() else cell.code:
+            self._enter(key_of(code), cell)
+
     def _enter(self, entry: Any, place: Place) -> None:
         places = self._index.setdefault(entry, set())
         if place not in places:
             places.add(place)
-            self._plans.clear()
+            self._forget_plans()
 
 
 def entries_of(code: CodeType | None) -> frozenset[Any]:

@@ -33,6 +33,7 @@ class Answers:
         # What each has been seen to reach.
         self._reached: dict[int, set[int]] = {}
         self._fills: dict[int, set[Scope]] = {}
+        self._by_name: dict[object, set[int]] = {}
         self._seen: set[int] = set()
         self._methods: dict[int, frozenset[str]] = {}
         self._properties: dict[int, str] = {}
@@ -41,43 +42,45 @@ class Answers:
         self._properties[number] = name
 
     def is_kept_by(self, number: int) -> bool:
-        if number not in self._seen and number >= 0 and (names := _filling_names(self._functions.code[number])):
-            self._methods[number] = names
+        if number not in self._seen and number >= 0:
+            code = self._functions.code[number]
+            if number not in self._functions.tests:
+                self._by_name.setdefault(_called_by(code), set()).add(number)
+            if names := _filling_names(code):
+                self._methods[number] = names
         self._seen.add(number)
         return number in self._methods
 
-    def settle(self, scope: Scope, ran: set[int]) -> None:
-        code = self._functions.code
+    def settle(self, scope: Scope, ran: frozenset[int]) -> None:
         for number in ran - self._seen:
             self.is_kept_by(number)
-        methods, properties = self._methods.keys() & ran, self._properties.keys() & ran
+        methods = ran.intersection(self._methods)
         asked: set[object] = set(methods)
-        if names_known := {it for it in self._fillers if type(it) is str}:
-            asked.update(*[names_known & self._names_of(number) for number in ran])
+        if names := self._fillers.keys() & self._properties.values():
+            asked.update(*map(frozenset(names).intersection, map(self._names_of, ran)))
         for filler in {it for key in asked for it in self._fillers.get(key, ())} - ran:
             self._ledger.add(scope, ("uses", self._scope_of(filler)))
-        if not (methods or properties):
-            return
 
-        by_name: dict[object, list[int]] = {}
-        for number in ran - self._functions.tests:
-            if number >= 0:
-                by_name.setdefault(_called_by(code[number]), []).append(number)
-        fills: list[tuple[object, int]] = [(self._properties[it], it) for it in properties]
-        fills += [(it, filler) for it in methods for name in self._methods[it] for filler in by_name.get(name, ())]
+        fills: list[tuple[object, int]] = [(self._properties[it], it) for it in ran.intersection(self._properties)]
+        fills += [(it, filler) for it in methods for filler in self._named(self._methods[it], ran)]
         for key, filler in fills:
             self._fillers.setdefault(key, set()).add(filler)
             tests = self._fills.setdefault(filler, set())
-            if len(tests) < _MAX_FILLS or (type(key) is int and _STORE_SUBSCR in code[key].co_code[::2]):
+            if len(tests) < _MAX_FILLS or (
+                type(key) is int and _STORE_SUBSCR in self._functions.code[key].co_code[::2]
+            ):
                 tests.add(scope)
-                self._credit(filler, self._closure(filler, by_name))
+                self._credit(filler, self._closure(filler, ran))
 
-    def _closure(self, start: int, by_name: dict[object, list[int]]) -> set[int]:
+    def _named(self, names: frozenset[object], ran: frozenset[int]) -> set[int]:
+        return {it for name in names & self._by_name.keys() for it in self._by_name[name] & ran}
+
+    def _closure(self, start: int, ran: frozenset[int]) -> set[int]:
         found, pending = {start}, [start]
         while pending:
-            for name in by_name.keys() & self._names_of(pending.pop()):
-                pending += [it for it in by_name[name] if it not in found]
-                found.update(by_name[name])
+            new = self._named(self._names_of(pending.pop()), ran) - found
+            found |= new
+            pending += new
         return found
 
     def _credit(self, filler: int, reached: set[int]) -> None:

@@ -14,11 +14,12 @@ from typing import Any
 
 from .cells import Cell
 from .functions import Functions, key_of
-from .lasting import Lasting, Place, entries_of
+from .lasting import Lasting, entries_of
 from .ledger import Ledger
 from .methods import imports_of
 from .patches import attribute
 from .places import PROCESS, Scope
+from .surveys import Place
 
 
 class Stretch:
@@ -26,7 +27,7 @@ class Stretch:
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self.ran: set[int] = set()
+        self.ran: frozenset[int] = frozenset()
         # What else leads to lasting state: code that is no function, and the values of fixtures.
         self.entries: set[Any] = set()
         self.cells: list[Cell] = []
@@ -43,6 +44,7 @@ class Work:
         self._lasting = Lasting(ledger, functions)
         self._stack = [Stretch(PROCESS)]
         self._fixtures: dict[Scope, Cell] = {}
+        self._sets: dict[frozenset[int], Scope] = {}
         self._serial = count()
         self._last_kind = ""
         # Test files in which one test was seen to use what another had left.
@@ -62,7 +64,7 @@ class Work:
         gc.collect = let_go_and_collect
 
     def _let_go(self) -> None:
-        self.end_modules(sys._getframe())
+        self._end_modules(sys._getframe())
         self.settle()
         self._lasting.let_go()
 
@@ -94,7 +96,7 @@ class Work:
         is_loader = code.co_name == "__getattr__" and code.co_filename.endswith("__init__.py")
         if is_loader or self._lasting.answers.is_kept_by(self._functions.numbers[key_of(code)]):
             return []
-        self._ledger.keep_books(self.end_modules, frame)
+        self.note_import(frame)
         stretch = self._stack[-1]
         if stretch.imports is None:
             stretch.imports = self._new_scope()
@@ -108,7 +110,7 @@ class Work:
         self._stack[-1].entries |= entries_of(code)
 
     def begin_module(self, frame: FrameType | None, code: CodeType, path: str) -> None:
-        self.end_modules(frame)
+        self._end_modules(frame)
         self._functions.load(code, path)
         module = next(
             (it for it in reversed(list(sys.modules.values())) if attribute(it, "__file__") == code.co_filename), None
@@ -117,7 +119,11 @@ class Work:
         stretch.loading, stretch.entries = (frame, get_ident(), module), set(entries_of(code))
         self._begin(stretch)
 
-    def end_modules(self, frame: FrameType | None) -> None:
+    def note_import(self, frame: FrameType | None) -> None:
+        if self._stack[-1].loading:
+            self._ledger.keep_books(self._end_modules, frame)
+
+    def _end_modules(self, frame: FrameType | None) -> None:
         """Call after an import. No event tells that a module has loaded, but the frame that ran it has gone."""
         while (loading := self._stack[-1].loading) and loading[1] == get_ident():
             above = frame
@@ -154,15 +160,16 @@ class Work:
     def _settle(self, started: set[int]) -> None:
         stretch, ledger, lasting = self._stack[-1], self._ledger, self._lasting
         if new := started - stretch.ran:
-            ledger.unsent.append((stretch.scope, ("ran", list(new))))
             stretch.ran |= new
+            self._credit(stretch.scope, stretch.ran if stretch.scope[0] == "test" else frozenset(new))
             lasting.answers.settle(stretch.scope, stretch.ran)
         read, stored = lasting.take_entries()
-        places = lasting.reach(stretch.entries, stretch.cells + read)
-        unwatched = () if stretch.scope is PROCESS else self._functions.unwatched
-        places.update(*map(lasting.plan, stretch.ran), *map(lasting.plan, unwatched))
+        unwatched = self._functions.unwatched
+        survey = lasting.survey(stretch.ran | unwatched if unwatched and stretch.scope is not PROCESS else stretch.ran)
+        others = lasting.reach(stretch.entries, stretch.cells + read) - survey.places
 
-        used = [place for place in places if type(place) is Cell and place.history]
+        used = [cell for cell in survey.cells if cell.history]
+        used += [place for place in others if type(place) is Cell and place.history]
         inherited = {cell.history for cell in used}
         for scope in inherited:
             ledger.add(stretch.scope, ("uses", scope))
@@ -174,15 +181,24 @@ class Work:
                 if cell.changer[2].isdisjoint(stretch.ran):
                     self.sharing.add(cell.changer[1])
 
+        places = [*survey.in_doubt(), *others]
         changed = [cell for place in places if not place.is_as_it_was() for cell in lasting.changed(place)]
         changed += stored
         if changed:
             self._pass_on(stretch, changed, inherited, file)
 
+    def _credit(self, scope: Scope, functions: frozenset[int]) -> None:
+        """Many tests run the very same functions, so each set is sent once."""
+        known = self._sets.get(functions)
+        if known is None:
+            known = self._sets[functions] = self._new_scope()
+            self._ledger.unsent.append((known, ("ran", list(functions))))
+        self._ledger.unsent.append((scope, ("uses", known)))
+
     def _pass_on(self, stretch: Stretch, changed: list[Cell], inherited: set[Any], file: str | None) -> None:
         """Any of the stretch's work may be in these cells, but for the tests' own: no other test would repeat that."""
         history = self._new_scope()
-        self._ledger.unsent.append((history, ("ran", list(stretch.ran - self._functions.tests))))
+        self._credit(history, stretch.ran - self._functions.tests)
         for scope in {stretch.imports, *inherited, *(cell.history for cell in changed)} - {None}:
             self._ledger.add(history, ("uses", scope))
         for cell in changed:
