@@ -6,7 +6,6 @@ const { fileOf } = require("./places.cjs");
 
 /** Telling tests apart may take this share of the process's time. Once it has, the next tests count as one batch. */
 const BUDGET = 0.06;
-const FREE_MICROSECONDS = 10_000;
 
 const cpuUsage = process.cpuUsage.bind(process);
 
@@ -36,6 +35,7 @@ let open;
 const running = new Set();
 let isApart = false;
 let spent = 0;
+let extra = 0;
 
 /** Without counts V8 goes on optimising. It then reports a function once, until this is called again. */
 const reset = () => ask("Profiler.startPreciseCoverage", { callCount: false, detailed: false });
@@ -102,9 +102,12 @@ function timed(work) {
   spent += now() - start;
 }
 
-/** From here on, each test gets a batch of its own. Tests that overlap share one. */
-function tellTestsApart() {
-  isApart = true;
+/**
+ * From here on, each test gets a batch of its own. Tests that overlap share one.
+ * @param {number} microseconds What this may cost on top of the budget.
+ */
+function tellTestsApart(microseconds = 10_000) {
+  [isApart, extra] = [true, microseconds];
 }
 
 /** @param {string} test */
@@ -121,7 +124,7 @@ function enterTest(test) {
 
 /** @param {string} test */
 function leaveTest(test) {
-  if (!running.delete(test) || running.size || !open || spent > FREE_MICROSECONDS + BUDGET * now()) return;
+  if (!running.delete(test) || running.size || !open || spent > extra + BUDGET * now()) return;
   timed(() => {
     take();
     reset();

@@ -15,6 +15,8 @@ const { meeting } = require("../places.cjs");
 const { namer } = require("../reports.cjs");
 
 const PIPE = 3;
+/** Each file has a process of its own, and a short one has no time to spare for telling tests apart. */
+const EXTRA_MICROSECONDS = -5000;
 const file = process.argv[1];
 const isApart = Boolean(process.env.TCTX_APART);
 
@@ -44,7 +46,7 @@ function observeStarts() {
     running.set(test, name);
     send({ started: [file, name] });
     // A test that starts while the file still loads cannot be told from the rest of that.
-    if (isApart && !origin().site) tellTestsApart();
+    if (isApart && !origin().site) tellTestsApart(EXTRA_MICROSECONDS);
     enterTest(name);
   });
 }
