@@ -88,6 +88,25 @@ impl Footprints {
         self.parts.get(id).map(|(_, part)| part)
     }
 
+    /// Works out a value for each part below a footprint that has none yet, after those of its own parts.
+    pub fn fold<T>(
+        &self,
+        footprint: &Digest,
+        values: &mut FxHashMap<Digest, T>,
+        value_of: impl Fn(&Part, &FxHashMap<Digest, T>) -> T,
+    ) {
+        let mut pending = vec![(*footprint, false)];
+        while let Some((id, parts_done)) = pending.pop() {
+            let Some(part) = self.part(&id).filter(|_| !values.contains_key(&id)) else { continue };
+            if parts_done {
+                values.insert(id, value_of(part, values));
+            } else {
+                pending.push((id, true));
+                pending.extend(part.parts.iter().map(|&part| (part, false)));
+            }
+        }
+    }
+
     /// Does nothing unless the part's inputs have been set and its parts added.
     pub fn add(&mut self, db: &Database, id: Digest, part: Arc<Part>) {
         let inputs = part.inputs.iter().map(|key| self.inputs.get(key).copied()).collect();

@@ -46,14 +46,7 @@ impl Observed {
     }
 
     pub fn find(&mut self, state: &State, footprint: &Digest) -> Option<Way> {
-        let mut pending = vec![(*footprint, false)];
-        while let Some((id, parts_done)) = pending.pop() {
-            let Some(part) = state.footprints.part(&id).filter(|_| !self.found.contains_key(&id)) else { continue };
-            if !parts_done {
-                pending.push((id, true));
-                pending.extend(part.parts.iter().map(|&part| (part, false)));
-                continue;
-            }
+        state.footprints.fold(footprint, &mut self.found, |part, known| {
             let route = |key: &InputKey| {
                 if matches!(key, InputKey::Source(..) | InputKey::Stem { .. } | InputKey::Variants { .. }) {
                     Route::Import
@@ -62,11 +55,8 @@ impl Observed {
                 }
             };
             let own = part.inputs.iter().filter_map(|key| Some((self.keys.get(key)?.clone(), route(key))));
-            let found = own
-                .chain(part.parts.iter().filter_map(|part| self.found.get(part)?.clone()))
-                .min_by_key(|(_, route)| *route);
-            self.found.insert(id, found);
-        }
+            own.chain(part.parts.iter().filter_map(|part| known.get(part)?.clone())).min_by_key(|(_, route)| *route)
+        });
         self.found.get(footprint)?.clone().map(|(path, route)| (vec![path], route))
     }
 }

@@ -49,19 +49,12 @@ impl Search {
 
     /// The footprint must have been loaded.
     pub fn find(&mut self, state: &State, footprint: &Digest) -> Arc<FixedBitSet> {
-        if let Some(known) = self.found.get(footprint) {
+        if let Some(known) = self.found.get(footprint).or(self.groups.is_empty().then_some(&self.none)) {
             return known.clone();
         }
-        let mut pending = Vec::from_iter((!self.groups.is_empty()).then_some((*footprint, false)));
-        while let Some((id, parts_done)) = pending.pop() {
-            let Some(part) = state.footprints.part(&id).filter(|_| !self.found.contains_key(&id)) else { continue };
-            if !parts_done {
-                pending.push((id, true));
-                pending.extend(part.parts.iter().map(|&part| (part, false)));
-                continue;
-            }
+        state.footprints.fold(footprint, &mut self.found, |part, known| {
             let mut all = self.none.clone();
-            for inner in part.parts.iter().filter_map(|part| self.found.get(part)) {
+            for inner in part.parts.iter().filter_map(|part| known.get(part)) {
                 if all.is_subset(inner) {
                     all = inner.clone();
                 } else if !inner.is_subset(&all) {
@@ -71,8 +64,8 @@ impl Search {
             for &group in part.inputs.iter().filter_map(|key| self.groups.get(key)).flatten() {
                 Arc::make_mut(&mut all).grow_and_insert(group);
             }
-            self.found.insert(id, all);
-        }
+            all
+        });
         self.found.get(footprint).unwrap_or(&self.none).clone()
     }
 }
