@@ -16,7 +16,7 @@ import threading
 import weakref
 from collections import defaultdict
 
-from . import work
+from . import models, work
 
 _answers = {}
 
@@ -78,6 +78,82 @@ def attribute():
     if not hasattr(attribute, "answer"):
         attribute.answer = work.attribute()
     return attribute.answer
+
+
+def _shelf():
+    pass
+
+
+def other_attribute():
+    if not hasattr(_shelf, "shelved"):
+        _shelf.shelved = work.other_attribute()
+    return _shelf.shelved
+
+
+def marking(function):
+    def wrapper():
+        if not hasattr(function, "mark"):
+            function.mark = function()
+        return function.mark
+
+    return wrapper
+
+
+@marking
+def wrapped_attribute():
+    return work.wrapped_attribute()
+
+
+__private = {}
+
+
+def private_name():
+    if not __private:
+        __private[0] = work.private_name()
+    return __private[0]
+
+
+class Record:
+    __columns__ = None
+
+
+def special_name():
+    if Record.__columns__ is None:
+        Record.__columns__ = work.special_name()
+    return Record.__columns__
+
+
+class Code(enum.Enum):
+    KNOWN = 0
+
+    @classmethod
+    def _missing_(cls, value):
+        made = cls._value2member_map_[value] = object.__new__(cls)
+        made.weight = work.made_member()
+        return made
+
+
+def made_member():
+    return Code(7).weight
+
+
+def _layout_of(model):
+    if not hasattr(model, "layout"):
+        model.layout = work.handed_class()
+    return model.layout
+
+
+def handed_class():
+    return _layout_of(models.Order)
+
+
+_candidates = [1, 2]
+
+
+def sifted():
+    if len(_candidates) > 1:
+        _candidates.remove(3 - work.sifted())
+    return _candidates[0]
 
 
 class Settings:

@@ -108,3 +108,31 @@ def held_entry():
 
 def held_property():
     return 1
+
+
+def other_attribute():
+    return 1
+
+
+def wrapped_attribute():
+    return 1
+
+
+def private_name():
+    return 1
+
+
+def special_name():
+    return 1
+
+
+def made_member():
+    return 1
+
+
+def handed_class():
+    return 1
+
+
+def sifted():
+    return 1

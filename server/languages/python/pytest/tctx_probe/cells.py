@@ -62,6 +62,12 @@ def is_leaf(value: object) -> bool:
     return type(kind) is type and _KINDS.get(kind) == _LEAF
 
 
+def keeps_attributes(function: types.FunctionType) -> bool:
+    """It has some, or names itself."""
+    code = function.__code__
+    return bool(function.__dict__) or code.co_name in code.co_names
+
+
 class Cell:
     """Each object belongs to the first cell that holds it. Other cells link to that one."""
 
@@ -109,14 +115,16 @@ class Cell:
         return bool(self.history) and type(old) in (int, float) and type(new) is type(old) and 0 < old < new  # type: ignore[operator]
 
     def has_gained(self) -> bool:
-        """What is only taken out, or put in another order, brings no work with it."""
+        """Sifting and sorting are work too, but a cache that is emptied or put in another order has learnt nothing."""
         if self._glimpse() != self._glimpses:
             return True
         now = get_referents(*self.held)
         counts = Counter(map(address, now))
         counts.subtract(Counter(map(address, self.contents)))
         gained = {address(it): it for it in now if counts[address(it)] > 0}.values()
-        lost = [it for it in self.contents if counts[address(it)] < 0] if gained else []
+        if not gained:
+            return bool(now) and not (self.is_cache or self.is_as_it_was())
+        lost = [it for it in self.contents if counts[address(it)] < 0]
         return len(gained) > len(lost) or not all(any(self.is_count(old, new) for old in lost) for new in gained)
 
     def fill(self, owners: dict[int, Cell], is_own: Callable[[object], bool]) -> bool:
@@ -171,9 +179,10 @@ class Cell:
         code = function.__code__
         self.code.append(code)
         closure = () if code.co_freevars == ("__class__",) else function.__closure__ or ()
-        keeps_attributes = function.__dict__ or code.co_name in code.co_names
         defaults = (function.__defaults__, *(function.__kwdefaults__ or {}).values())
-        return (*closure, *defaults, function.__dict__ if keeps_attributes else None)
+        # A wrapper may keep an answer on the function that it wraps, or on itself.
+        enclosed = [it.__dict__ for it in get_referents(*closure) if type(it) is types.FunctionType] if closure else ()
+        return (*closure, *enclosed, *defaults, function.__dict__ if keeps_attributes(function) else None)
 
 
 def _can_resume(suspended: object) -> bool:

@@ -8,7 +8,7 @@ from opcode import opmap
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from .cells import Cell, is_leaf
+from .cells import Cell, is_leaf, keeps_attributes
 from .entries import address, in_use
 from .functions import Functions, inner_code, is_function, key_of
 from .glimpses import AMBIENT
@@ -23,6 +23,11 @@ _MAX_SURVEYS = 256
 _STORE_ATTR, _STORE_GLOBAL = opmap["STORE_ATTR"], opmap["STORE_GLOBAL"]
 _COMPUTED_ACCESS = {"getattr", "globals", "vars", "__dict__", "attrgetter", "methodcaller"}
 _CLASS_ACCESS = {"type", "__class__", "setattr"}
+# Python itself keeps these up.
+_INTERNAL = {
+    *("__abstractmethods__", "__annotate_func__", "__annotations__", "__annotations_cache__", "__builtins__"),
+    *("__cached__", "__conditional_annotations__", "__loader__", "__slotnames__", "__spec__", "__warningregistry__"),
+}
 
 
 class Lasting:
@@ -157,10 +162,10 @@ class Lasting:
         """On the first look, a variable gets a cell only if its value can change."""
         self._surveys.clear()
         known, changed = namespace.known, []
-        is_first, namespace.known = not known, dict(namespace.variables)
+        is_first, namespace.is_new, namespace.known = namespace.is_new, False, dict(namespace.variables)
         for name, value in namespace.known.items():
             old = known.get(name, _MISSING)
-            if old is value or type(name) is not str or (name.startswith(("__", "@")) and not self._is_routine(value)):
+            if old is value or type(name) is not str or not self._may_be_state(name, value, is_first):
                 continue
             if issubclass(type(value), (type, ModuleType)):
                 self._name_namespace(name, value)
@@ -171,6 +176,8 @@ class Lasting:
                     continue
             if is_first and (is_leaf(value) or (name.startswith("test") and type(value) is FunctionType)):
                 continue
+            if is_first and type(value) is FunctionType and issubclass(type(namespace.holder), ModuleType):
+                self._name_function(name, value, namespace.file)
             cell = namespace.cells.get(name) or Cell(value)
             cell.value = value
             self._fill(cell)
@@ -188,8 +195,21 @@ class Lasting:
     def _is_member(self, package: Namespace, name: str, module: object) -> bool:
         return bool(attribute(module, "__name__") == f"{package.variables.get('__name__')}.{name}")
 
-    def _is_routine(self, value: object) -> bool:
-        return type(value) is FunctionType or type(value).__name__ == "_lru_cache_wrapper"
+    def _may_be_state(self, name: str, value: object, is_first: bool) -> bool:
+        """Most special names describe their holder. One that is a table, or is set later, may hold an answer."""
+        if name in _INTERNAL or name.startswith("@"):
+            return False
+        if not (is_first and name.startswith("__") and name.endswith("__")):
+            return True
+        kind = type(value)
+        return issubclass(kind, (FunctionType, dict, list, set)) or kind.__name__ == "_lru_cache_wrapper"
+
+    def _name_function(self, name: str, function: FunctionType, file: str) -> None:
+        """Code that names it may give it its first attribute."""
+        if not keeps_attributes(function):
+            namespace = self._namespace(function, file)
+            namespace.is_new = False
+            self._enter(("assigned", name), namespace)
 
     def _name_namespace(self, name: str, holder: Any) -> None:
         file = self._file_of(holder)
@@ -208,7 +228,15 @@ class Lasting:
                     for routine in [key for base in holder.__mro__ if self._is_own(base) for key in vars(base)]:
                         if not routine.startswith("__") and routine not in members.value:
                             self._enter(routine, members)
-        self._enter(("assigned", name), namespace)
+        if issubclass(type(holder), ModuleType):
+            self._enter(("assigned", name), namespace)
+            return
+        # Whoever names a class may hand it to code that keeps an answer on it.
+        self._enter(name, namespace)
+        # An enumeration answers from this table, which its `_missing_` may have added to.
+        values = namespace.cells.get("_value2member_map_")
+        if values and any("_missing_" in vars(base) for base in holder.__mro__ if self._is_own(base)):
+            self._enter(name, values)
 
     def _namespace(self, holder: Any, file: str) -> Namespace:
         if address(holder) not in self._namespaces:

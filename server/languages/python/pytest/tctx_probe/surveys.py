@@ -10,7 +10,7 @@ from .cells import Cell
 
 
 class Namespace:
-    """The variables of a module or a class."""
+    """The variables of a module, a class or a function."""
 
     def __init__(self, holder: Any, file: str) -> None:
         view = object.__getattribute__(holder, "__dict__")
@@ -20,6 +20,7 @@ class Namespace:
         self.file = file
         self.known: dict[str, Any] = {}
         self.cells: dict[str, Cell] = {}
+        self.is_new = True
 
     def is_as_it_was(self) -> bool:
         now, known = self.variables, self.known
