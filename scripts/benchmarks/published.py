@@ -5,6 +5,7 @@ To add a suite, add a `Suite` to `SUITES`. To add a peer, subclass `Contender` a
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -102,7 +103,7 @@ def play_round(
 
 
 def benchmark(suite: Suite, binary: Path, rounds: int, environment: Environment) -> None:
-    root = prepare(f"{suite.package}-{suite.version}", (suite.pins, suite.preparation), suite.fill)
+    root = prepare(f"{suite.package}-{suite.version}", (sys.version, suite.pins, suite.preparation), suite.fill)
     baseline = Pytest()
     contenders = [baseline, Tctx(binary)]
     # Not timed: it fills the page cache and, where they are on, the bytecode caches.
