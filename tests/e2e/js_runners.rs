@@ -108,8 +108,29 @@ macro_rules! for_each_runner {
 }
 
 for_each_runner!(kinds: vitest3 Vitest(3), vitest4 Vitest(4), jest29 Jest(29), jest30 Jest(30), node Node, new_node NewNode);
+for_each_runner!(a_function_counts_for_each_test_that_runs_it_and_no_other:
+    vitest3 Vitest(3), vitest4 Vitest(4), jest29 Jest(29), jest30 Jest(30), node Node, new_node NewNode);
 for_each_runner!(a_test_that_hangs_or_dies_fails_alone: vitest Vitest(4), jest Jest(30), node Node);
 for_each_runner!(snapshots_are_never_written: vitest3 Vitest(3), vitest4 Vitest(4), jest Jest(30));
+
+fn a_function_counts_for_each_test_that_runs_it_and_no_other(runner: Runner) {
+    let Some(project) = runner.project() else { return };
+    let is_node = matches!(runner, Runner::Node | Runner::NewNode);
+    // Node's first test counts for all, and its work pays for telling the next two apart.
+    let first = if is_node { "test('works', () => { for (let i = 0; i < 5e8; i++); });" } else { "" };
+    project.write("sums.js", "exports.abs = (x) => (x < 0 ? -x : x);\nexports.one = () => 1;\n");
+    let tests = "const assert = require('node:assert'); const { abs, one } = require('./sums.js'); FIRST
+        test('positive', () => assert.equal(abs(one()), 1));
+        test('negative', () => assert.equal(abs(-1), 1));";
+    runner.write(&project, "a.test.js", &tests.replace("FIRST", first));
+    project.run(&[]).passes();
+
+    project.replace("sums.js", "x < 0 ? -x : x", "x");
+    assert_eq!(project.run(&[]).fails().failed(), ["negative"]);
+    project.replace("sums.js", "=> (x);", "=> (x < 0 ? -x : x);");
+    project.replace("sums.js", "=> 1", "=> -1");
+    assert_eq!(project.run(&[]).passes().test("negative")["source"], "cache");
+}
 
 fn a_test_that_hangs_or_dies_fails_alone(runner: Runner) {
     let Some(project) = runner.project() else { return };

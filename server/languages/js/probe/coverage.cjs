@@ -1,11 +1,15 @@
 // Observes which functions run, and during which tests.
 
+const { runInThisContext } = require("node:vm");
 const { ask } = require("./inspector.cjs");
 const { ledger } = require("./ledger.cjs");
 const { fileOf } = require("./places.cjs");
 
 /** Telling tests apart may take this share of the process's time. Once it has, the next tests count as one batch. */
 const BUDGET = 0.06;
+
+/** The name of a script whose one function runs before each look, and must be seen in it. */
+const WITNESS = "tctx:witness";
 
 const cpuUsage = process.cpuUsage.bind(process);
 
@@ -34,15 +38,18 @@ let open;
 /** @type {Set<string>} */
 const running = new Set();
 let isApart = false;
+let isLastBatch = false;
 let spent = 0;
 let extra = 0;
+/** @type {Function | undefined} */
+let witness;
 
-/** Without counts V8 goes on optimising. It then reports a function once, until this is called again. */
+/** Clears V8's marks. With counts, V8 would stop optimising. */
 const reset = () => ask("Profiler.startPreciseCoverage", { callCount: false, detailed: false });
 
 /** @param {Batch["ran"]} ran What counts for each of its tests. */
 function beginFile(ran) {
-  [batches, open, isApart] = [[{ tests: null, ran }], undefined, false];
+  [batches, open, isApart, isLastBatch] = [[{ tests: null, ran }], undefined, false, false];
   running.clear();
 }
 
@@ -53,6 +60,9 @@ function startCoverage() {
   ledger.quietly(() => {
     ask("Profiler.enable");
     reset();
+    // This makes V8 let go of the functions that it has marked, which would keep an earlier file's sandbox alive.
+    if (witness) ask("Profiler.takePreciseCoverage");
+    witness = runInThisContext("() => {}", WITNESS);
   });
 }
 
@@ -66,11 +76,14 @@ function isTopLevel({ functionName, ranges: [{ startOffset, endOffset }] }, scri
   return startOffset === 0 || (Symbol.for("tctx") in process && startOffset === 13 && endOffset === script.length);
 }
 
-/** Puts what has run since the last time into the open batch. */
+/** Puts what has run since the last reset into the open batch. */
 function take() {
   const { ran } = open ?? batches[0];
+  witness?.();
+  // This reads the same precise marks as `takePreciseCoverage`, after which V8 would never report those functions again.
   /** @type {import("node:inspector").Profiler.ScriptCoverage[]} */
-  const covered = ask("Profiler.takePreciseCoverage").result;
+  const covered = ask("Profiler.getBestEffortCoverage").result;
+  if (!covered.some(({ url }) => url === WITNESS)) ledger.note(["lost", "a gap in V8's coverage"], ledger.scope);
   for (const { scriptId: id, url, functions } of covered) {
     if (!scripts.has(id)) {
       const { path, query } = fileOf(url);
@@ -95,10 +108,13 @@ function now() {
   return user + system;
 }
 
+/** @type {(work: () => void) => void} Under `node --test`, the caller is muted already. */
+const quietly = (work) => (ledger.isMuted ? work() : ledger.quietly(work));
+
 /** @param {() => void} work */
 function timed(work) {
   const start = now();
-  ledger.quietly(work);
+  quietly(work);
   spent += now() - start;
 }
 
@@ -112,19 +128,22 @@ function tellTestsApart(microseconds = 10_000) {
 
 /** @param {string} test */
 function enterTest(test) {
-  running.add(test);
   if (isApart && !open) {
     // What the file has loaded must be taken in any case.
-    (batches.length > 1 ? timed : ledger.quietly)(take);
-    open = { tests: [], ran: new Map() };
+    (batches.length > 1 ? timed : quietly)(take);
+    open = { tests: [...running], ran: new Map() };
     batches.push(open);
   }
+  running.add(test);
   open?.tests?.push(test);
 }
 
 /** @param {string} test */
 function leaveTest(test) {
-  if (!running.delete(test) || running.size || !open || spent > extra + BUDGET * now()) return;
+  if (!running.delete(test) || running.size || !open) return;
+  // A batch that stays open takes in what runs between tests, so no later test may be left out of it.
+  isLastBatch ||= spent > extra + BUDGET * now();
+  if (isLastBatch) return;
   timed(() => {
     take();
     reset();
