@@ -41,28 +41,19 @@ fn is_harmless(file: &File, call: Node) -> bool {
     })
 }
 
-/// The least use of the variable that may change what a later user sees.
+/// The least use of the variable that may change what a later user sees. With `Write`, no value that it may be given
+/// has state of its own.
 pub fn changed_by(file: &File, spec: Node) -> Use {
-    let is_error = |name: &Node| {
-        let name = file.text(*name);
-        name.strip_prefix("Err").or(name.strip_prefix("err")).is_some_and(|rest| rest.starts_with(char::is_uppercase))
-    };
-    let (values, declared) = (field(spec, "value").into_iter().flat_map(parts), field(spec, "type").pop());
-    let of_values = values.map(|value| match of_value(file, value) {
-        Use::Look if field(spec, "name").iter().all(is_error) && is_made_error(file, value) => Use::Write,
-        usage => usage,
-    });
-    match declared {
+    let values = field(spec, "value").into_iter().flat_map(parts);
+    let of_values = values.map(|value| of_value(file, value)).min();
+    match field(spec, "type").pop() {
+        Some(it) if it.kind() == "function_type" => of_values.map_or(Use::Call, |it| it.min(Use::Call)),
+        Some(it) if file.text(it) == "error" => of_values.unwrap_or(Use::Call),
         Some(it) if is_basic(file.text(it)) => Use::Write,
         // A named type may have methods that change it.
-        Some(it) if it.kind() != "function_type" => of_values.min().map_or(Use::Look, |it| it.min(Use::Pass)),
-        _ => of_values.min().unwrap_or(Use::Write),
+        Some(_) => of_values.map_or(Use::Look, |it| it.min(Use::Pass)),
+        None => of_values.unwrap_or(Use::Write),
     }
-}
-
-fn is_made_error(file: &File, value: Node) -> bool {
-    let made = file.text(value).split(['(', '{']).next().unwrap_or_default();
-    made.contains("Err") || made.contains("err")
 }
 
 fn of_value(file: &File, value: Node) -> Use {
@@ -79,6 +70,7 @@ fn of_value(file: &File, value: Node) -> Use {
             Some((name, _)) if is_basic(name) => Use::Write,
             _ => Use::Look,
         },
+        "func_literal" => Use::Call,
         kind if kind.ends_with("_literal") => Use::Write,
         _ => Use::Look,
     }

@@ -39,6 +39,8 @@ enum State {
 #[derive(Default)]
 pub struct Touches {
     variables: FxHashMap<Id, bool>,
+    /// Those of the variables that can be given a value with state of its own, such as a closure.
+    holders: FxHashSet<Id>,
     effects: Effects,
 }
 
@@ -49,6 +51,7 @@ impl Touches {
             let links = index.links(id);
             if let Kind::Variable(least) = index.nodes[id].declaration.kind {
                 *touches.variables.entry(id).or_default() |= least == Use::Look;
+                touches.holders.extend((least < Use::Write).then_some(id));
             }
             touches.variables.extend(links.changes.iter().filter(|(_, is_early)| !is_early).map(|&(it, _)| (it, true)));
             touches.effects.add(links.effects);
@@ -84,10 +87,11 @@ impl Sharing {
     pub fn add(&mut self, own: Touches) {
         let (number, mut is_writer) = (self.is_writer.len(), false);
         let runs_common = self.common.effects.registers || own.variables.keys().any(|it| self.filled.contains(it));
-        for Touches { variables, effects } in [&own].into_iter().chain(runs_common.then_some(&self.common)) {
+        for Touches { variables, holders, effects } in [&own].into_iter().chain(runs_common.then_some(&self.common)) {
             let files =
                 (effects.reads || effects.writes).then_some((State::Files, effects.writes && !effects.makes_scratch));
-            let variables = variables.iter().map(|(&id, &changes)| (State::Variable(id), changes));
+            let has_state = |id| holders.contains(&id) && self.filled.contains(&id);
+            let variables = variables.iter().map(|(&id, &changes)| (State::Variable(id), changes || has_state(id)));
             for (state, changes) in variables.chain(files).chain([(State::Process, effects.alters_process)]) {
                 let (is_changed, users) = self.states.entry(state).or_default();
                 *is_changed |= changes;
