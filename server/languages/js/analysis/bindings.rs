@@ -11,6 +11,8 @@ use crate::syntax::{parts, walk};
 pub enum Binding<'a> {
     /// It lasts for one call or one test.
     Local,
+    /// A `beforeEach` gives it a new value. A helper that the hook calls may still see the old one.
+    Renewed,
     /// It lasts as long as its module, and holds something that can be changed this many members deep.
     Lasting(u32),
     /// Without a name, the whole module.
@@ -47,7 +49,7 @@ impl<'a> Names<'a> {
             }
         }
         for name in parts(owner).filter(|_| lasts).flat_map(|statement| renewed_by(file, statement)) {
-            self.bound.entry(name).and_modify(|binding| *binding = Binding::Local);
+            self.bound.entry(name).and_modify(|binding| *binding = Binding::Renewed);
         }
     }
 

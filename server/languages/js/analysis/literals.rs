@@ -3,12 +3,14 @@
 use tree_sitter::Node;
 
 use super::values::{File, arguments, bare, is_function};
+use crate::languages::js::names::is_among;
 use crate::syntax::parts;
 
 /// Anything deeper is not looked into.
 const MAX_DEPTH: u32 = 16;
 /// The depth of a value that can change even when it is only used, as a pattern with the `g` flag does.
 pub const BOTTOMLESS: u32 = u32::MAX;
+pub const MEASURES: &str = "length size";
 
 /// If the expression is made of literals and cannot fail: how many members deep it holds something that can be changed.
 pub fn depth(file: &File, node: Node) -> Option<u32> {
@@ -32,7 +34,9 @@ fn nested(file: &File, node: Node, room: u32) -> Option<u32> {
         },
         "array" | "object" => parts(node).try_fold(1, |most, it| Some(inner(it)?.saturating_add(1).max(most))),
         "pair" if node.child_by_field_name("key")?.kind() != "computed_property_name" => {
-            inner(node.child_by_field_name("value")?)
+            // Whoever reads a member of such a name is taken to get a number.
+            let is_measure = is_among(MEASURES, &file.key(node.child_by_field_name("key")?));
+            inner(node.child_by_field_name("value")?).map(|it| if is_measure && it > 0 { BOTTOMLESS } else { it })
         }
         "call_expression" if file.field(node, "function") == "Object.freeze" => {
             inner(only_argument()?).map(|depth| if depth == 1 && !file.text(node).contains("new") { 0 } else { depth })
@@ -66,20 +70,21 @@ pub fn is_stateless(file: &File, node: Node) -> bool {
         "template_string" | "unary_expression" | "enum_declaration" => true,
         "binary_expression" => !matches!(file.field(node, "operator"), "||" | "&&" | "??"),
         "call_expression" if matches!(file.field(node, "function"), "Symbol" | "Symbol.for") => true,
-        "class" | "class_declaration" | "abstract_class_declaration" => is_plain_class(file, node),
+        "class" | "class_declaration" | "abstract_class_declaration" => is_plain_class(node),
         kind => is_function(kind) || depth(file, node) == Some(0),
     }
 }
 
-fn is_plain_class(file: &File, class: Node) -> bool {
+/// A static field can be assigned to under any other name that the class is given.
+fn is_plain_class(class: Node) -> bool {
     let members = class.child_by_field_name("body").into_iter().flat_map(parts);
     parts(class).chain(members).all(|part| match part.kind() {
         "decorator" | "class_static_block" => false,
         "class_heritage" => is_inert(part),
         "public_field_definition" => {
-            let value = part.child_by_field_name("value").filter(|_| is_static(part));
+            let value = part.child_by_field_name("value");
             part.child_by_field_name("decorator").is_none()
-                && value.is_none_or(|it| is_function(it.kind()) || depth(file, it) == Some(0))
+                && (!is_static(part) || value.is_some_and(|it| is_function(it.kind())))
         }
         _ => true,
     })

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::bindings::{Binding, is_type};
 use super::definitions::{HOOKS, hook};
-use super::literals::is_stateless;
+use super::literals::{BOTTOMLESS, MEASURES, is_stateless};
 use super::values::{File, bare};
 use crate::languages::js::names::{ending, is_among, is_script};
 use crate::syntax::parts;
@@ -81,6 +81,7 @@ impl Access<'_> {
     pub fn is_shared(&self, binding: Option<Binding>, module: &str) -> bool {
         match binding {
             Some(Binding::Local) => false,
+            Some(Binding::Renewed) => true,
             _ if self.used == Use::Changed => true,
             Some(Binding::Lasting(depth)) => self.reach() < depth,
             Some(Binding::Imported { name, .. }) if is_among(RUNNERS, module) => {
@@ -96,7 +97,7 @@ impl Access<'_> {
         let (count, last) = (self.members.len() as u32, self.members.last().copied().flatten().unwrap_or_default());
         match self.used {
             Use::Called if !is_among(READERS, last) => count.saturating_sub(1),
-            Use::Read if matches!(last, "length" | "size") => u32::MAX - 1,
+            Use::Read if is_among(MEASURES, last) => BOTTOMLESS - 1,
             Use::Iterated => count + 1,
             _ => count,
         }

@@ -127,11 +127,19 @@ fn code_shares_state_unless_it_is_known_not_to() {
             "const a = 1; function f(b) { const c = [b]; c.push(Math.abs(a)); b.d = 1; return g(c) } function g() {}",
             false,
         ),
-        ("class A { b = []; c() { this.b.push(1) } static d = 1 }\nmodule.exports = { A }", false),
+        ("class A { b = []; c() { this.b.push(1) } static d = () => 1 }\nmodule.exports = { A }", false),
         ("const T = { a: 1 }; const U = ['a']; const f = (k) => T[k] + U.includes(k) + Object.keys(T)", false),
         ("let a; beforeEach(() => { a = [] }); test('t', () => { a.push(1); expect(a).toEqual([1]) })", false),
         ("import { test } from 'vitest'; import { join } from 'node:path'; test('t', () => join('a'))", false),
+        ("const T = { size: 1, a: [] }; function f() { return T.size + T.a.length }", false),
+        (
+            "let a; describe('d', () => { beforeEach(() => { b = f() }); let b; it('t', () => b.c()) }); function f() {}",
+            false,
+        ),
         ("let a = 0; function f() { a++ }", true),
+        ("let a; function f() { return a ?? [] } beforeEach(() => { a = f() })", true),
+        ("class A { static b = 1 } function f() { const c = A; c.b++ }", true),
+        ("const T = { size: { a: 1 } }; function f() { const b = T.size; b.a++ }", true),
         ("let a; function f() { ({ b: [a] } = g) } function g() {}", true),
         ("let a; function f() { { let a } a = 1 }", true),
         ("let a = []; beforeEach(() => { a = a.concat(1) })", true),
@@ -151,7 +159,9 @@ fn code_shares_state_unless_it_is_known_not_to() {
         ("function f() { let a = 0; test('t', () => a++) }", true),
         ("module.exports = { a: [] }", true),
     ] {
-        assert_eq!(sections(source).iter().any(|it| it.mentions(Word::SHARED)), is_shared, "{source}");
+        // An alias counts only for the other files that use it.
+        let shares = |it: &Section| it.kind != SectionKind::Alias && it.mentions(Word::SHARED);
+        assert_eq!(sections(source).iter().any(shares), is_shared, "{source}");
     }
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
 use super::bindings::{Binding, Names, is_type, required, source_of};
-use super::definitions::Definitions;
+use super::definitions::{Definitions, hook};
 use super::literals::is_static;
 use super::modules::{bound_by, is_type_only};
 use super::state::{self, Use};
@@ -32,6 +32,8 @@ struct Context {
     scope: usize,
     /// It runs as the file loads.
     lasts: bool,
+    /// It is written inside a test or a hook.
+    is_in_test: bool,
     /// `this` is an instance of a class.
     has_instance: bool,
     used: Use,
@@ -60,7 +62,7 @@ pub fn of<'a>(file: &File<'a>, definitions: &Definitions<'a>) -> Cuts<'a> {
     if file.root.is_error() {
         reader.found.words.extend([(0, Word::ANY_FILE), (0, Word::SHARED)]);
     }
-    reader.block(file.root, Context { scope: 0, lasts: true, has_instance: false, used: Use::Read });
+    reader.block(file.root, Context { scope: 0, lasts: true, is_in_test: false, has_instance: false, used: Use::Read });
     while let Some((node, context)) = reader.pending.pop() {
         reader.visit(node, context);
     }
@@ -109,6 +111,8 @@ impl<'a> Reader<'_, 'a> {
             if statement.has_error() && block == self.file.root {
                 self.broken(statement);
             } else if let Some(value) = state::exported_by(self.file, statement).filter(|_| context.lasts) {
+                // A default import gets the object that holds the exports, and can change it.
+                self.alias(marked('*', "default"), [Word::SHARED]);
                 self.pending.push((value, context));
             } else {
                 let is_definition = self.definitions.statements.contains(&statement.id());
@@ -116,7 +120,9 @@ impl<'a> Reader<'_, 'a> {
                     context.lasts && !is_definition && !state::only_declares(self.file, statement),
                     statement,
                 );
-                self.pending.push((statement, context));
+                let is_test = is_definition || hook(self.file, statement).is_some();
+                let is_in_test = if context.lasts { is_test } else { context.is_in_test };
+                self.pending.push((statement, Context { is_in_test, ..context }));
             }
         }
     }
@@ -217,13 +223,20 @@ impl<'a> Reader<'_, 'a> {
         }
         self.share_if(state::leaves_its_object(&members, context.used), node);
         if root.kind() == "this" {
+            // It may be the module itself, as in `limits.get(name)`.
+            if !context.has_instance && members.first() == Some(&None) {
+                self.add(node, Word::OWN_FILE);
+            }
             return self.share_if(!context.has_instance, node);
         } else if !root.kind().contains("identifier") {
             return self.pending.push((root, Context { used: Use::Read, ..context }));
         }
 
         let name = file.text(root);
-        let binding = self.resolve(name, context.scope);
+        let binding = match self.resolve(name, context.scope) {
+            Some(Binding::Renewed) if context.is_in_test => Some(Binding::Local),
+            binding => binding,
+        };
         if !matches!(binding, Some(Binding::Local)) || context.used == Use::Called {
             self.add(node, Word::of(name));
         }
