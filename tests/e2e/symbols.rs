@@ -196,9 +196,11 @@ fn javascript_callers_are_followed_through_barrels_hooks_and_commonjs() {
         it('mounts', () => mount(Tag))\n\
         it('spies', () => { vi.spyOn(pay, 'gross') })\n\
         it('stubs', () => { vi.spyOn(pay, 'gross').mockReturnValue(1); pay.gross(1) })\n\
+        it('stubs once', () => { vi.spyOn(pay, 'gross').mockReturnValueOnce(1); pay.gross(1); pay.gross(2) })\n\
+        it('loads later', () => import('../src/incomes').then((it) => it.gross(1)))\n\
         it('loads late', async () => { const { gross } = await import('../src/incomes'); gross(1) })\n";
     project.write("test/more.test.ts", format!("{tests}it('casts', () => pay.set(1 as pay.Wage))\n"));
-    check(&project, &[("incomes.gross", "loads late, mounts, pays, spies, stubs (mock)")]);
+    check(&project, &[("incomes.gross", "loads late, loads later, mounts, pays, spies, stubs (mock), stubs once")]);
 }
 
 #[test]

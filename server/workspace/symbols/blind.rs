@@ -76,7 +76,8 @@ impl State {
         for file in self.disk.files() {
             let Some((_, places)) = self.sources.facts(&self.db, file) else { continue };
             let (symbols, own) = (&places.symbols, on_the_way.get(file));
-            let advice = if places.sections.is_empty() { INSPECT } else { OBSERVE };
+            let is_observed = !places.sections.is_empty() && places.declarations.is_none();
+            let advice = if is_observed { OBSERVE } else { INSPECT };
             let is_near = libraries.contains(file) || users.contains(file);
             let is_caller = |index: &u32| own.is_some_and(|own| own.contains(index));
             let mut add = |line: u32, kind: &str, hint: String| {

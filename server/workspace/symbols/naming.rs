@@ -38,7 +38,10 @@ enum Fit {
 type Meanings = BTreeMap<(Fit, String), Vec<Place>>;
 
 fn parts(text: &str) -> Vec<&str> {
-    text.split([':', '.', '/', '(', ')', '*']).filter(|part| !part.is_empty()).collect()
+    text.split([':', '.', '/', '(', ')', '*'])
+        .map(|part| part.trim_start_matches("r#"))
+        .filter(|it| !it.is_empty())
+        .collect()
 }
 
 /// Whether it has a name, and so has everything around it.

@@ -9,6 +9,8 @@ use crate::syntax::symbols::{Blindness, Kind, Usage};
 use crate::syntax::{Role, parts, walk};
 
 const MODULE_MOCKS: &str = "mock doMock unstable_mockModule module";
+/// A spy runs the real function unless one of these gives it another for good.
+const STAND_INS: &str = "mockImplementation mockReturnValue mockResolvedValue mockRejectedValue mockReturnThis";
 const STORES: &str = "push add set unshift register";
 
 impl<'a> Reader<'_, 'a> {
@@ -40,8 +42,7 @@ impl<'a> Reader<'_, 'a> {
             self.builder.blind(within.owner, call, Blindness::Dispatch);
         }
 
-        // A spy runs the real function unless it is given another.
-        let spy = callee.child_by_field_name("object").filter(|_| self.file.callee(call).starts_with("mock"));
+        let spy = callee.child_by_field_name("object").filter(|_| is_among(STAND_INS, self.file.callee(call)));
         if !spy.is_some_and(|spy| self.replaced_member(spy, Usage::Mock, within)) {
             self.push([callee], within.inner());
         }

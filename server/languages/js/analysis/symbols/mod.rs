@@ -276,7 +276,11 @@ impl<'a> Reader<'_, 'a> {
 
     /// Mentions a name or a run of members, with one `more` after it.
     fn name(&mut self, node: Node<'a>, more: Option<&str>, usage: Usage, within: Within) {
-        let (root, names) = self.chain(node);
+        let (root, mut names) = self.chain(node);
+        // As in `import("./cart").then(…)`, which hands the whole module on.
+        if names.first() == Some(&"then") && self.module_in(root).is_some() {
+            names.clear();
+        }
         let (owner, is_name) =
             (if usage == Usage::Loading { FILE } else { within.owner }, root.kind().ends_with("identifier"));
         let start = match self.module_in(root) {
