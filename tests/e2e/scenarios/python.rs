@@ -73,6 +73,7 @@ scenarios! {
     touched_input
     two_projects
     type_checking_import
+    undone_patch
     version_bump
     wsgiref_import
 }

@@ -83,6 +83,8 @@ class Cell:
         self.history: Scope | None = None
         # The test that changed it last, its file, and its functions that lead here.
         self.changer: tuple[Scope, str, set[int]] | None = None
+        # The address of its variable's last value, if its latest change was to be given another.
+        self.former: int | None = None
         self.held: list[Any] = []
         self.contents: list[Any] = []
         self._opaque: list[tuple[Any, Any]] = []

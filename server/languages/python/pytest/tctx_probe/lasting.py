@@ -189,6 +189,7 @@ class Lasting:
                 if cell.is_cache:
                     self._enter(("any" if name.startswith("__") else "computed", namespace.file), cell)
             if not is_first and not cell.is_count(old, value):
+                cell.former = address(old)
                 changed.append(cell)
         return changed
 

@@ -13,6 +13,7 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from .cells import Cell
+from .entries import address
 from .functions import Functions, key_of
 from .lasting import Lasting, entries_of
 from .ledger import Ledger
@@ -31,6 +32,8 @@ class Stretch:
         # What else leads to lasting state: code that is no function, and the values of fixtures.
         self.entries: set[Any] = set()
         self.cells: list[Cell] = []
+        # For each cell that it has changed: the address of the value that it replaced, and the changer before it.
+        self.replaced: dict[Cell, tuple[int | None, Any]] = {}
         # Stands for what its functions import.
         self.imports: Scope | None = None
         # For a module that is loading: the frame that runs it, its thread, and the module.
@@ -203,7 +206,12 @@ class Work:
             self._ledger.add(history, ("uses", scope))
         for cell in changed:
             cell.history = history
-            if file and self._lasting.is_plain(cell):
+            former, cell.former = cell.former, None
+            original, changer = stretch.replaced.setdefault(cell, (former, cell.changer))
+            # A look in the middle of a test has seen a patch, which is now undone.
+            if former is not None and original == address(cell.value):
+                cell.changer = changer
+            elif file and self._lasting.is_plain(cell):
                 cell.changer = (stretch.scope, file, {it for it in stretch.ran if self._leads_to(it, cell)})
 
     def _leads_to(self, number: int, place: Place) -> bool:
