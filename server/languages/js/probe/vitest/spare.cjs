@@ -1,9 +1,10 @@
-// Starts the first worker of the next run ahead of time, one for each environment in use. It loads only installed code
-// until Vitest gives it a file.
+// Starts workers ahead of time: during a run the next file's, and after it one for each environment in use. Each loads
+// only installed code until Vitest gives it a file.
 
 const children = require("node:child_process");
 const { readFileSync } = require("node:fs");
 const { createRequire, syncBuiltinESMExports } = require("node:module");
+const { ledger } = require("../ledger.cjs");
 
 const ENVIRONMENTS = ["jsdom", "happy-dom"];
 
@@ -15,19 +16,30 @@ let first;
 const spares = new Map();
 /** @type {string[]} The packages behind the environments of this run's files, in order. Empty stands for none. */
 let environments = [];
+/** How many workers this run has asked for. */
+let asked = 0;
 
 /** @param {string} flag Marks the command of a worker. */
 function offerSpares(flag) {
   Reflect.set(children, "fork", (/** @type {Parameters<typeof fork>} */ ...args) => {
-    if (first || !args[2]?.execArgv?.includes(flag)) return fork(...args);
-    first = args;
-    const { command, child } = spares.get(environments[0]) ?? {};
-    spares.delete(environments[0]);
-    if (command === JSON.stringify(args) && child?.connected) return child;
-    child?.kill();
-    return fork(...args);
+    if (!args[2]?.execArgv?.includes(flag)) return fork(...args);
+    first ??= args;
+    const command = JSON.stringify(args);
+    const worker = takeSpare(environments[asked++], command) ?? fork(...args);
+    // Where each worker has a command of its own, the next cannot be foreseen.
+    const isForeseen = asked < environments.length && command === JSON.stringify(first);
+    if (isForeseen) ledger.quietly(() => prepareSpare(environments[asked]));
+    return worker;
   });
   syncBuiltinESMExports();
+}
+
+/** @type {(environment: string, command: string) => children.ChildProcess | undefined} */
+function takeSpare(environment, command) {
+  const spare = spares.get(environment);
+  spares.delete(environment);
+  if (spare?.command === command && spare.child.connected) return spare.child;
+  spare?.child.kill();
 }
 
 /** @type {(specification: any) => string} */
@@ -44,17 +56,20 @@ function environmentOf({ moduleId, project }) {
 
 /** @param {any[]} specifications Those that are about to run, in order. */
 function expect(specifications) {
-  first = undefined;
+  [first, asked] = [undefined, 0];
   environments = specifications.map(environmentOf);
 }
 
+/** @param {string} environment */
+function prepareSpare(environment) {
+  if (!first || spares.has(environment)) return;
+  const [entry, args, options] = first;
+  const child = fork(entry, args, { ...options, env: { ...options?.env, TCTX_AHEAD: environment } });
+  spares.set(environment, { command: JSON.stringify(first), child: child.on("error", () => {}) });
+}
+
 function prepareSpares() {
-  for (const environment of new Set(environments)) {
-    if (!first || spares.has(environment)) continue;
-    const [entry, args, options] = first;
-    const child = fork(entry, args, { ...options, env: { ...options?.env, TCTX_AHEAD: environment } });
-    spares.set(environment, { command: JSON.stringify(first), child: child.on("error", () => {}) });
-  }
+  for (const environment of environments) prepareSpare(environment);
 }
 
 module.exports = { expect, offerSpares, prepareSpares };
