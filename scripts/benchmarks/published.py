@@ -80,7 +80,7 @@ def cases(suite: Suite) -> list[Case]:
         Case("unchanged", None, most_executed=0),
         # A test that starts a process or reads source as text can depend on a comment.
         Case("comment edit", suite.comment_edit, most_executed=0.05),
-        Case("code edit", suite.code_edit, most_executed=1),
+        Case("code edit", suite.code_edit, most_executed=0.15),
         Case("revert", None, most_executed=0),
     ]
 

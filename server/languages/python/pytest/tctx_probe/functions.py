@@ -138,12 +138,10 @@ class Functions:
         if self._monitor and is_own:
             self._lose(self._ledger.scopes[-1])
 
-    def _inspect(self, frame: FrameType | None, function: Any, name: str) -> None:
-        if type(function) is not FunctionType or frame is None:
-            return
+    def _inspect(self, frame: FrameType | None, function: FunctionType, name: str) -> None:
         code = function.__code__
-        number = self.numbers.get(key_of(code))
-        if number is None:
+        number = self.numbers.get(key_of(code)) if self._path_of(code.co_filename) else None
+        if number is None or frame is None:
             return
         if name != "__code__":
             if getattr(function, name):

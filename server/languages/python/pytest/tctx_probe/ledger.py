@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from inspect import CO_NESTED
 from os import register_at_fork
 from sys import _getframe
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, cast
 
 from .memos import Memos
@@ -97,18 +97,23 @@ class Ledger:
         self._handlers[event] = handler
 
     def on_attribute(self, name: str, handler: Callable[..., None]) -> None:
-        """The same with an object and the name, when one of the few attributes that Python audits is read."""
+        """The same with a function and the name, when an audited attribute of a project's function may be read."""
         self._attribute_handlers[name] = handler
 
     def audit_hook(self) -> Callable[[str, tuple[Any, ...]], None]:
         handlers, attributes, observe = self._handlers, self._attribute_handlers, self.observe
+        known, busy = self.places.code, self._busy
 
         # Python calls this for every `id()` and frame access, so it does as little as it can.
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
             if event in handlers:
                 observe(handlers[event], *arguments)
-            elif event == "object.__getattr__" and arguments[1] in attributes:
-                observe(attributes[arguments[1]], *arguments)
+            elif event == "object.__getattr__" and type(function := arguments[0]) is FunctionType:
+                # pytest inspects its own functions several times for each test.
+                file = function.__globals__.get("__file__")
+                is_foreign = type(file) is str and file in known and known[file][0] <= PACKAGE
+                if not is_foreign and arguments[1] in attributes and get_ident() not in busy:
+                    observe(attributes[arguments[1]], *arguments)
 
         return hook
 

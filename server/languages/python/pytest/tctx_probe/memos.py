@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 from collections import deque
 from collections.abc import MutableMapping
-from dis import get_instructions
+from dis import get_instructions, opmap
 from types import CodeType, FrameType, ModuleType
 from typing import Any, NamedTuple
 
 _MUTATORS = {"add", "append", "extend", "insert", "setattr", "setdefault", "update", "set", "put"}
+_STORES = {opmap[name] for name in ("STORE_GLOBAL", "STORE_DEREF", "STORE_SUBSCR", "STORE_ATTR")}
 _CONTAINERS = (MutableMapping, list, set, deque)
 _LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST", "LOAD_FAST_BORROW", "LOAD_FAST_CHECK")
 
@@ -69,6 +70,8 @@ class Memos:
 def _find_stores(code: CodeType) -> _Stores:
     rebinds = False
     mutates = not _MUTATORS.isdisjoint(code.co_names)
+    if not mutates and _STORES.isdisjoint(code.co_code[::2]):
+        return _Stores(False, False, frozenset(), frozenset())
     outer_names, targets = set(), set()
     loaded = None
     for instruction in get_instructions(code):
