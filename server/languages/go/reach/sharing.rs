@@ -39,8 +39,6 @@ enum State {
 #[derive(Default)]
 pub struct Touches {
     variables: FxHashMap<Id, bool>,
-    /// Those of the variables that can be given a value with state of its own, such as a closure.
-    holders: FxHashSet<Id>,
     effects: Effects,
 }
 
@@ -51,7 +49,6 @@ impl Touches {
             let links = index.links(id);
             if let Kind::Variable(least) = index.nodes[id].declaration.kind {
                 *touches.variables.entry(id).or_default() |= least == Use::Look;
-                touches.holders.extend((least < Use::Write).then_some(id));
             }
             touches.variables.extend(links.changes.iter().filter(|(_, is_early)| !is_early).map(|&(it, _)| (it, true)));
             touches.effects.add(links.effects);
@@ -66,6 +63,8 @@ pub struct Sharing {
     common: Touches,
     /// The variables in which that code may have left any part of itself.
     filled: FxHashSet<Id>,
+    /// Those of them whose value may have state of its own, as a closure does.
+    stateful: FxHashSet<Id>,
     /// Each with whether a test may change it, and the numbers of the tests that use it.
     states: FxHashMap<State, (bool, Vec<usize>)>,
     /// By the number of a test.
@@ -74,9 +73,13 @@ pub struct Sharing {
 
 impl Sharing {
     pub fn new(index: &Index, common: &FxHashSet<Id>) -> Sharing {
-        let filled = common.iter().flat_map(|&id| &index.links(id).changes).map(|&(variable, _)| variable).collect();
+        let filled: FxHashSet<Id> =
+            common.iter().flat_map(|&id| &index.links(id).changes).map(|&(variable, _)| variable).collect();
+        let has_state =
+            |&id: &Id| matches!(index.nodes[id].declaration.kind, Kind::Variable(least) if least < Use::Write);
         Sharing {
             common: Touches::of(index, common.iter().copied()),
+            stateful: filled.iter().copied().filter(has_state).collect(),
             filled,
             states: FxHashMap::default(),
             is_writer: Vec::new(),
@@ -87,11 +90,11 @@ impl Sharing {
     pub fn add(&mut self, own: Touches) {
         let (number, mut is_writer) = (self.is_writer.len(), false);
         let runs_common = self.common.effects.registers || own.variables.keys().any(|it| self.filled.contains(it));
-        for Touches { variables, holders, effects } in [&own].into_iter().chain(runs_common.then_some(&self.common)) {
+        for Touches { variables, effects } in [&own].into_iter().chain(runs_common.then_some(&self.common)) {
             let files =
                 (effects.reads || effects.writes).then_some((State::Files, effects.writes && !effects.makes_scratch));
-            let has_state = |id| holders.contains(&id) && self.filled.contains(&id);
-            let variables = variables.iter().map(|(&id, &changes)| (State::Variable(id), changes || has_state(id)));
+            let variables =
+                variables.iter().map(|(&id, &changes)| (State::Variable(id), changes || self.stateful.contains(&id)));
             for (state, changes) in variables.chain(files).chain([(State::Process, effects.alters_process)]) {
                 let (is_changed, users) = self.states.entry(state).or_default();
                 *is_changed |= changes;
