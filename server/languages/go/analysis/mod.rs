@@ -32,7 +32,7 @@ impl Grammar for GoGrammar {
     }
 
     fn revision(&self) -> u32 {
-        3
+        4
     }
 
     fn queries(&self) -> &'static [&'static str] {

@@ -58,7 +58,7 @@ impl Grammar for Dialect {
     }
 
     fn revision(&self) -> u32 {
-        const REVISION: u32 = 2;
+        const REVISION: u32 = 3;
         REVISION * 4 + *self as u32
     }
 
