@@ -18,6 +18,8 @@ const spares = new Map();
 let environments = [];
 /** How many workers this run has asked for. */
 let asked = 0;
+/** Whether all of them had one command. Otherwise the next cannot be foreseen. */
+let areAlike = true;
 
 /** @param {string} flag Marks the command of a worker. */
 function offerSpares(flag) {
@@ -26,9 +28,8 @@ function offerSpares(flag) {
     first ??= args;
     const command = JSON.stringify(args);
     const worker = takeSpare(environments[asked++], command) ?? fork(...args);
-    // Where each worker has a command of its own, the next cannot be foreseen.
-    const isForeseen = asked < environments.length && command === JSON.stringify(first);
-    if (isForeseen) ledger.quietly(() => prepareSpare(environments[asked]));
+    areAlike &&= command === JSON.stringify(first);
+    if (areAlike && asked < environments.length) ledger.quietly(() => prepareSpare(environments[asked]));
     return worker;
   });
   syncBuiltinESMExports();
@@ -56,7 +57,7 @@ function environmentOf({ moduleId, project }) {
 
 /** @param {any[]} specifications Those that are about to run, in order. */
 function expect(specifications) {
-  [first, asked] = [undefined, 0];
+  [first, asked, areAlike] = [undefined, 0, true];
   environments = specifications.map(environmentOf);
 }
 
