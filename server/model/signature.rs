@@ -17,6 +17,9 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// How far the time on a file can be behind the clock, where that time has fractions of a second.
+    pub const TICK: Duration = Duration::from_millis(20);
+
     pub fn new(metadata: &Metadata) -> Signature {
         Signature {
             inode: metadata.ino(),
@@ -41,7 +44,7 @@ impl Signature {
 
     /// A file that changed within the present tick of its file system's clock can change again and look the same.
     pub fn is_racy(&self) -> bool {
-        let tick = if self.changed.1 == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
+        let tick = if self.changed.1 == 0 { Duration::from_secs(2) } else { Signature::TICK };
         self.changed_at() + tick > SystemTime::now()
     }
 }

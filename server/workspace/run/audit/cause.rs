@@ -146,7 +146,7 @@ impl State {
         let own = served.files.get(suspect.subject.file()).filter(|_| suspect.stored.is_none());
         let own = own.into_iter().flat_map(|file| file.results.values()).map(|result| &result.seal);
         // Without a stored time, the result is most likely younger than its youngest input.
-        let since = seals.iter().chain(own).find_map(|seal| served.times.get(seal)).copied();
+        let since = seals.iter().chain(own).find_map(|seal| served.times.get(seal)?.checked_sub(Signature::TICK));
         let since = since.or_else(|| changes.iter().find(|(_, file)| known.contains(file)).map(|(time, _)| *time));
         let later = changes.iter().take_while(|(time, _)| Some(*time) > since).map(|(_, file)| file);
         let mut changed: Vec<FilePath> = later.filter(|file| !whole.contains(file)).cloned().collect();
