@@ -140,6 +140,7 @@ class Functions:
 
     def _inspect(self, frame: FrameType | None, function: FunctionType, name: str) -> None:
         code = function.__code__
+        # Once its file has been classified, the audit hook passes over an installed function by itself.
         number = self.numbers.get(key_of(code)) if self._path_of(code.co_filename) else None
         if number is None or frame is None:
             return
