@@ -5,6 +5,7 @@ mod go;
 mod js;
 mod linter;
 mod python;
+mod report;
 mod runner;
 mod rust;
 mod traces;
