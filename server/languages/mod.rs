@@ -3,12 +3,14 @@
 mod filter;
 mod go;
 mod js;
+mod jvm;
 mod linter;
 mod python;
 mod report;
 mod runner;
 mod rust;
 mod traces;
+mod types;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -28,12 +30,13 @@ pub fn registry(host: &Host) -> Vec<Box<dyn Language>> {
     languages.push(Box::new(rust::Rust::new(host.clone())));
     languages.push(Box::new(go::Go::new(host.clone())));
     languages.extend(js::languages(host));
+    languages.extend(jvm::languages(host));
     languages
 }
 
 /// The names of the files that mark a project's folder.
 pub fn manifests() -> impl Iterator<Item = &'static str> {
-    python::manifests().chain([rust::MANIFEST, js::MANIFEST]).chain(go::manifests())
+    python::manifests().chain([rust::MANIFEST, js::MANIFEST]).chain(go::manifests()).chain(jvm::manifests())
 }
 
 #[derive(Clone, Debug)]

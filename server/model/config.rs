@@ -32,6 +32,7 @@ pub struct Config {
     pub rust: RustConfig,
     pub go: GoConfig,
     pub javascript: JavaScriptConfig,
+    pub jvm: JvmConfig,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -116,6 +117,13 @@ pub struct JavaScriptConfig {
     pub script: Option<String>,
     pub lint: Option<bool>,
     pub warm: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct JvmConfig {
+    pub maven_args: Vec<String>,
+    pub gradle_args: Vec<String>,
 }
 
 /// Globs relative to the root. One that matches a folder matches all that is in it.

@@ -35,10 +35,14 @@ pub enum Tool {
     Eslint,
     /// With golangci-lint.
     Go,
+    /// With a JDK of its own.
+    Gradle,
     /// With Babel's presets.
     Jest29,
     /// With ts-jest.
     Jest30,
+    /// A local repository with what `tests/projects/maven-tools` uses.
+    Maven,
     Neovim,
     /// A later Node than the oldest that tctx supports.
     NewNode,
@@ -100,6 +104,8 @@ impl Tool {
             Tool::Vitest4 => "vitest4",
             Tool::Conda => "python3.14",
             Tool::Go => "go",
+            Tool::Gradle => "gradle",
+            Tool::Maven => "maven",
             Tool::Neovim => "nvim",
             Tool::Plugins => "plugins",
             Tool::Poetry => "poetry",
@@ -121,6 +127,20 @@ impl Project {
         self.prepend_to_path(&Tool::Go.find()?.join("bin"));
         self.set_variable("GOCACHE", repository("target/go-cache"));
         self.write("../home/.config/go/env", "GOPROXY=off\nGOTOOLCHAIN=local\n");
+        Some(self)
+    }
+
+    /// Puts Maven and Java on `PATH`, offline. A pom may use what `tests/projects/maven-tools/pom.xml` does.
+    pub fn with_maven(mut self) -> Option<Project> {
+        let repository = Tool::Maven.find()?.join("repository");
+        for program in ["mvn", "java"] {
+            self.provide(&which::which(program).expect("the tests need Maven and a JDK"));
+        }
+        let settings = format!("<localRepository>{}</localRepository><offline>true</offline>", repository.display());
+        self.write("../home/.m2/settings.xml", format!("<settings>{settings}</settings>"));
+        // Java takes no notice of `HOME`.
+        self.set_variable("MAVEN_OPTS", format!("-Duser.home={}", self.outside("home").display()));
+        self.set_variable("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
         Some(self)
     }
 

@@ -1,0 +1,88 @@
+//! Java and Kotlin: static analysis, Maven Surefire and Gradle.
+
+mod analysis;
+mod assets;
+mod calls;
+mod gradle;
+mod layout;
+mod maven;
+mod resolver;
+mod unit;
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use self::analysis::Dialect;
+use self::layout::Layout;
+use self::resolver::JvmResolver;
+use self::unit::JvmUnit;
+use super::{Host, Language, Unit};
+use crate::graph::Resolver;
+use crate::model::{Aspect, Config, FilePath};
+use crate::syntax::{Grammar, Scope};
+
+struct Jvm {
+    dialect: Dialect,
+    host: Host,
+    /// Both dialects have the same, since either can use the other.
+    resolver: Arc<Mutex<Arc<JvmResolver>>>,
+}
+
+pub fn languages(host: &Host) -> [Box<dyn Language>; 2] {
+    let resolver = Arc::default();
+    [Dialect::Java, Dialect::Kotlin]
+        .map(|dialect| Box::new(Jvm { dialect, host: host.clone(), resolver: Arc::clone(&resolver) }) as _)
+}
+
+pub fn manifests() -> impl Iterator<Item = &'static str> {
+    [maven::MANIFEST].into_iter().chain(gradle::SETTINGS)
+}
+
+impl Language for Jvm {
+    fn grammar(&self) -> &'static dyn Grammar {
+        match self.dialect {
+            Dialect::Java => &Dialect::Java,
+            Dialect::Kotlin => &Dialect::Kotlin,
+        }
+    }
+
+    fn is_source(&self, path: &FilePath) -> bool {
+        Dialect::of(path) == Some(self.dialect)
+    }
+
+    fn may_be_imported(&self, _name: &str) -> bool {
+        false
+    }
+
+    fn is_manifest(&self, path: &FilePath) -> bool {
+        let name = path.name();
+        self.dialect == Dialect::Java && (name.ends_with(maven::MANIFEST) || gradle::is_script(name))
+    }
+
+    fn survey(&self, files: &BTreeSet<FilePath>, config: &Arc<Config>) -> Vec<Arc<dyn Unit>> {
+        if self.dialect != Dialect::Java {
+            return Vec::new();
+        }
+        let layout = Arc::new(Layout::survey(files, &|path| self.host.root.read(path)));
+        let mut resolver = self.resolver.lock();
+        if resolver.layout != layout {
+            *resolver = Arc::new(JvmResolver { layout: layout.clone() });
+        }
+        let tested: BTreeSet<usize> = files.iter().filter_map(|path| Some(layout.test_set(path)?.build)).collect();
+        let unit = |build| Arc::new(JvmUnit::new(self.host.clone(), layout.clone(), build, config.clone())) as _;
+        tested.into_iter().map(unit).collect()
+    }
+
+    fn resolver(&self) -> Arc<dyn Resolver> {
+        self.resolver.lock().clone()
+    }
+
+    fn compiled_aspect(&self, _scope: &Scope) -> Option<Aspect> {
+        Some(Aspect::Whole)
+    }
+}

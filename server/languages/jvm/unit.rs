@@ -1,0 +1,213 @@
+//! One Maven reactor or Gradle build as a unit.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rustc_hash::FxHashMap;
+
+use super::analysis::classes;
+use super::layout::{Build, Layout, Place, Tool};
+use crate::graph::Files;
+use crate::languages::types::qualify;
+use crate::languages::{Check, Host, Linter, Runner, SourceFile, Unit};
+use crate::model::{Config, Context, FilePath, Pattern, Result, TestId, UnitId, glob};
+use crate::syntax::Role;
+
+/// A build below a folder with one of these names is not the project's own code.
+const ASIDE: &str =
+    "testdata vendor third_party example examples samples docs fixtures resources it target build android";
+
+pub struct JvmUnit {
+    id: UnitId,
+    host: Host,
+    layout: Arc<Layout>,
+    build: usize,
+    config: Arc<Config>,
+    /// For each set of tests, Surefire's includes and excludes.
+    patterns: FxHashMap<usize, [Vec<Pattern>; 2]>,
+}
+
+impl JvmUnit {
+    pub fn new(host: Host, layout: Arc<Layout>, build: usize, config: Arc<Config>) -> JvmUnit {
+        let own = &layout.builds[build];
+        let runner = if own.tool == Tool::Maven { "maven" } else { "gradle" };
+        let id = UnitId { runner: runner.into(), folder: own.folder.clone() };
+        let patterns = layout.sets_of(build).filter_map(|set| Some((set, &layout.project(set)?.surefire)));
+        let patterns =
+            patterns.map(|(set, it)| (set, [class_globs(&it.includes), class_globs(&it.excludes)])).collect();
+        JvmUnit { id, host, layout, build, config, patterns }
+    }
+
+    fn build(&self) -> &Build {
+        &self.layout.builds[self.build]
+    }
+
+    fn test_number(&self, path: &FilePath) -> Option<usize> {
+        self.layout.test_number(path).filter(|set| self.patterns.contains_key(set))
+    }
+}
+
+/// Surefire's patterns, for paths without their endings. Only a run tells what a regular expression takes.
+fn class_globs(patterns: &[String]) -> Vec<Pattern> {
+    let each = patterns.iter().flat_map(|it| it.split(',')).map(str::trim).filter(|it| !it.starts_with(['%', '!']));
+    let stems = each.map(|it| [".java", ".class", ".kt", ".*"].iter().fold(it, |it, end| it.trim_end_matches(end)));
+    stems.filter_map(|stem| glob(&format!("**/{}", stem.trim_start_matches("**/").replace('.', "/"))).ok()).collect()
+}
+
+/// The names of the classes that a file may have tests in, with their package.
+pub fn class_names(path: &FilePath, files: &dyn Files) -> Vec<String> {
+    match files.facts(path).filter(|facts| facts.scopes[0].collected.is_none() && facts.scopes.len() > 1) {
+        Some(facts) => classes(&facts).map(|name| qualify(&facts.package, name)).collect(),
+        None => vec![stem(path.name()).into()],
+    }
+}
+
+pub fn stem(path: &str) -> &str {
+    path.rsplit_once('.').map_or(path, |(stem, _)| stem)
+}
+
+#[async_trait]
+impl Unit for JvmUnit {
+    fn id(&self) -> &UnitId {
+        &self.id
+    }
+
+    fn on_request(&self) -> bool {
+        let is_aside = |name: &str| name.starts_with('.') || ASIDE.split(' ').any(|it| it == name);
+        // One that is itself named `tests` holds the project's tests. One further down is a fixture.
+        let is_fixture = self.id.folder.rsplit('/').skip(1).any(|name| matches!(name, "test" | "tests"));
+        self.build().is_special || is_fixture || self.id.folder.split('/').any(is_aside)
+    }
+
+    fn owns(&self, path: &FilePath) -> bool {
+        self.test_number(path).is_some()
+    }
+
+    fn claims(&self, path: &FilePath) -> bool {
+        let Some([includes, excludes]) = self.test_number(path).map(|set| &self.patterns[&set]) else { return false };
+        let matches = |patterns: &[Pattern]| patterns.iter().any(|it| it.matches(&stem(path).into()));
+        match self.build().tool {
+            Tool::Gradle => !path.contains("src/testFixtures/"),
+            Tool::Maven if includes.is_empty() => self.is_named_like_tests(path) && !matches(excludes),
+            Tool::Maven => matches(includes) && !matches(excludes),
+        }
+    }
+
+    fn is_named_like_tests(&self, path: &FilePath) -> bool {
+        let name = stem(path.name());
+        (name.starts_with("Test") || ["Test", "Tests", "TestCase"].iter().any(|it| name.ends_with(it)))
+            && self.owns(path)
+    }
+
+    /// The runner goes by the names of classes, and by settings that tctx may not have seen.
+    fn matches(&self, _patterns: &[String], path: &FilePath) -> bool {
+        self.owns(path)
+    }
+
+    fn tests_in(&self, source: &SourceFile) -> Vec<usize> {
+        let scopes = &source.facts.scopes;
+        let mut found = BTreeSet::new();
+        for test in (0..scopes.len()).filter(|&it| scopes[it].role == Role::Test && scopes[it].collected.is_none()) {
+            found
+                .extend(std::iter::successors(Some(test), |&it| Some(scopes[it].parent as usize).filter(|&it| it > 0)));
+        }
+        found.into_iter().filter(|_| self.owns(source.path)).collect()
+    }
+
+    fn definition_of<'a>(&self, test: &'a str) -> &'a str {
+        definition_of(test)
+    }
+
+    fn scope_of(&self, source: &SourceFile, test: &str) -> Option<(usize, bool)> {
+        scope_of(source.facts, test)
+    }
+
+    fn means(&self, wanted: &str, test: &str) -> bool {
+        let begins =
+            |test: &str| test.strip_prefix(wanted).is_some_and(|it| it.is_empty() || it.starts_with(['.', '[', '#']));
+        begins(test) || test.match_indices('.').any(|(at, _)| begins(&test[at + 1..]))
+    }
+
+    fn is_configured_by(&self, path: &FilePath) -> bool {
+        self.build().settings.contains(path)
+    }
+
+    fn command(&self, tests: &[TestId], files: &dyn Files) -> Vec<String> {
+        let chosen: BTreeSet<&FilePath> = tests.iter().map(|test| &test.file).collect();
+        let mut by_project: std::collections::BTreeMap<usize, Vec<String>> = Default::default();
+        for (set, file) in chosen.into_iter().filter_map(|file| Some((self.test_number(file)?, file))) {
+            by_project.entry(set).or_default().extend(class_names(file, files));
+        }
+        by_project.retain(|_, classes| !classes.is_empty());
+        if by_project.is_empty() {
+            return Vec::new();
+        }
+        let (wrapper, program) = self.build().tool.programs();
+        let mut words =
+            vec![if files.is_file(&self.id.folder.join(wrapper)) { format!("./{wrapper}") } else { program.into() }];
+        let projects = by_project.iter().filter_map(|(&set, classes)| Some((self.layout.project(set)?, classes)));
+        if self.build().tool == Tool::Gradle {
+            for (project, classes) in projects {
+                words.push(format!("{}:test", project.name.trim_end_matches(':')));
+                words.extend(classes.iter().flat_map(|class| ["--tests".into(), class.clone()]));
+            }
+            return [words, self.config.jvm.gradle_args.clone()].concat();
+        }
+        let classes: Vec<String> = by_project.values().flatten().cloned().collect();
+        words.extend(["test".into(), format!("-Dtest={}", classes.join(","))]);
+        if self.build().projects.len() > 1 {
+            let modules: Vec<String> = projects.map(|(project, _)| format!(":{}", project.name)).collect();
+            words.extend([
+                "-pl".into(),
+                modules.join(","),
+                "-am".into(),
+                "-Dsurefire.failIfNoSpecifiedTests=false".into(),
+            ]);
+        }
+        [words, self.config.jvm.maven_args.clone()].concat()
+    }
+
+    fn is_compiled(&self) -> bool {
+        true
+    }
+
+    fn builds(&self, path: &FilePath) -> bool {
+        let is_source = matches!(self.layout.place(path), Place::Sources(set) if self.patterns.contains_key(&set));
+        let is_manifest = || self.build().projects.iter().any(|project| project.manifests.contains(path));
+        (is_source || is_manifest() || self.is_configured_by(path))
+            && (!self.on_request() || path.is_within(&self.id.folder))
+    }
+
+    async fn runner(&self, _context: &Arc<Context>) -> Result<Arc<dyn Runner>> {
+        let message = format!(
+            "tctx cannot run the tests in {} yet. Use `tctx affected`",
+            self.host.root.absolute(&self.id.folder).display()
+        );
+        Err(crate::model::Error::new(crate::model::ErrorCode::MissingRunner, message))
+    }
+
+    async fn linters(&self, _context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {
+        Vec::new()
+    }
+
+    async fn doctor(&self, _context: &Arc<Context>, _trusted: bool) -> Vec<Check> {
+        Vec::new()
+    }
+}
+
+/// A test's name without its parameters and its number. No method's name can hold a bracket.
+pub fn definition_of(test: &str) -> &str {
+    let name = test.split('[').next().unwrap_or_default();
+    name.rsplit_once('#').filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(name, |(name, _)| name)
+}
+
+/// The scope that defines a test, with true; or the class that inherits it, with false.
+pub fn scope_of(facts: &crate::syntax::Facts, test: &str) -> Option<(usize, bool)> {
+    let definition = definition_of(test);
+    let find = |name: &str, role| facts.scopes.iter().position(|it| it.role == role && it.name == name);
+    let mut classes = [definition].into_iter().chain(definition.rmatch_indices('.').map(|(at, _)| &definition[..at]));
+    find(definition, Role::Test)
+        .map(|it| (it, true))
+        .or_else(|| Some((classes.find_map(|it| find(it, Role::Suite))?, false)))
+}

@@ -1,0 +1,7 @@
+package shop;
+
+public class Cart {
+    public static int total(int price) {
+        return price + Prices.SHIPPING;
+    }
+}

@@ -1,0 +1,8 @@
+package shop;
+
+public class Greeter {
+    @Override
+    public String toString() {
+        return "hello";
+    }
+}

@@ -1,0 +1,6 @@
+package tools;
+
+class JavaTest {
+    @org.junit.jupiter.api.Test
+    void runs() {}
+}

@@ -1,0 +1,6 @@
+package tools
+
+class KotlinTest {
+    @org.junit.jupiter.api.Test
+    fun runs() {}
+}
