@@ -124,6 +124,8 @@ pub struct JavaScriptConfig {
 pub struct JvmConfig {
     pub maven_args: Vec<String>,
     pub gradle_args: Vec<String>,
+    /// Whether to use the project's `mvnw` or `gradlew`.
+    pub wrapper: Option<bool>,
 }
 
 /// Globs relative to the root. One that matches a folder matches all that is in it.

@@ -99,6 +99,18 @@ impl Tool {
     }
 }
 
+impl Project {
+    /// The name by which a class loader knows a file of the output.
+    pub fn class_path_of<'a>(&self, built: &'a FilePath) -> Option<&'a str> {
+        let by_maven = self.surefire.classes.iter().filter(|it| !it.is_empty()).find_map(|it| built.below(it));
+        by_maven.or_else(|| match built.below(&self.output)?.split_once('/')? {
+            ("classes", rest) => rest.splitn(3, '/').nth(2),
+            ("resources", rest) => Some(rest.split_once('/')?.1),
+            _ => None,
+        })
+    }
+}
+
 impl Side {
     pub fn usual(folder: &FilePath) -> Side {
         Side { roots: vec![folder.clone()], resources: vec![folder.join("resources")] }
@@ -163,6 +175,14 @@ impl Layout {
 
     pub fn project(&self, set: usize) -> Option<&Project> {
         self.sets[set].map(|set| &self.builds[set.build].projects[set.project])
+    }
+
+    pub fn is_test(&self, set: usize) -> bool {
+        self.sets[set].is_some_and(|set| set.is_test)
+    }
+
+    pub fn side(&self, set: usize) -> Option<&Side> {
+        Some(&self.project(set)?.sides[usize::from(self.is_test(set))])
     }
 
     pub fn sets_of(&self, build: usize) -> impl Iterator<Item = usize> {

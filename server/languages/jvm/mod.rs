@@ -7,6 +7,8 @@ mod gradle;
 mod layout;
 mod maven;
 mod resolver;
+mod run;
+mod toolchain;
 mod unit;
 
 #[cfg(test)]

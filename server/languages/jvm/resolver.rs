@@ -23,18 +23,19 @@ pub struct JvmResolver {
 }
 
 pub struct Workspace {
+    pub layout: Arc<Layout>,
     pub index: Index,
     pub assets: Assets,
     /// For each source set, its sources.
     pub members: Vec<Vec<usize>>,
     /// For each source set, the files of `Project::inputs`.
-    inputs: Vec<Vec<FilePath>>,
+    pub inputs: Vec<Vec<FilePath>>,
     /// For each source, one that it reaches and that loads classes which it does not name.
     pub reflects: Vec<Option<usize>>,
     /// For each source set, the sources that act on all who see it: they describe it, or replace another set's class.
-    overriding: Vec<Vec<usize>>,
+    pub overriding: Vec<Vec<usize>>,
     /// For each source set, whether it sees one with an annotation processor or with code that tctx cannot parse.
-    is_wide: Vec<bool>,
+    pub is_wide: Vec<bool>,
 }
 
 pub fn has_unknown(facts: &Facts, unknown: Unknown) -> bool {
@@ -46,7 +47,7 @@ impl Workspace {
         files.summary(NAME)?.downcast().ok()
     }
 
-    fn new(layout: &Layout, files: &dyn Files) -> Option<Workspace> {
+    fn new(layout: &Arc<Layout>, files: &dyn Files) -> Option<Workspace> {
         let all = files.below(&FilePath::root());
         if !all.iter().any(|path| is_code(path)) {
             return None;
@@ -88,7 +89,7 @@ impl Workspace {
             all.filter(|it| !is_schema(it)).collect()
         };
         let inputs = (0..layout.sets.len()).map(inputs_of).collect();
-        Some(Workspace { index, assets, members, inputs, reflects, overriding, is_wide })
+        Some(Workspace { layout: layout.clone(), index, assets, members, inputs, reflects, overriding, is_wide })
     }
 }
 
@@ -177,7 +178,7 @@ impl Resolver for JvmResolver {
         let described =
             described.map(|it| &workspace.index.sources[it].path).filter(|it| it.name() == "package-info.java");
         links.extend(described.filter(|it| *it != path).map(|to| link(to, Via::Import)));
-        if self.layout.sets[set].is_some_and(|set| set.is_test) {
+        if self.layout.is_test(set) {
             links.extend(self.surroundings(&workspace, file));
         }
         links.sort();

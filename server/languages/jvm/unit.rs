@@ -1,22 +1,28 @@
 //! One Maven reactor or Gradle build as a unit.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::analysis::classes;
 use super::layout::{Build, Layout, Place, Tool};
+use super::run::JvmRunner;
+use super::toolchain::{Toolchain, locate_java, locate_tool};
 use crate::graph::Files;
 use crate::languages::types::qualify;
 use crate::languages::{Check, Host, Linter, Runner, SourceFile, Unit};
-use crate::model::{Config, Context, FilePath, Pattern, Result, TestId, UnitId, glob};
-use crate::syntax::Role;
+use crate::model::{Config, Context, FilePath, Pattern, Result, Stamped, TestId, UnitId, glob};
+use crate::syntax::{Facts, Role};
 
 /// A build below a folder with one of these names is not the project's own code.
 const ASIDE: &str =
     "testdata vendor third_party example examples samples docs fixtures resources it target build android";
+
+type Found = (Arc<Context>, Arc<Stamped<Toolchain>>);
 
 pub struct JvmUnit {
     id: UnitId,
@@ -26,6 +32,8 @@ pub struct JvmUnit {
     config: Arc<Config>,
     /// For each set of tests, Surefire's includes and excludes.
     patterns: FxHashMap<usize, [Vec<Pattern>; 2]>,
+    /// That of the last client.
+    toolchain: Mutex<Option<Found>>,
 }
 
 impl JvmUnit {
@@ -36,7 +44,7 @@ impl JvmUnit {
         let patterns = layout.sets_of(build).filter_map(|set| Some((set, &layout.project(set)?.surefire)));
         let patterns =
             patterns.map(|(set, it)| (set, [class_globs(&it.includes), class_globs(&it.excludes)])).collect();
-        JvmUnit { id, host, layout, build, config, patterns }
+        JvmUnit { id, host, layout, build, config, patterns, toolchain: Mutex::default() }
     }
 
     fn build(&self) -> &Build {
@@ -135,7 +143,7 @@ impl Unit for JvmUnit {
 
     fn command(&self, tests: &[TestId], files: &dyn Files) -> Vec<String> {
         let chosen: BTreeSet<&FilePath> = tests.iter().map(|test| &test.file).collect();
-        let mut by_project: std::collections::BTreeMap<usize, Vec<String>> = Default::default();
+        let mut by_project: BTreeMap<usize, Vec<String>> = Default::default();
         for (set, file) in chosen.into_iter().filter_map(|file| Some((self.test_number(file)?, file))) {
             by_project.entry(set).or_default().extend(class_names(file, files));
         }
@@ -179,20 +187,28 @@ impl Unit for JvmUnit {
             && (!self.on_request() || path.is_within(&self.id.folder))
     }
 
-    async fn runner(&self, _context: &Arc<Context>) -> Result<Arc<dyn Runner>> {
-        let message = format!(
-            "tctx cannot run the tests in {} yet. Use `tctx affected`",
-            self.host.root.absolute(&self.id.folder).display()
-        );
-        Err(crate::model::Error::new(crate::model::ErrorCode::MissingRunner, message))
+    async fn runner(&self, context: &Arc<Context>) -> Result<Arc<dyn Runner>> {
+        let mut known = self.toolchain.lock();
+        let toolchain = match known.as_ref().filter(|(own, it)| own.variables == context.variables && it.holds()) {
+            Some((_, toolchain)) => toolchain.clone(),
+            None => Arc::new(Toolchain::find(&self.host.root, self.build(), &self.config.jvm, context)?),
+        };
+        *known = Some((context.clone(), toolchain.clone()));
+        let (host, unit, config) = (self.host.clone(), self.id.clone(), self.config.clone());
+        Ok(Arc::new(JvmRunner { host, unit, context: context.clone(), config, toolchain }))
     }
 
     async fn linters(&self, _context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {
         Vec::new()
     }
 
-    async fn doctor(&self, _context: &Arc<Context>, _trusted: bool) -> Vec<Check> {
-        Vec::new()
+    async fn doctor(&self, context: &Arc<Context>, _trusted: bool) -> Vec<Check> {
+        let check = |name, found: Result<PathBuf>| {
+            let advice = found.as_ref().err().map(|error| error.message.clone());
+            Check { name, ok: found.is_ok(), found: found.ok().map(|it| it.display().to_string()), advice }
+        };
+        let tool = locate_tool(&self.host.root, self.build(), &self.config.jvm, context);
+        vec![check(self.build().tool.programs().1, tool), check("java", locate_java(context))]
     }
 }
 
@@ -203,7 +219,7 @@ pub fn definition_of(test: &str) -> &str {
 }
 
 /// The scope that defines a test, with true; or the class that inherits it, with false.
-pub fn scope_of(facts: &crate::syntax::Facts, test: &str) -> Option<(usize, bool)> {
+pub fn scope_of(facts: &Facts, test: &str) -> Option<(usize, bool)> {
     let definition = definition_of(test);
     let find = |name: &str, role| facts.scopes.iter().position(|it| it.role == role && it.name == name);
     let mut classes = [definition].into_iter().chain(definition.rmatch_indices('.').map(|(at, _)| &definition[..at]));

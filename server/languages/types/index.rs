@@ -16,6 +16,7 @@ pub struct Index {
     sees: Vec<Vec<usize>>,
     /// By simple name and then by namespace.
     declared: FxHashMap<String, FxHashMap<String, Vec<usize>>>,
+    namespaces: FxHashSet<String>,
     uses: Vec<Uses>,
     /// The files whose types extend one of this file's directly.
     subtypes: Vec<Vec<usize>>,
@@ -51,8 +52,9 @@ impl Index {
                 declared.entry(name.into()).or_default().entry(namespace.into()).or_default().push(file);
             }
         }
+        let namespaces = declared.values().flat_map(FxHashMap::keys).cloned().collect();
         let (uses, subtypes, forwards, backwards) = Default::default();
-        let mut index = Index { sources, numbers, sees, declared, uses, subtypes, forwards, backwards };
+        let mut index = Index { sources, numbers, sees, declared, namespaces, uses, subtypes, forwards, backwards };
         let count = index.sources.len();
         index.uses = (0..count).into_par_iter().map(|file| View::new(&index, file).uses(file)).collect();
 
@@ -88,6 +90,10 @@ impl Index {
             [name, ANY_NAME].into_iter().filter_map(move |name| self.declared.get(name)?.get(namespace)).flatten()
         });
         files.copied().filter(|&file| self.sees(module, self.sources[file].module)).collect()
+    }
+
+    pub fn has_namespace(&self, namespace: &str) -> bool {
+        self.namespaces.contains(namespace)
     }
 
     /// The names that several files declare, each with those files.

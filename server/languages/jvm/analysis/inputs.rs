@@ -27,13 +27,15 @@ const LOADERS: &str = "forName loadClass findClass findSystemClass defineClass U
 const OPENERS: &str = "File Path Path.of Paths.get FileInputStream FileReader RandomAccessFile ZipFile JarFile \
     getResource getResourceAsStream getSystemResource getSystemResourceAsStream";
 const SEARCHERS: &str = "getResources getSystemResources getBundle getPath listRoots getRootDirectories openStream";
-const STARTERS: &str = "ProcessBuilder exec loadLibrary Socket SocketChannel HttpClient openConnection DriverManager";
+const STARTERS: &str = "ProcessBuilder exec loadLibrary";
 const POSITIONS: &str = "getStackTrace getAllStackTraces stackTrace stackTraceToString StackWalker StackTraceElement \
     getLineNumber getStackTraceAsString hasStackTraceContaining";
 /// These read no file and reach no service unless the code that calls them shows it.
 const PLAIN: &str = "java kotlin kotlinx.coroutines javax.annotation org.junit junit org.opentest4j org.testng \
-    org.assertj org.hamcrest org.mockito io.mockk io.kotest.matchers com.google.common org.jetbrains.annotations lombok \
+    org.assertj org.hamcrest org.mockito io.mockk io.kotest.matchers com.google.common.base com.google.common.collect com.google.common.truth org.jetbrains.annotations lombok \
     org.slf4j org.jspecify";
+
+const NETWORKED: &str = "java.net java.sql java.rmi java.nio.channels java.util.prefs";
 
 #[derive(Default)]
 pub struct Inputs {
@@ -51,7 +53,7 @@ fn is_within(list: &str, name: &str) -> bool {
 }
 
 pub fn is_plain_library(import: &str) -> bool {
-    is_within(PLAIN, import)
+    is_within(PLAIN, import) && !is_within(NETWORKED, import)
 }
 
 /// What to call a file's `Unknown::Import` under `not_covered`.

@@ -2,6 +2,8 @@
 
 use roxmltree::{Document, Node, ParsingOptions};
 
+use crate::model::Digest;
+
 /// Real poms are far flatter.
 const MAX_DEPTH: usize = 24;
 
@@ -19,6 +21,8 @@ pub struct Coordinates {
     pub artifact: String,
     pub scope: String,
     pub is_test_jar: bool,
+    /// It is a plugin or is used by one, so its code runs during the build.
+    pub is_tool: bool,
 }
 
 impl Pom {
@@ -49,6 +53,7 @@ impl Pom {
                     artifact: child("artifactId"),
                     scope: child("scope"),
                     is_test_jar,
+                    is_tool: path.starts_with("plugin:"),
                 });
             }
             let inner = node.children().filter(|it| it.is_element() && depth < MAX_DEPTH).rev();
@@ -67,6 +72,22 @@ impl Pom {
     pub fn get(&self, path: &str) -> Option<&str> {
         self.values.iter().find(|(own, _)| own == path).map(|(_, text)| &**text)
     }
+}
+
+/// The hash of a pom without its comments and layout.
+pub fn meaning(bytes: &[u8]) -> Option<Digest> {
+    let text = str::from_utf8(bytes).ok()?;
+    let document = Document::parse(text).ok()?;
+    let describe = |node: Node| {
+        let attributes: Vec<_> = node.attributes().map(|it| (it.name(), it.value())).collect();
+        Digest::of_value(&(
+            node.tag_name().name(),
+            node.children().filter(Node::is_element).count(),
+            attributes,
+            text_of(node),
+        ))
+    };
+    Some(Digest::of_value(&document.descendants().filter(Node::is_element).map(describe).collect::<Vec<_>>()))
 }
 
 fn child_text(node: Node, name: &str) -> String {

@@ -107,6 +107,7 @@ impl Poms<'_> {
                 // A property that tctx cannot see may name any module.
                 let all = artifact.contains("${").then(|| (0..lineages.len()).collect());
                 let found = numbers.get(&artifact).cloned().or(all).unwrap_or_default();
+                project.has_processors |= wanted.is_tool && numbers.contains_key(&artifact) && artifact != project.name;
                 let (is_for_tests, takes_tests) = (wanted.scope == "test", wanted.is_test_jar);
                 let others = found.into_iter().filter(|&other| other != own);
                 project.dependencies.extend(others.map(|project| Dependency { project, is_for_tests, takes_tests }));
