@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::bridges::crossings;
 use super::sources::{Tree, links};
 use super::{Link, Via};
 use crate::model::FilePath;
@@ -11,6 +12,22 @@ use crate::syntax::Role;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Node(u32);
 
+/// A link or a crossing. A greater one is less direct.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Hop {
+    pub is_crossing: bool,
+    pub via: Via,
+}
+
+impl Hop {
+    const DIRECT: Hop = Hop { is_crossing: false, via: Via::Import };
+
+    pub(super) fn along<'a>(links: &'a [Link], crossings: &'a [Link]) -> impl Iterator<Item = (&'a Link, Hop)> {
+        let hop = |is_crossing| move |link: &'a Link| (link, Hop { is_crossing, via: link.via });
+        links.iter().map(hop(false)).chain(crossings.iter().map(hop(true)))
+    }
+}
+
 #[derive(PartialEq, Eq)]
 pub(super) struct Adjacency {
     files: Vec<FilePath>,
@@ -18,7 +35,7 @@ pub(super) struct Adjacency {
     first_node: Vec<u32>,
     /// The nodes that depend on node `n` are `dependents[first_dependent[n]..first_dependent[n + 1]]`.
     first_dependent: Vec<u32>,
-    dependents: Vec<(u32, Via)>,
+    dependents: Vec<(u32, Hop)>,
     /// The nodes with `Role::Loading`, sorted.
     loading: Vec<u32>,
 }
@@ -41,11 +58,11 @@ pub(super) fn adjacency(db: &dyn salsa::Database, tree: Tree) -> Adjacency {
     for (file, &source) in &index.sources {
         let own = &nodes[file];
         for (node, scope) in own.clone().zip(&source.facts(db).scopes).skip(1) {
-            if scope.role == Role::Loading { loading.push(node) } else { edges.push((own.start, node, Via::Import)) }
+            if scope.role == Role::Loading { loading.push(node) } else { edges.push((own.start, node, Hop::DIRECT)) }
         }
-        for link in links(db, tree, source) {
+        for (link, hop) in Hop::along(links(db, tree, source), crossings(db, tree, source)) {
             let to = nodes.get(&link.to).and_then(|scopes| scopes.clone().nth(link.to_scope as usize));
-            edges.extend(to.zip(own.clone().nth(link.from as usize)).map(|(to, from)| (to, from, link.via)));
+            edges.extend(to.zip(own.clone().nth(link.from as usize)).map(|(to, from)| (to, from, hop)));
         }
     }
     edges.sort_unstable();
@@ -57,7 +74,7 @@ pub(super) fn adjacency(db: &dyn salsa::Database, tree: Tree) -> Adjacency {
     for node in 0..total as usize {
         first_dependent[node + 1] += first_dependent[node];
     }
-    let dependents = edges.into_iter().map(|(_, from, via)| (from, via)).collect();
+    let dependents = edges.into_iter().map(|(_, from, hop)| (from, hop)).collect();
     Adjacency { files, first_node, first_dependent, dependents, loading }
 }
 
@@ -70,7 +87,7 @@ impl Adjacency {
         &self.files[self.first_node.partition_point(|&first| first <= node) - 1]
     }
 
-    fn dependents(&self, node: u32) -> &[(u32, Via)] {
+    fn dependents(&self, node: u32) -> &[(u32, Hop)] {
         &self.dependents[self.first_dependent[node as usize] as usize..self.first_dependent[node as usize + 1] as usize]
     }
 }
@@ -79,9 +96,9 @@ impl Adjacency {
 enum Step {
     Unreached,
     Start,
-    From(u32, Via),
+    From(u32, Hop),
     /// An index into `Impact::ghosts`.
-    FromGhost(u32, Via),
+    FromGhost(u32, Hop),
 }
 
 pub struct Impact<'db> {
@@ -98,16 +115,20 @@ impl<'db> Impact<'db> {
         Impact { adjacency, steps, reached: Vec::new(), ghosts: Vec::new() }
     }
 
-    pub(super) fn walk(adjacency: &'db Adjacency, changed: &[FilePath], ghost_links: Vec<(FilePath, Link)>) -> Self {
+    pub(super) fn walk(
+        adjacency: &'db Adjacency,
+        changed: &[FilePath],
+        ghost_links: Vec<(FilePath, Link, Hop)>,
+    ) -> Self {
         let mut impact = Impact::new(adjacency);
         let nodes = changed.iter().flat_map(|file| adjacency.nodes(file));
         for node in nodes.filter(|node| adjacency.loading.binary_search(node).is_err()) {
             impact.reach(node, Step::Start);
         }
         let edited = impact.reached.len();
-        for (file, link) in ghost_links {
+        for (file, link, hop) in ghost_links {
             if let Some(node) = adjacency.nodes(&file).nth(link.from as usize) {
-                impact.reach(node, Step::FromGhost(impact.ghosts.len() as u32, link.via));
+                impact.reach(node, Step::FromGhost(impact.ghosts.len() as u32, hop));
                 impact.ghosts.push(link.to);
             }
         }
@@ -133,9 +154,9 @@ impl<'db> Impact<'db> {
     fn spread(mut self, edited: usize) -> Impact<'db> {
         let mut next = 0;
         while let Some(&node) = self.reached.get(next) {
-            for &(dependent, via) in self.adjacency.dependents(node) {
-                if !matches!(via, Via::Data | Via::Embed) || next < edited {
-                    self.reach(dependent, Step::From(node, via));
+            for &(dependent, hop) in self.adjacency.dependents(node) {
+                if !matches!(hop.via, Via::Data | Via::Embed) || next < edited {
+                    self.reach(dependent, Step::From(node, hop));
                 }
             }
             next += 1;
@@ -157,15 +178,15 @@ impl<'db> Impact<'db> {
     }
 
     /// The files on a shortest way from the change to a node, and the least direct kind of link on it.
-    pub fn chain(&self, Node(mut node): Node) -> (Vec<FilePath>, Via) {
-        let (mut chain, mut weakest) = (Vec::new(), Via::Import);
+    pub fn chain(&self, Node(mut node): Node) -> (Vec<FilePath>, Hop) {
+        let (mut chain, mut weakest) = (Vec::new(), Hop::DIRECT);
         loop {
             chain.push(self.adjacency.file(node).clone());
             match self.steps[node as usize] {
-                Step::From(previous, via) => (node, weakest) = (previous, weakest.max(via)),
-                Step::FromGhost(ghost, via) => {
+                Step::From(previous, hop) => (node, weakest) = (previous, weakest.max(hop)),
+                Step::FromGhost(ghost, hop) => {
                     chain.push(self.ghosts[ghost as usize].clone());
-                    weakest = weakest.max(via);
+                    weakest = weakest.max(hop);
                     break;
                 }
                 Step::Start | Step::Unreached => break,
@@ -176,10 +197,29 @@ impl<'db> Impact<'db> {
         (chain, weakest)
     }
 
+    /// The steps of the shortest ways that cross a bridge, each from a file to the one that it depends on.
+    pub fn bridged_steps(&self) -> Vec<(FilePath, FilePath, Hop)> {
+        let step =
+            |node: u32| if let Step::From(from, hop) = self.steps[node as usize] { Some((from, hop)) } else { None };
+        let mut is_on_way = vec![false; self.steps.len()];
+        for &node in &self.reached {
+            is_on_way[node as usize] =
+                step(node).is_some_and(|(from, hop)| hop.is_crossing || is_on_way[from as usize]);
+        }
+        let mut found = Vec::new();
+        for &node in self.reached.iter().rev() {
+            let Some((from, hop)) = step(node).filter(|_| is_on_way[node as usize]) else { continue };
+            is_on_way[from as usize] = true;
+            found.push((self.adjacency.file(node).clone(), self.adjacency.file(from).clone(), hop));
+        }
+        found.retain(|(from, to, _)| from != to);
+        found
+    }
+
     /// The files that link straight to this one.
-    pub fn direct_dependents(&self, file: &FilePath) -> Vec<(FilePath, Via)> {
+    pub fn direct_dependents(&self, file: &FilePath) -> Vec<(FilePath, Hop)> {
         let edges = self.adjacency.nodes(file).flat_map(|node| self.adjacency.dependents(node));
-        let dependents = edges.map(|&(node, via)| (self.adjacency.file(node).clone(), via));
+        let dependents = edges.map(|&(node, hop)| (self.adjacency.file(node).clone(), hop));
         dependents.filter(|(dependent, _)| dependent != file).collect()
     }
 }

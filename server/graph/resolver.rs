@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use super::Beyond;
 use super::calls::{Calls, Modules, Place};
 use crate::model::FilePath;
 use crate::syntax::Facts;
@@ -54,6 +55,11 @@ pub trait Files {
 
     fn names(&self, _path: &str) -> Option<Arc<Names>> {
         None
+    }
+
+    /// For a runner. A resolver must not ask, since the answer rests on its own.
+    fn beyond(&self, _path: &FilePath) -> Beyond {
+        Beyond::default()
     }
 
     /// What `Resolver::summarise` gives for the resolver of this name.

@@ -1,16 +1,17 @@
 //! Source files as salsa inputs, and the links that their facts resolve to.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Durability, Setter};
 
+use super::bridges::{Bridge, Linked, crossings};
 use super::calls::{self, Calls, Network, Place};
-use super::impact::{self, Impact};
+use super::impact::{self, Hop, Impact};
+use super::lookup::Lookup;
 use super::snapshot::Analysed;
-use super::{Database, Files, Link, Resolver, Snapshot, Summary};
+use super::{Database, Link, Resolver, Snapshot, Summary};
 use crate::model::{Digest, FilePath};
 use crate::syntax::symbols::Names;
 use crate::syntax::{Analysis, Facts, Hashes, Places};
@@ -20,12 +21,12 @@ use crate::syntax::{Analysis, Facts, Hashes, Places};
 pub(super) struct Source {
     pub path: FilePath,
     #[returns(copy)]
-    language: usize,
+    pub language: usize,
     #[returns(copy)]
     content: Digest,
-    hashes: Hashes,
+    pub hashes: Hashes,
     pub facts: Arc<Facts>,
-    names: Arc<Names>,
+    pub names: Arc<Names>,
     places: Places,
 }
 
@@ -33,7 +34,8 @@ pub(super) struct Source {
 pub(super) struct Tree {
     pub index: Index,
     /// By language.
-    resolvers: Vec<Arc<dyn Resolver>>,
+    pub resolvers: Vec<Arc<dyn Resolver>>,
+    pub bridges: Vec<Arc<dyn Bridge>>,
 }
 
 /// The files that are not ignored.
@@ -41,8 +43,8 @@ pub(super) struct Tree {
 pub(super) struct Index {
     pub files: BTreeSet<FilePath>,
     pub sources: FxHashMap<FilePath, Source>,
-    folders: FxHashSet<FilePath>,
-    by_name: FxHashMap<Box<str>, Vec<FilePath>>,
+    pub folders: FxHashSet<FilePath>,
+    pub by_name: FxHashMap<Box<str>, Vec<FilePath>>,
 }
 
 #[salsa::tracked]
@@ -61,7 +63,7 @@ fn calls_in(db: &dyn salsa::Database, tree: Tree, source: Source) -> Arc<Calls> 
 }
 
 #[salsa::tracked(no_eq)]
-fn summary(db: &dyn salsa::Database, tree: Tree, language: usize) -> Option<Summary> {
+pub(super) fn summary(db: &dyn salsa::Database, tree: Tree, language: usize) -> Option<Summary> {
     tree.resolvers(db).get(language)?.summarise(&Lookup::new(db, tree))
 }
 
@@ -85,7 +87,7 @@ pub struct Sources {
 
 impl Sources {
     pub fn new(db: &Database) -> Sources {
-        let tree = Tree::builder(Index::default(), Vec::new()).durability(Durability::MEDIUM).new(db);
+        let tree = Tree::builder(Index::default(), Vec::new(), Vec::new()).durability(Durability::MEDIUM).new(db);
         Sources { tree, analysed: FxHashMap::default(), retired: FxHashMap::default(), revision: 0, renamings: 0 }
     }
 
@@ -134,10 +136,15 @@ impl Sources {
     }
 
     pub fn set_resolvers(&mut self, db: &mut Database, resolvers: Vec<Arc<dyn Resolver>>) {
-        let old = self.tree.resolvers(db);
-        if old.len() != resolvers.len() || old.iter().zip(&resolvers).any(|(old, new)| !Arc::ptr_eq(old, new)) {
+        if !are_same(self.tree.resolvers(db), &resolvers) {
             self.tree.set_resolvers(db).to(resolvers);
             self.revision += 1;
+        }
+    }
+
+    pub fn set_bridges(&mut self, db: &mut Database, bridges: Vec<Arc<dyn Bridge>>) {
+        if !are_same(self.tree.bridges(db), &bridges) {
+            self.tree.set_bridges(db).to(bridges);
         }
     }
 
@@ -178,6 +185,12 @@ impl Sources {
         self.analysed.get(path).map_or(&[], |&source| links(db, self.tree, source))
     }
 
+    /// The links and the crossings that start in a file.
+    pub fn hops<'db>(&self, db: &'db Database, path: &str) -> impl Iterator<Item = (&'db Link, Hop)> {
+        let crossings = self.analysed.get(path).map_or(&[][..], |&source| crossings(db, self.tree, source));
+        Hop::along(self.links(db, path), crossings)
+    }
+
     /// Goes up whenever a call may have changed.
     pub fn calls_revision(&self) -> u64 {
         self.revision + self.renamings
@@ -209,7 +222,7 @@ impl Sources {
         self.tree.resolvers(db).get(self.analysed.get(path)?.language(db))
     }
 
-    pub fn files<'db>(&self, db: &'db Database) -> impl Files + 'db {
+    pub fn files<'db>(&self, db: &'db Database) -> impl Linked + 'db {
         Lookup::new(db, self.tree)
     }
 
@@ -219,11 +232,13 @@ impl Sources {
         let ghosts: Vec<FilePath> = changed.iter().filter(|path| !index.files.contains(*path)).cloned().collect();
         let mut ghost_links = Vec::new();
         if !ghosts.is_empty() {
-            let summaries = self.tree.resolvers(db).iter().map(|_| OnceCell::new()).collect();
-            let lookup = Lookup { db, tree: self.tree, ghosts: &ghosts, summaries };
+            let lookup = Lookup::with_ghosts(db, self.tree, &ghosts);
+            let providers: Vec<_> = self.tree.bridges(db).iter().filter_map(|it| it.index(&lookup)).collect();
             for (path, &source) in &index.sources {
-                let links = resolve(&lookup, source).into_iter().filter(|link| ghosts.contains(&link.to));
-                ghost_links.extend(links.map(|link| (path.clone(), link)));
+                let crossings = providers.iter().flat_map(|it| it.crossings(&lookup, path, source.facts(db)));
+                let (links, crossings) = (resolve(&lookup, source), crossings.collect::<Vec<_>>());
+                let hops = Hop::along(&links, &crossings).filter(|(link, _)| ghosts.contains(&link.to));
+                ghost_links.extend(hops.map(|(link, hop)| (path.clone(), link.clone(), hop)));
             }
             ghost_links.sort();
         }
@@ -236,58 +251,6 @@ impl Sources {
     }
 }
 
-struct Lookup<'a> {
-    db: &'a dyn salsa::Database,
-    tree: Tree,
-    /// Files to treat as present.
-    ghosts: &'a [FilePath],
-    /// With ghosts, by language: salsa's summaries know nothing of them.
-    summaries: Vec<OnceCell<Option<Summary>>>,
-}
-
-impl Lookup<'_> {
-    fn new(db: &dyn salsa::Database, tree: Tree) -> Lookup<'_> {
-        Lookup { db, tree, ghosts: &[], summaries: Vec::new() }
-    }
-}
-
-impl Files for Lookup<'_> {
-    fn is_file(&self, path: &str) -> bool {
-        let index = self.tree.index(self.db);
-        index.sources.contains_key(path)
-            || index.files.contains(path)
-            || self.ghosts.iter().any(|ghost| **ghost == *path)
-    }
-
-    fn is_folder(&self, path: &str) -> bool {
-        self.tree.index(self.db).folders.contains(path)
-            || self.ghosts.iter().any(|ghost| ghost.strip_prefix(path).is_some_and(|rest| rest.starts_with('/')))
-    }
-
-    fn named(&self, name: &str) -> Vec<FilePath> {
-        let present = self.tree.index(self.db).by_name.get(name).into_iter().flatten();
-        present.chain(self.ghosts.iter().filter(|ghost| ghost.name() == name)).cloned().collect()
-    }
-
-    fn below(&self, folder: &FilePath) -> Vec<FilePath> {
-        let present = self.tree.index(self.db).files.range(folder.descendants());
-        present.chain(self.ghosts.iter().filter(|ghost| ghost.is_within(folder))).cloned().collect()
-    }
-
-    fn facts(&self, path: &str) -> Option<Arc<Facts>> {
-        self.tree.index(self.db).sources.get(path).map(|source| source.facts(self.db).clone())
-    }
-
-    fn names(&self, path: &str) -> Option<Arc<Names>> {
-        self.tree.index(self.db).sources.get(path).map(|source| source.names(self.db).clone())
-    }
-
-    fn summary(&self, resolver: &str) -> Option<Summary> {
-        let mut resolvers = self.tree.resolvers(self.db).iter().enumerate();
-        let (language, resolver) = resolvers.find(|(_, it)| it.name() == resolver)?;
-        match self.summaries.get(language) {
-            Some(own) => own.get_or_init(|| resolver.summarise(self)).clone(),
-            None => summary(self.db, self.tree, language).clone(),
-        }
-    }
+fn are_same<T: ?Sized>(old: &[Arc<T>], new: &[Arc<T>]) -> bool {
+    old.len() == new.len() && old.iter().zip(new).all(|(old, new)| Arc::ptr_eq(old, new))
 }

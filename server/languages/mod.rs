@@ -1,5 +1,6 @@
 //! The languages, each behind the same traits. Nothing above this folder names one.
 
+mod bridges;
 mod filter;
 mod go;
 mod js;
@@ -9,6 +10,7 @@ mod python;
 mod report;
 mod runner;
 mod rust;
+mod schemas;
 mod traces;
 mod types;
 
@@ -31,6 +33,7 @@ pub fn registry(host: &Host) -> Vec<Box<dyn Language>> {
     languages.push(Box::new(go::Go::new(host.clone())));
     languages.extend(js::languages(host));
     languages.extend(jvm::languages(host));
+    languages.extend(schemas::languages());
     languages
 }
 
@@ -45,6 +48,7 @@ pub struct Host {
     pub home: Home,
     /// This process serves more than one request, so helpers that are kept running pay off.
     pub is_daemon: bool,
+    pub bridges: Arc<bridges::Bridges>,
 }
 
 pub trait Language: Send + Sync {
@@ -67,6 +71,11 @@ pub trait Language: Send + Sync {
 
     /// Programs in other languages serve, copy and render its files, as they do any asset.
     fn is_data_to_others(&self) -> bool {
+        false
+    }
+
+    /// Its files describe something and are never run, so all code takes them for data.
+    fn is_document(&self) -> bool {
         false
     }
 

@@ -27,6 +27,7 @@ pub struct Config {
     pub background: BackgroundConfig,
     /// Test files of compiled languages whose system calls are not watched.
     pub untraced: Patterns,
+    pub build: Vec<BuildConfig>,
     pub editor: EditorConfig,
     pub python: PythonConfig,
     pub rust: RustConfig,
@@ -85,6 +86,51 @@ pub struct DeclaredInputs {
     /// These are all the inputs that tctx cannot see, so it need not widen.
     #[serde(default)]
     pub complete: bool,
+}
+
+/// How to make a crate's Python extension or WebAssembly package again.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BuildConfig {
+    #[serde(rename = "crate")]
+    pub package: Place,
+    pub argv: Argv,
+    /// Where it is run, if not in the crate's folder.
+    pub folder: Option<Place>,
+}
+
+/// A program and its arguments.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Argv(Vec<String>);
+
+impl TryFrom<Vec<String>> for Argv {
+    type Error = &'static str;
+
+    fn try_from(words: Vec<String>) -> Result<Argv, Self::Error> {
+        let is_valid = words.first().is_some_and(|it| !it.is_empty()) && !words.iter().any(|it| it.contains('\0'));
+        is_valid.then_some(Argv(words)).ok_or("expected a program and its arguments, such as [\"make\", \"check\"]")
+    }
+}
+
+impl Argv {
+    pub fn words(&self) -> &[String] {
+        &self.0
+    }
+}
+
+/// A path within the root.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Place(pub FilePath);
+
+impl TryFrom<String> for Place {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Place, Self::Error> {
+        let path = FilePath::root().follow(&text).filter(|_| !text.starts_with('/'));
+        path.map(Place).ok_or("expected a path from the root that stays within it")
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

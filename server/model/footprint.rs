@@ -73,7 +73,7 @@ pub enum FileSet {
     /// The files below a folder that are not source, and those that `Language::is_data_to_others`.
     DataBelow(FilePath),
     Glob(String),
-    /// The files below a folder that are in no language at all.
+    /// The files below a folder that are no code in any language.
     AssetsBelow(FilePath),
 }
 

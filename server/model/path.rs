@@ -56,6 +56,15 @@ impl FilePath {
         }
     }
 
+    /// Where a relative path leads from this folder. Nothing if it leaves the root.
+    pub fn follow(&self, path: &str) -> Option<FilePath> {
+        path.split('/').try_fold(self.clone(), |at, name| match name {
+            "" | "." => Some(at),
+            ".." => at.parent(),
+            name => Some(at.join(name)),
+        })
+    }
+
     /// What is left of this path below `folder`; empty for the folder itself.
     pub fn below(&self, folder: &FilePath) -> Option<&str> {
         if folder.is_empty() {

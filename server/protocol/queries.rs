@@ -70,6 +70,7 @@ pub enum Route {
     Import,
     Mock,
     Data,
+    Bridge,
     Rule,
 }
 
@@ -96,6 +97,17 @@ pub struct GraphReport {
     pub dependencies: Vec<Neighbour>,
     pub dependents: Vec<Neighbour>,
     pub variables: Vec<String>,
+    /// The links on the ways from and to the file that lead into another language.
+    #[serde(default)]
+    pub bridged: Vec<Edge>,
+}
+
+/// `from` depends on `to`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Edge {
+    pub from: FilePath,
+    pub to: FilePath,
+    pub via: Route,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -17,6 +17,7 @@ pub(super) fn route(route: Route) -> &'static str {
         Route::Import => "import",
         Route::Mock => "mock",
         Route::Data => "data",
+        Route::Bridge => "bridge",
         Route::Rule => "rule",
     }
 }

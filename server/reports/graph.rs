@@ -1,4 +1,4 @@
-//! A file's neighbours, as text or as a diagram's source.
+//! A file's neighbours and its ways into other languages, as text or as a diagram's source.
 
 use console::style;
 
@@ -17,18 +17,25 @@ pub fn graph(report: &GraphReport, format: GraphFormat) -> Page {
     let mut page = Page::default();
     // An arrow points from a file to what it depends on.
     let outgoing = report.dependencies.iter().map(|other| (&report.file, &other.file, other.via));
-    let edges: Vec<_> =
-        outgoing.chain(report.dependents.iter().map(|other| (&other.file, &report.file, other.via))).collect();
+    let incoming = report.dependents.iter().map(|other| (&other.file, &report.file, other.via));
+    let further = report.bridged.iter().filter(|edge| edge.from != report.file && edge.to != report.file);
+    let edges: Vec<_> = outgoing.chain(incoming).chain(further.clone().map(|it| (&it.from, &it.to, it.via))).collect();
     match format {
         GraphFormat::Text => {
+            let remark =
+                |via| style(if via == Route::Import { String::new() } else { format!(" ({})", route(via)) }).dim();
             page.line(style(inert(&report.file)).bold());
             for (heading, neighbours) in [("depends on", &report.dependencies), ("is used by", &report.dependents)] {
                 page.line(format_args!("  {heading}{}", if neighbours.is_empty() { " no file" } else { "" }));
                 for other in neighbours {
-                    let via =
-                        if other.via == Route::Import { String::new() } else { format!(" ({})", route(other.via)) };
-                    page.line(format_args!("    {}{}", inert(&other.file), style(via).dim()));
+                    page.line(format_args!("    {}{}", inert(&other.file), remark(other.via)));
                 }
+            }
+            for (index, edge) in further.enumerate() {
+                if index == 0 {
+                    page.line("  further along its bridges");
+                }
+                page.line(format_args!("    {} uses {}{}", inert(&edge.from), inert(&edge.to), remark(edge.via)));
             }
             if !report.variables.is_empty() {
                 page.line(format_args!("  reads the variables\n    {}", inert(&report.variables.join(", "))));

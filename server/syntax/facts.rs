@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Section;
 use super::declarations::Declaration;
 use super::items::Item;
+use super::ports::Port;
 use super::symbols::Symbols;
 use crate::model::Digest;
 
@@ -72,6 +73,7 @@ pub struct Facts {
     pub condition: Option<String>,
     /// One for each scope, in a language that needs them.
     pub items: Vec<Item>,
+    pub ports: Vec<Port>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

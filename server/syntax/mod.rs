@@ -6,6 +6,7 @@ mod hash;
 pub mod items;
 mod nodes;
 mod pieces;
+pub mod ports;
 mod query;
 mod sections;
 pub mod symbols;
@@ -32,7 +33,7 @@ pub const MAX_SOURCE_BYTES: usize = 2 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// Raise this when a change to this folder alters the analysis of any source.
-const REVISION: u32 = 6;
+const REVISION: u32 = 7;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -80,6 +81,9 @@ pub trait Grammar: Send + Sync {
     fn facts<'a>(&self, _source: &'a [u8], _root: Node<'a>, _matches: &[Match<'a>]) -> (Facts, Places) {
         unparsed()
     }
+
+    /// Adds `Facts::ports` to the finished analysis of the same source.
+    fn add_ports<'a>(&self, _source: &'a [u8], _root: Node<'a>, _facts: &mut Facts, _places: &mut Places) {}
 
     /// `facts` and `places` are those of the same source.
     fn symbols<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>], of: (&Facts, &Places)) -> Symbols;
@@ -129,6 +133,8 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
     let symbols = |of: (&Facts, &Places)| matched.map(|(root, it)| grammar.symbols(text, root, it, of));
     if let Some(mut analysis) = matches.as_ref().and_then(|matches| grammar.by_tokens(text, matches)) {
         analysis.places.symbols = symbols((&analysis.facts, &analysis.places)).unwrap_or_default();
+        let Analysis { facts, places, .. } = &mut analysis;
+        root.into_iter().for_each(|root| grammar.add_ports(text, root, Arc::make_mut(facts), places));
         return Parsed { analysis, tree };
     }
 
@@ -137,9 +143,10 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
     let exact = root.filter(|_| fidelity == Fidelity::Exact);
     let hashes = exact.and_then(|root| hash::of_tree(grammar, text, root, &cuts.cuts));
     let hashes = hashes.map_or_else(|| hash::of_bytes(source), |it| it.with_residue(&cuts.residue));
-    let (facts, mut places) = matched.map_or_else(unparsed, |(root, it)| grammar.facts(text, root, it));
+    let (mut facts, mut places) = matched.map_or_else(unparsed, |(root, it)| grammar.facts(text, root, it));
     places.sections = cuts.into_sections();
     places.symbols = symbols((&facts, &places)).unwrap_or_default();
+    matched.into_iter().for_each(|(root, _)| grammar.add_ports(text, root, &mut facts, &mut places));
     Parsed { analysis: Analysis { hashes, facts: Arc::new(facts), places }, tree }
 }
 

@@ -69,7 +69,7 @@ impl Workspace {
         let project =
             repository.as_ref().map_or_else(|| root.path().to_owned(), |repository| repository.project(&root));
         let store = Store::open(&home.store(&project)?)?;
-        let (host, wake) = (Host { root, home, is_daemon }, Arc::new(Notify::new()));
+        let (host, wake) = (Host { root, home, is_daemon, bridges: Arc::default() }, Arc::new(Notify::new()));
         let disk = Disk::new(&host, repository.is_some(), wake.clone())?;
         let (progress, indexing) = watch::channel(Indexing::default());
         let state = State::new(host.clone(), disk, store, progress);

@@ -8,6 +8,7 @@ use super::cache::{Binding, FileVerdict, Reasons};
 use super::run::{describe, named_slot, plain_slot};
 use super::state::State;
 use super::targets::{Target, nearest};
+use crate::graph::{Files, Hop};
 use crate::languages::Unit;
 use crate::model::{CONFIG_FILE, Context, Error, ErrorCode, FilePath, Result, Reuse, Status, TestId};
 use crate::process::find_program;
@@ -22,7 +23,7 @@ impl Workspace {
         let (Some(text), None) = (named.next(), named.next()) else { return Err(usage()) };
         self.synced(|state| {
             let Target::File(file) = state.target(context, text)? else { return Err(usage()) };
-            let neighbours = |links: Vec<(FilePath, crate::graph::Via)>| {
+            let neighbours = |links: Vec<(FilePath, Hop)>| {
                 let mut nearest: BTreeMap<FilePath, Route> = BTreeMap::new();
                 for (other, via) in links.into_iter().filter(|(other, _)| *other != file) {
                     nearest
@@ -37,11 +38,15 @@ impl Workspace {
                 Reference::Variable(name) => Some(name.clone()),
                 _ => None,
             });
+            let impact = state.sources.impact(&state.db, std::slice::from_ref(&file));
+            let steps = state.sources.files(&state.db).beyond(&file).ways.into_iter().chain(impact.bridged_steps());
+            let bridged: BTreeSet<Edge> = steps.map(|(from, to, hop)| Edge { from, to, via: hop.into() }).collect();
             Ok(GraphReport {
                 dependencies: neighbours(
-                    state.sources.links(&state.db, &file).iter().map(|link| (link.to.clone(), link.via)).collect(),
+                    state.sources.hops(&state.db, &file).map(|(link, hop)| (link.to.clone(), hop)).collect(),
                 ),
-                dependents: neighbours(state.sources.impact(&state.db, &[]).direct_dependents(&file)),
+                dependents: neighbours(impact.direct_dependents(&file)),
+                bridged: bridged.into_iter().collect(),
                 variables: variables.collect::<BTreeSet<_>>().into_iter().collect(),
                 file: file.clone(),
             })

@@ -110,6 +110,7 @@ impl State {
             manifests.into_iter().for_each(|path| _ = self.disk.node(path));
             self.find_units();
         }
+        self.host.bridges.builds.refresh(&self.sources.files(&self.db), self.sources.revision());
         self.refresh_inputs(&changes.paths);
         self.activity.forget_breakage_in(&changes.paths);
         if !is_first {
@@ -140,7 +141,13 @@ impl State {
 
     /// Whether code in another language would take the file for data.
     pub fn is_data(&self, path: &FilePath) -> bool {
-        self.language_of(path).is_none_or(|language| self.languages[language].is_data_to_others())
+        let is_data = |language: &dyn Language| language.is_document() || language.is_data_to_others();
+        self.language_of(path).is_none_or(|language| is_data(&*self.languages[language]))
+    }
+
+    /// Whether the file is code in no language.
+    pub fn is_asset(&self, path: &FilePath) -> bool {
+        self.language_of(path).is_none_or(|language| self.languages[language].is_document())
     }
 
     /// Brings the facts of the sources among these paths up to date. Returns whether one appeared or vanished.
@@ -213,6 +220,7 @@ impl State {
         };
         let config = self.config.clone().unwrap_or_default();
         self.units = self.languages.iter().flat_map(|language| language.survey(self.disk.files(), &config)).collect();
+        self.sources.set_bridges(&mut self.db, self.host.bridges.survey(&self.host.root, self.disk.files(), &config));
         self.update_resolvers();
     }
 

@@ -67,12 +67,3 @@ pub fn is_setting(name: &str) -> bool {
         || locks.contains(&name)
         || is_tsconfig(name)
 }
-
-/// Where a path leads from a folder. Nothing if it leaves the root.
-pub fn relative(folder: &FilePath, path: &str) -> Option<FilePath> {
-    path.split('/').try_fold(folder.clone(), |at, name| match name {
-        "" | "." => Some(at),
-        ".." => at.parent(),
-        name => Some(at.join(name)),
-    })
-}

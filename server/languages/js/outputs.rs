@@ -11,7 +11,7 @@ const OUTPUT_NAMES: [&str; 7] = ["dist", "build", "lib", "out", "esm", "cjs", "e
 
 /// The folders that a package's build writes to, and the one that it reads.
 fn layout(catalogue: &Catalogue, home: &FilePath) -> Option<(BTreeSet<FilePath>, FilePath)> {
-    let option = |name| names::relative(home, catalogue.compiler_option(home, name)?.as_str()?);
+    let option = |name| home.follow(catalogue.compiler_option(home, name)?.as_str()?);
     let has_files = |folder: &FilePath| catalogue.files.range(folder.descendants()).next().is_some();
     let sources = option("rootDir").into_iter().chain(["src", "source"].map(|it| home.join(it))).find(has_files)?;
     let entries = catalogue.packages.value.get(home)?.entries();

@@ -42,7 +42,7 @@ impl Pattern {
 pub fn glob_in(folder: &FilePath, glob: &str) -> String {
     let start = glob.len() - glob.trim_start_matches(['.', '/']).len();
     let start = glob[..start].rfind('/').map_or(0, |at| at + 1);
-    let folder = names::relative(folder, &glob[..start]).unwrap_or_default();
+    let folder = folder.follow(&glob[..start]).unwrap_or_default();
     format!("/{}", FilePath::from(globset::escape(&folder)).join(&glob[start..]).as_str())
 }
 

@@ -13,7 +13,7 @@ use super::patterns::Pattern;
 use super::runner::JsRunner;
 use super::{MANIFEST, Shared, lint, names, outputs, titles};
 use crate::graph::Files;
-use crate::languages::{Check, Linter, Runner, SourceFile, Unit};
+use crate::languages::{Check, Linter, Runner, SourceFile, Unit, bridges};
 use crate::model::{Config, Context, Error, ErrorCode, FilePath, ListedTest, Result, TestId, UnitId};
 use crate::syntax::Role;
 
@@ -209,7 +209,7 @@ impl Unit for JsUnit {
                 .node_flags
                 .iter()
                 .chain(suite.invocation.arguments.iter().filter(|_| self.kind() != Kind::Node));
-            let named = flags.filter_map(|it| names::relative(&suite.id.folder, it.rsplit('=').next()?));
+            let named = flags.filter_map(|it| suite.id.folder.follow(it.rsplit('=').next()?));
             sources.extend(named.filter(|it| names::is_script(it) && !self.claims(it) && catalogue.files.contains(it)));
             sources.into_iter().collect()
         };
@@ -300,7 +300,7 @@ impl Unit for JsUnit {
 
     async fn runner(&self, context: &Arc<Context>) -> Result<Arc<dyn Runner>> {
         self.installed_runner()?;
-        Ok(Arc::new(JsRunner::new(self.clone(), context.clone()).await?))
+        Ok(bridges::guarded(self.id(), Arc::new(JsRunner::new(self.clone(), context.clone()).await?)))
     }
 
     async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::interpreter::missing;
 use crate::languages::Host;
+use crate::languages::bridges::Product;
 use crate::model::{Context, Digest, FilePath, Result, Signature, Stamped, read_file, text_from_name};
 use crate::process::Command;
 
@@ -52,9 +53,29 @@ pub struct Description {
 #[derive(Default)]
 struct Packages {
     fingerprint: Digest,
+    /// These are no part of `fingerprint`.
+    compiled: Vec<Compiled>,
     versions: BTreeMap<String, String>,
     /// Of each entry that an installer writes.
     signatures: BTreeMap<PathBuf, Option<Signature>>,
+}
+
+/// An installed extension module.
+pub struct Compiled {
+    pub path: PathBuf,
+    /// The package at the top level that holds it.
+    pub package: String,
+    /// Its line in the record of its distribution.
+    record: String,
+    /// Its distribution was installed from a file or folder within the root.
+    is_local: bool,
+}
+
+impl Compiled {
+    pub fn is_build_of(&self, product: &Product) -> bool {
+        let is_in_place = self.is_local || product.names.iter().any(|it| it.split('.').next() == Some(&self.package));
+        is_in_place && self.path.file_name().is_some_and(|name| product.is_built_as(&name.to_string_lossy()))
+    }
 }
 
 #[derive(Default)]
@@ -75,7 +96,7 @@ impl Environments {
 }
 
 impl Environment {
-    async fn inspect(host: &Host, python: &Path, folder: &Path, context: &Context) -> Result<Environment> {
+    pub async fn inspect(host: &Host, python: &Path, folder: &Path, context: &Context) -> Result<Environment> {
         let interpreter = Stamped::derive(|watch| {
             watch(python);
             watch(&python.with_file_name("../pyvenv.cfg"));
@@ -116,8 +137,14 @@ impl Environment {
         self.interpreter.is_untouched() && (self.packages.is_untouched() || same_entries())
     }
 
-    pub fn packages(&self) -> Digest {
-        self.packages.value.fingerprint
+    /// Without the builds of these products, which count by what they were built from.
+    pub fn packages(&self, products: &[Product]) -> Digest {
+        let others = self.compiled().iter().filter(|it| !products.iter().any(|product| it.is_build_of(product)));
+        Digest::of_value(&(self.packages.value.fingerprint, others.map(|it| &it.record).collect::<Vec<_>>()))
+    }
+
+    pub fn compiled(&self) -> &[Compiled] {
+        &self.packages.value.compiled
     }
 
     pub fn version_of(&self, package: &str) -> Option<&str> {
@@ -129,10 +156,13 @@ impl Environment {
         self.version_of(package).is_some() || self.description.path.iter().any(|folder| folder.join(package).is_dir())
     }
 
-    /// The interpreter, with its environment's programs first on `PATH` as if it had been activated.
     pub fn python(&self, folder: &Path, context: &Context) -> Command {
-        let Description { executable, prefix, .. } = &self.description;
-        let mut command = Command::new(executable, folder, context);
+        self.activated(&self.description.executable, folder, context)
+    }
+
+    /// With the environment's programs first on `PATH`, as if it had been activated.
+    pub fn activated(&self, program: &Path, folder: &Path, context: &Context) -> Command {
+        let (mut command, prefix) = (Command::new(program, folder, context), &self.description.prefix);
         let is_virtual = prefix.join("pyvenv.cfg").exists();
         if is_virtual {
             command = command.env("VIRTUAL_ENV", prefix);
@@ -170,7 +200,7 @@ impl Description {
 
 impl Packages {
     fn read(sites: &[PathBuf], watch: &mut dyn FnMut(&Path), abstracted: &dyn Fn(&str) -> String) -> Packages {
-        let mut entries = Vec::new();
+        let (mut entries, mut compiled) = (Vec::new(), Vec::new());
         let (mut versions, mut signatures) = (BTreeMap::new(), BTreeMap::new());
         for site in sites {
             watch(site);
@@ -181,7 +211,18 @@ impl Packages {
                 let content = if let Some(distribution) = distribution {
                     let mut words = distribution.split('-');
                     versions.extend(words.next().map(str::to_lowercase).zip(words.next().map(str::to_owned)));
-                    Digest::of(portable_record(&text(&path.join("RECORD"))))
+                    let record = text(&path.join("RECORD"));
+                    let (modules, rest): (Vec<_>, _) =
+                        portable_record(&record).into_iter().partition(|it| it.contains(".so,"));
+                    let is_local =
+                        !modules.is_empty() && abstracted(&text(&path.join("direct_url.json"))).contains("\0root");
+                    compiled.extend(modules.into_iter().map(|line| Compiled {
+                        path: site.join(line.split(',').next().unwrap_or(line)),
+                        package: line.split(['/', '.']).next().unwrap_or(line).into(),
+                        record: line.into(),
+                        is_local,
+                    }));
+                    Digest::of_value(&rest)
                 } else if name.ends_with(".pth") || name.ends_with(".py") || name.ends_with(".egg-link") {
                     watch(&path);
                     Digest::of(abstracted(&text(&path)))
@@ -195,12 +236,13 @@ impl Packages {
             }
         }
         entries.sort();
-        Packages { fingerprint: Digest::of_value(&entries), versions, signatures }
+        compiled.sort_by(|one, other| one.record.cmp(&other.record));
+        Packages { fingerprint: Digest::of_value(&entries), compiled, versions, signatures }
     }
 }
 
 /// The hashes of a package's files, which tell two builds of one version apart, without those that hold a location.
-fn portable_record(record: &str) -> String {
+fn portable_record(record: &str) -> Vec<&str> {
     let is_local = |file: &str| {
         file.starts_with("../")
             || file.starts_with("__editable__")
@@ -211,5 +253,5 @@ fn portable_record(record: &str) -> String {
     let mut lines: Vec<&str> =
         record.lines().filter(|line| !is_local(line.split(',').next().unwrap_or(line))).collect();
     lines.sort_unstable();
-    lines.join("\n")
+    lines
 }

@@ -13,7 +13,7 @@ use super::projects::{Project, Projects};
 use super::pytest::{self, Keeper, Pytest, SettingsFile, settings};
 use super::ruff::Ruff;
 use crate::graph::Files;
-use crate::languages::{Check, Filters, Linter, Narrowing, Runner, SourceFile, Unit};
+use crate::languages::{Check, Filters, Linter, Narrowing, Runner, SourceFile, Unit, bridges};
 use crate::model::{Config, Context, FilePath, Result, Stamped, TestId, UnitId};
 
 pub struct PythonUnit {
@@ -191,7 +191,7 @@ impl Unit for PythonUnit {
         let settings_file = known.take().filter(|file| file.holds());
         let settings_file = known.insert(settings_file.unwrap_or_else(|| Arc::new(SettingsFile::find(&self.folder))));
         let nested = self.projects.all().iter().map(|project| &project.folder);
-        Ok(Arc::new(Pytest {
+        let pytest = Pytest {
             host: self.shared.host.clone(),
             folder: self.folder.clone(),
             nested: nested
@@ -203,7 +203,8 @@ impl Unit for PythonUnit {
             context: context.clone(),
             keeper: self.keeper(),
             environment,
-        }))
+        };
+        Ok(bridges::guarded(&self.id, Arc::new(pytest)))
     }
 
     async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {

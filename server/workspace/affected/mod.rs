@@ -12,7 +12,7 @@ use super::cache::{Binding, FileVerdict, TestVerdict};
 use super::run::plain_slot;
 use super::state::State;
 use super::symbols::SymbolReach;
-use crate::graph::{Impact, Via};
+use crate::graph::{Hop, Impact, Via};
 use crate::languages::Unit;
 use crate::model::{BlindSpot, CONFIG_FILE, Context, Effect, FilePath, Result, TestId};
 use crate::protocol::{AffectedReport, AffectedRequest, AffectedTest, Route};
@@ -191,11 +191,10 @@ impl State {
             }
             self.sources.impact_of_scopes(&self.db, &scopes)
         };
-        let data =
-            changed.iter().find(|path| self.language_of(path).is_none() && impact.direct_dependents(path).is_empty());
-        let program = changed.iter().find(|path| self.language_of(path).is_some() && !is_test_file(path));
+        let data = changed.iter().find(|path| self.is_asset(path) && impact.direct_dependents(path).is_empty());
+        let program = changed.iter().find(|path| !self.is_asset(path) && !is_test_file(path));
         let reads = data.map(|cause| (cause.clone(), scopes_with(Unknown::Read, &|_| true))).or_else(|| {
-            let cause = changed.iter().find(|path| self.is_data(path) && self.language_of(path).is_some())?;
+            let cause = changed.iter().find(|path| self.is_data(path) && !self.is_asset(path))?;
             Some((cause.clone(), scopes_with(Unknown::Read, &|file| !self.is_data(file))))
         });
         let unparsed = changed.first().map(|cause| (cause.clone(), scopes_with(Unknown::Unparsed, &|_| true)));
@@ -258,9 +257,10 @@ fn way(impact: &Impact, file: &FilePath, scope: Option<usize>) -> Option<Way> {
     Some((chain, via.into()))
 }
 
-impl From<Via> for Route {
-    fn from(via: Via) -> Route {
-        match via {
+impl From<Hop> for Route {
+    fn from(hop: Hop) -> Route {
+        match hop.via {
+            _ if hop.is_crossing => Route::Bridge,
             Via::Import | Via::Guess => Route::Import,
             Via::Mock => Route::Mock,
             Via::Data | Via::Embed => Route::Data,

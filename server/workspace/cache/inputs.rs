@@ -282,7 +282,7 @@ impl State {
         match set {
             FileSet::Below(folder) => path.is_within(folder),
             FileSet::DataBelow(folder) => path.is_within(folder) && self.is_data(path),
-            FileSet::AssetsBelow(folder) => path.is_within(folder) && self.language_of(path).is_none(),
+            FileSet::AssetsBelow(folder) => path.is_within(folder) && self.is_asset(path),
             FileSet::Glob(text) => {
                 let pattern = self.inputs.patterns.entry(text.clone()).or_insert_with(|| glob(text).ok());
                 pattern.as_ref().is_some_and(|pattern| pattern.matches(path))

@@ -27,6 +27,7 @@ macro_rules! shop {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Tool {
+    Axios,
     /// A virtual environment without pytest.
     Bare,
     Biome,
@@ -43,6 +44,7 @@ pub enum Tool {
     Jest30,
     /// A local repository with what `tests/projects/maven-tools` uses.
     Maven,
+    Maturin,
     Neovim,
     /// A later Node than the oldest that tctx supports.
     NewNode,
@@ -51,6 +53,8 @@ pub enum Tool {
     Pnpm,
     Poetry,
     Postgres,
+    /// The sources of PyO3 and of what it needs.
+    Pyo3,
     /// On the oldest Python that tctx supports.
     Pytest7,
     Pytest8,
@@ -93,6 +97,9 @@ impl Tool {
 
     fn folder(self) -> PathBuf {
         repository("target/tools").join(match self {
+            Tool::Axios => "axios",
+            Tool::Maturin => "maturin",
+            Tool::Pyo3 => "pyo3",
             Tool::Bare => "bare",
             Tool::Biome => "biome",
             Tool::Eslint => "eslint",

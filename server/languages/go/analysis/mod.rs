@@ -18,6 +18,7 @@ pub use self::inputs::VariableRead;
 pub use self::symbols::OWN_PACKAGE;
 
 use self::file::File;
+use crate::languages::bridges;
 use crate::syntax::symbols::Symbols;
 use crate::syntax::{
     Cache, Capture, Cuts, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span,
@@ -77,6 +78,11 @@ impl Grammar for GoGrammar {
 
     fn symbols<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>], of: (&Facts, &Places)) -> Symbols {
         symbols::of(&File::new(source, root, matches), of.1)
+    }
+
+    fn add_ports(&self, source: &[u8], root: Node, facts: &mut Facts, _places: &mut Places) {
+        facts.ports = bridges::routes::go::ports(source, root);
+        facts.ports.extend(bridges::origin(source));
     }
 
     fn facts<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>]) -> (Facts, Places) {

@@ -28,7 +28,7 @@ use super::packages::{Loader, Packages};
 use super::toolchain::Toolchain;
 use super::variables::Readers;
 use crate::graph::Files;
-use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner};
+use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner, bridges};
 use crate::model::{
     Config, Context, Digest, Error, FilePath, FileSet, InputKey, Observation, Result, RunEvent, Scope, UnitId,
 };
@@ -61,8 +61,8 @@ impl Runner for GoTest {
         RUNTIME_VARIABLES.split_whitespace().map(|name| InputKey::Variable(name.into())).chain(everything).collect()
     }
 
-    fn surroundings(&self, file: &FilePath, _files: &dyn Files) -> Vec<Observation> {
-        vec![Observation::Uses(Scope::Module(file.clone()))]
+    fn surroundings(&self, file: &FilePath, files: &dyn Files) -> Vec<Observation> {
+        bridges::beyond(file, files).chain([Observation::Uses(Scope::Module(file.clone()))]).collect()
     }
 
     fn is_untouched(&self) -> bool {

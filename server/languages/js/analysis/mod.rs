@@ -24,6 +24,7 @@ use tree_sitter::{Language, Node};
 pub use self::values::{HERE, HOLE};
 
 use self::values::File;
+use crate::languages::bridges;
 use crate::syntax::symbols::Symbols;
 use crate::syntax::{
     Analysis, Cache, Cuts, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span,
@@ -118,6 +119,11 @@ impl Grammar for Dialect {
 
     fn symbols<'a>(&self, source: &'a [u8], root: Node<'a>, _matches: &[Match<'a>], of: (&Facts, &Places)) -> Symbols {
         symbols::of(&File::new(source, root), of.0, of.1)
+    }
+
+    fn add_ports(&self, source: &[u8], root: Node, facts: &mut Facts, places: &mut Places) {
+        bridges::routes::script::add_ports(source, root, facts, places);
+        facts.ports.extend(bridges::origin(source));
     }
 
     fn facts<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>]) -> (Facts, Places) {

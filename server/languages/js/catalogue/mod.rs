@@ -151,7 +151,7 @@ impl Catalogue {
             self.parsed.insert(file.clone(), (content, settings.clone()));
 
             let folder = file.parent().unwrap_or_default();
-            let imported = settings.imports.iter().filter_map(|it| self.script_at(&names::relative(&folder, it)?));
+            let imported = settings.imports.iter().filter_map(|it| self.script_at(&folder.follow(it)?));
             pending.extend(imported.filter(|it| names::is_script(it) && found.iter().all(|old| old.file != *it)));
             found.push(Configuration { kind, entry: entry.clone(), file, settings });
         }
@@ -173,8 +173,8 @@ impl Configuration {
 
     fn path_from(&self, folder: &FilePath, text: &str) -> Option<FilePath> {
         match text.strip_prefix(HERE) {
-            Some(rest) => names::relative(&self.file.parent()?, rest),
-            None => names::relative(folder, text),
+            Some(rest) => self.file.parent()?.follow(rest),
+            None => folder.follow(text),
         }
     }
 }

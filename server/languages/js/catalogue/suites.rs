@@ -118,7 +118,7 @@ fn checks_types(root: &Root, catalogue: &Catalogue, folder: &FilePath) -> bool {
 }
 
 fn patterns(catalogue: &Catalogue, folder: &FilePath, invocation: &Invocation) -> (Vec<String>, Vec<String>) {
-    let start = names::relative(folder, &invocation.folder).unwrap_or_default();
+    let start = folder.follow(&invocation.folder).unwrap_or_default();
     let globs = |globs: &[&str]| globs.iter().map(|glob| glob_in(&start, glob)).collect::<Vec<_>>();
     let defaults = match invocation.kind {
         Kind::Vitest => globs(&[VITEST_GLOB]),
@@ -167,7 +167,7 @@ fn node_patterns(catalogue: &Catalogue, start: &FilePath, invocation: &Invocatio
         if argument.contains(['*', '{']) {
             return vec![glob_in(start, argument)];
         }
-        let path = names::relative(start, argument).unwrap_or_default();
+        let path = start.follow(argument).unwrap_or_default();
         match () {
             () if names::is_script(argument) => vec![format!("/{}", globset::escape(&path))],
             () if path.name() == "test" => vec![glob_in(&path, "**/*.?(c|m)[jt]s")],

@@ -32,9 +32,9 @@ pub fn read_all(root: &Root, catalogue: &Catalogue) -> BTreeMap<FilePath, Tsconf
                     .folders_by_name
                     .iter()
                     .find(|(name, _)| FilePath::from(text).is_within(&name.as_str().into()))?;
-                names::relative(at, &text[name.len()..])
+                at.follow(&text[name.len()..])
             };
-            let path = if is_path || text.starts_with('.') { names::relative(&folder, text) } else { in_package() }?;
+            let path = if is_path || text.starts_with('.') { folder.follow(text) } else { in_package() }?;
             let spellings = [format!("{path}.json").into(), path.join("tsconfig.json"), path];
             spellings.into_iter().rfind(|it| root.absolute(it).is_file())
         };

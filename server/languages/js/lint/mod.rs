@@ -80,7 +80,7 @@ impl Settings {
                 // Anything in quotes may name a file to extend, or a package of the workspace with shared rules.
                 let quoted = own.split(['"', '\'']).filter(|_| path.name() != MANIFEST);
                 for name in imports.iter().map(String::as_str).chain(quoted) {
-                    let relative = name.contains('.').then(|| catalogue.script_at(&names::relative(&folder, name)?));
+                    let relative = name.contains('.').then(|| catalogue.script_at(&folder.follow(name)?));
                     let shared = FilePath::from(name)
                         .ancestors()
                         .chain([name.into()])

@@ -24,6 +24,7 @@ use super::names;
 use super::patterns::{Pattern, glob_in};
 use crate::graph::calls::Modules;
 use crate::graph::{Files, Link, Resolver, Summary, Via};
+use crate::languages::bridges::routes::script::scopes_of_export;
 use crate::model::FilePath;
 use crate::syntax::{Anchor, Facts, Location, Reference};
 
@@ -151,6 +152,10 @@ impl<'a> Linker<'a> {
             self.add(0, path, 0, via);
             for (origin, name) in self.origins(path, name) {
                 self.add(0, &origin, if name == "*" { EXPORTS } else { 0 }, via);
+                let facts = self.files.facts(&origin).filter(|facts| name != "*" && !facts.ports.is_empty());
+                for scope in facts.iter().flat_map(|facts| scopes_of_export(facts, &name)) {
+                    self.add(0, &origin, scope, via);
+                }
             }
         }
         if targets.is_empty() {
@@ -169,6 +174,7 @@ impl<'a> Linker<'a> {
                 self.add(LOADING, &target.path, LOADING, via(target));
             }
         }
+        scopes_of_export(self.facts, "*").for_each(|scope| self.add(EXPORTS, self.path, scope, Via::Import));
         for module in modules(self.facts, EXPORTS) {
             self.targets(self.path, module).iter().for_each(|it| self.add(EXPORTS, &it.path, EXPORTS, via(it)));
         }

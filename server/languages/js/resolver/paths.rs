@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use crate::graph::Files;
 use crate::languages::js::analysis::HERE;
 use crate::languages::js::catalogue::{Catalogue, Configuration};
-use crate::languages::js::{MANIFEST, names, outputs};
+use crate::languages::js::{MANIFEST, outputs};
 use crate::model::FilePath;
 
 #[derive(Clone, Default)]
@@ -207,5 +207,5 @@ fn placed(configuration: &Configuration, text: &str) -> String {
 
 /// A path as `Paths::mapped` gives it, or one that is relative to a folder.
 pub fn locate(folder: &FilePath, path: &str) -> Option<FilePath> {
-    names::relative(&if path.starts_with('/') { FilePath::root() } else { folder.clone() }, path)
+    if path.starts_with('/') { FilePath::root() } else { folder.clone() }.follow(path)
 }

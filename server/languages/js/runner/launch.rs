@@ -7,10 +7,10 @@ use regex::{Captures, Regex};
 
 use super::{JsRunner, probe};
 use crate::languages::Unit;
+use crate::languages::js::MANIFEST;
 use crate::languages::js::catalogue::{Invocation, Kind};
 use crate::languages::js::installed::{PLUG_AND_PLAY, find_above};
 use crate::languages::js::patterns::{Pattern, glob_in};
-use crate::languages::js::{MANIFEST, names};
 use crate::model::{FilePath, Result, name_from_text};
 use crate::process::Command;
 
@@ -35,7 +35,7 @@ fn name_in<'a>(found: &Captures<'a>) -> &'a str {
 
 impl JsRunner {
     pub(super) fn working_folder(&self) -> FilePath {
-        names::relative(&self.unit.id().folder, &self.unit.suite().invocation.folder).unwrap_or_default()
+        self.unit.id().folder.follow(&self.unit.suite().invocation.folder).unwrap_or_default()
     }
 
     pub(super) fn command(&self) -> Result<Command> {

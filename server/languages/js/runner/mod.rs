@@ -5,6 +5,7 @@ mod compiled;
 mod driver;
 mod idle;
 mod launch;
+mod loader;
 mod observations;
 mod probe;
 mod session;
@@ -27,7 +28,7 @@ use super::installed::{Node, Packages};
 use super::unit::JsUnit;
 use super::{MANIFEST, names};
 use crate::graph::Files;
-use crate::languages::{Ending, Events, Job, Runner, Unit};
+use crate::languages::{Ending, Events, Job, Runner, Unit, bridges};
 use crate::model::{Context, Digest, FilePath, FileSet, InputKey, Observation, Result, Stamped, text_from_name};
 
 /// Read by Node or by a runner for itself. Those that only change a display are left out.
@@ -154,8 +155,7 @@ impl Runner for JsRunner {
         let variables = STEERING_VARIABLES.split_whitespace().map(String::from).chain(invocation.named_variables());
         // What is read before the probe starts, as in `--env-file=.env.test`.
         let named = invocation.wrapper.iter().chain(invocation.node_flags.iter().filter(|it| it.contains("-file")));
-        let named =
-            named.filter_map(|word| names::relative(&start, word.rsplit('=').next().filter(|it| it.contains('.'))?));
+        let named = named.filter_map(|word| start.follow(word.rsplit('=').next().filter(|it| it.contains('.'))?));
         let wrapped = (!invocation.wrapper.is_empty()).then(|| FileSet::Glob(start.join(".env*").to_string()));
         variables
             .map(InputKey::Variable)
@@ -164,10 +164,10 @@ impl Runner for JsRunner {
             .collect()
     }
 
-    fn surroundings(&self, file: &FilePath, _files: &dyn Files) -> Vec<Observation> {
+    fn surroundings(&self, file: &FilePath, files: &dyn Files) -> Vec<Observation> {
         let entries =
             |folder| InputKey::Entries { folder, glob: PROJECT_FILES.into(), except: Some("*.timestamp-*".into()) };
-        file.ancestors().map(entries).map(Observation::Input).collect()
+        file.ancestors().map(entries).map(Observation::Input).chain(bridges::beyond(file, files)).collect()
     }
 
     fn is_untouched(&self) -> bool {

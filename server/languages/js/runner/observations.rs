@@ -158,6 +158,10 @@ impl<'a> Observations<'a> {
                 Fact::Loaded | Fact::Ran => {
                     let module = self.module(subject, &path);
                     self.note(scope, Observation::Uses(module));
+                    // A loader gets its text, comments and all, whatever language tctx knows it to be in.
+                    if !names::is_source(&path) && !names::is_among(ASSETS, names::ending(&path)) {
+                        self.note(scope, Observation::Input(InputKey::Bytes(path.clone())));
+                    }
                     let is_checked = unit.suite().checks_types && names::is_typescript(&path);
                     let is_whole = *fact == Fact::Ran || takes_whole || is_checked || !names::is_script(&path);
                     if let Scope::Listing(_) = scope {

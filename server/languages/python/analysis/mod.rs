@@ -28,6 +28,7 @@ pub use symbols::OWN_MODULE;
 
 use self::findings::Findings;
 use self::module::Module;
+use crate::languages::bridges;
 use crate::syntax::symbols::Symbols;
 use crate::syntax::{Cache, Capture, Cuts, Facts, Fidelity, Grammar, Layout, Match, Places, Shape};
 
@@ -97,6 +98,11 @@ impl Grammar for PythonGrammar {
             ..Facts::default()
         };
         (facts, places)
+    }
+
+    fn add_ports(&self, source: &[u8], root: Node, facts: &mut Facts, _places: &mut Places) {
+        facts.ports = bridges::routes::python::ports(source, root);
+        facts.ports.extend(bridges::origin(source));
     }
 
     fn symbols<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>], of: (&Facts, &Places)) -> Symbols {

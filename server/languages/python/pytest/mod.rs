@@ -1,6 +1,7 @@
 //! pytest: its settings, its filters, and running it under the probe in `tctx_probe/`.
 
 pub mod keeper;
+mod loader;
 mod parent;
 mod runner;
 mod session;

@@ -21,7 +21,7 @@ use super::wire::line_of;
 use super::{Keeper, SettingsFile, wire};
 use crate::graph::Files;
 use crate::languages::python::environment::Environment;
-use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner};
+use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner, bridges};
 use crate::model::{Context, Digest, Error, FilePath, InputKey, Observation, Result, Scope, Stamped, text_from_name};
 use crate::process::Command;
 
@@ -129,7 +129,7 @@ impl Runner for Pytest {
         let settings = Digest::of_value(&(self.settings_file.value.fingerprint, &self.arguments, &self.nested));
         vec![
             ("the interpreter".into(), Digest::of(&self.environment.description.build)),
-            ("the installed packages".into(), self.environment.packages()),
+            ("the installed packages".into(), self.environment.packages(&self.host.bridges.builds.products())),
             ("pytest's settings".into(), settings),
             ("tctx's probe".into(), *PROBE_HASH),
         ]
@@ -146,7 +146,7 @@ impl Runner for Pytest {
         STEERING_VARIABLES.iter().map(|&name| InputKey::Variable(name.into())).chain(files).collect()
     }
 
-    fn surroundings(&self, file: &FilePath, _: &dyn Files) -> Vec<Observation> {
+    fn surroundings(&self, file: &FilePath, files: &dyn Files) -> Vec<Observation> {
         let (root, path) = (&self.host.root, self.host.root.absolute(file));
         let top = self.settings_file.value.folder.as_deref().unwrap_or(root.path());
         let mut modules = vec![file.clone()];
@@ -155,7 +155,11 @@ impl Runner for Pytest {
             modules.extend(in_reach.then(|| root.key(folder.join("conftest.py"))));
             modules.extend((in_reach || in_root).then(|| root.key(folder.join("__init__.py"))));
         }
-        modules.into_iter().map(|module| Observation::Uses(Scope::Module(module))).collect()
+        modules
+            .into_iter()
+            .map(|module| Observation::Uses(Scope::Module(module)))
+            .chain(bridges::beyond(file, files))
+            .collect()
     }
 
     fn is_untouched(&self) -> bool {
@@ -167,7 +171,11 @@ impl Runner for Pytest {
     }
 
     async fn compiles(&self, files: &[FilePath]) -> Result<Vec<bool>> {
-        self.environment.compiles(&self.host, files, &self.context).await
+        // The others are beyond a bridge.
+        let is_own = |path: &FilePath| path.ends_with(".py");
+        let own: Vec<FilePath> = files.iter().filter(|it| is_own(it)).cloned().collect();
+        let mut answers = self.environment.compiles(&self.host, &own, &self.context).await?.into_iter();
+        Ok(files.iter().map(|path| !is_own(path) || answers.next().unwrap_or(false)).collect())
     }
 
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {
@@ -210,7 +218,8 @@ impl Pytest {
         let files =
             self.inputs().iter().filter_map(InputKey::path).map(|path| self.host.root.read(path)).collect::<Vec<_>>();
         let description = &self.environment.description;
-        Digest::of_value(&(self.tools(), steering, files, description.executable.as_os_str(), &description.sites))
+        let tools = (self.tools(), self.environment.packages(&[]));
+        Digest::of_value(&(tools, steering, files, description.executable.as_os_str(), &description.sites))
     }
 
     /// `None` if the parent turns out to be no stand-in for a cold start.

@@ -24,6 +24,7 @@ use tree_sitter::{Language, Node};
 
 use self::locals::Locals;
 use self::tokens::Tokens;
+use crate::languages::bridges;
 use crate::model::Aspect;
 use crate::syntax::symbols::Symbols;
 use crate::syntax::{Analysis, Cache, Facts, Fidelity, Grammar, Match, Places, Scope};
@@ -64,6 +65,10 @@ impl Grammar for RustGrammar {
 
     fn symbols(&self, _source: &[u8], _root: Node, _matches: &[Match], of: (&Facts, &Places)) -> Symbols {
         symbols::of(of.0, of.1)
+    }
+
+    fn add_ports(&self, source: &[u8], root: Node, facts: &mut Facts, places: &mut Places) {
+        facts.ports = [bridges::rust_ports(source), bridges::routes::axum::ports(source, root, facts, places)].concat();
     }
 
     fn by_tokens(&self, source: &[u8], matches: &[Match]) -> Option<Analysis> {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use toml::{Table, Value};
 
-use super::layout::Described;
+use super::layout::{DependencyKind, Described, TargetKind};
 use crate::model::{FilePath, Root, glob};
 
 pub const MANIFEST: &str = "Cargo.toml";
@@ -46,6 +46,19 @@ pub struct Workspace {
     pub members: Vec<Described>,
 }
 
+/// A package with a library, as the bridges to other languages need it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Library {
+    pub folder: FilePath,
+    pub workspace: FilePath,
+    pub package: String,
+    pub name: String,
+    pub root: FilePath,
+    pub script: Option<FilePath>,
+    /// The folders of the packages within the root that it is built with.
+    pub needs: Vec<FilePath>,
+}
+
 struct Manifest {
     table: Table,
     is_broken: bool,
@@ -64,6 +77,25 @@ pub fn get<'a>(table: &'a Table, keys: &[&str]) -> Option<&'a Value> {
 
 fn texts(value: Option<&Value>) -> impl Iterator<Item = &str> {
     value.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+}
+
+pub fn libraries(root: &Root, files: &BTreeSet<FilePath>) -> Vec<Library> {
+    let library = |workspace: &Workspace, Described { package, folders }: &Described| {
+        let target = |kinds: &[TargetKind]| package.targets.iter().find(|it| kinds.contains(&it.kind));
+        let library = target(&[TargetKind::Library, TargetKind::ProcMacro])?;
+        let needs = package.dependencies.iter().zip(folders).filter(|(it, _)| it.kind != DependencyKind::Development);
+        Some(Library {
+            folder: package.folder.clone(),
+            workspace: workspace.folder.clone(),
+            package: package.name.clone(),
+            name: library.name.clone(),
+            root: library.root.clone(),
+            script: target(&[TargetKind::BuildScript]).map(|it| it.root.clone()),
+            needs: needs.filter_map(|(_, folder)| folder.clone()).collect(),
+        })
+    };
+    let workspaces = discover(root, files);
+    workspaces.iter().flat_map(|it| it.members.iter().filter_map(move |member| library(it, member))).collect()
 }
 
 pub fn discover(root: &Root, files: &BTreeSet<FilePath>) -> Vec<Workspace> {

@@ -1,0 +1,3 @@
+; import public "shop/money.proto";
+(import
+  path: (string) @import)

@@ -1,0 +1,29 @@
+//! The ports of JavaScript and TypeScript, which has both routes and requests.
+
+mod callers;
+mod express;
+mod requests;
+
+use tree_sitter::Node;
+
+pub use self::callers::scopes_of_export;
+
+use super::tree::File;
+use crate::languages::bridges::holds;
+use crate::syntax::{Facts, Places};
+
+/// One of these is in any file that has a port.
+const SIGNS: [&str; 9] = ["fetch", "axios", "express", "Router", "(\"/", "('/", "(`/", ".use(", "}/"];
+
+/// `places.symbols` must be complete.
+pub fn add_ports(source: &[u8], root: Node, facts: &mut Facts, places: &mut Places) {
+    if !SIGNS.iter().any(|sign| holds(source, sign)) {
+        return;
+    }
+    let (file, names) = (File::new(source, root), places.symbols.names.clone());
+    let (routes, clients) = (express::ports(&file, &names), requests::of(&file, &names));
+    let requests = callers::place(clients.requests, facts, places);
+    facts.ports.extend(routes.into_iter().chain(clients.ports).chain(requests));
+    facts.ports.sort();
+    facts.ports.dedup();
+}

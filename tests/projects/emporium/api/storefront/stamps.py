@@ -1,0 +1,4 @@
+async def stamp(request, answer):
+    response = await answer(request)
+    response.headers["x-shop"] = "emporium"
+    return response

@@ -1,0 +1,5 @@
+const router = require("express").Router();
+
+router.put("/:id/items", (request, response) => response.json({ id: request.params.id }));
+
+module.exports = router;

@@ -1,0 +1,5 @@
+const router = require("express").Router();
+
+router.post("/", (_request, response) => response.sendStatus(201));
+
+module.exports = router;

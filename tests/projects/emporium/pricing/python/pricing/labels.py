@@ -1,0 +1,2 @@
+def label(cents):
+    return f"{cents / 100:.2f}"

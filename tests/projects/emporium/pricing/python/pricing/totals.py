@@ -1,0 +1,5 @@
+from ._core import gross
+
+
+def total(prices):
+    return gross(sum(prices))

@@ -1,0 +1,3 @@
+pub async fn list() -> &'static str {
+    "tea"
+}

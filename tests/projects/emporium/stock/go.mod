@@ -1,0 +1,3 @@
+module example.com/emporium/stock
+
+go 1.22

@@ -1,0 +1,9 @@
+package shoppb
+
+import "testing"
+
+func TestLevel(t *testing.T) {
+	if (Level{}).Count != 0 {
+		t.Fail()
+	}
+}

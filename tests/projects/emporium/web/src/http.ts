@@ -1,0 +1,3 @@
+export function send(path: string, method = "GET") {
+  return fetch(`/search${path}`, { method });
+}

@@ -1,0 +1,3 @@
+import { send } from "./http";
+
+export const find = (words: string) => send(`/products/${words}`);
