@@ -22,6 +22,7 @@ pub trait Bridge: Debug + Send + Sync + std::panic::RefUnwindSafe {
 
 pub trait Providers: Send + Sync {
     /// With `Via::Import`, a crossing leads on to all that its end depends on. With `Via::Embed`, it is to that file alone.
+    /// A `Via::Guess` serves `affected`, never a footprint.
     fn crossings(&self, files: &dyn Linked, path: &FilePath, facts: &Facts) -> Vec<Link>;
 }
 
@@ -125,6 +126,7 @@ pub(super) fn beyond<'db>(db: &'db dyn salsa::Database, tree: Tree, file: &FileP
             match link.via {
                 Via::Embed if hop.is_crossing => drop(beyond.sources.insert(link.to.clone())),
                 Via::Data | Via::Embed => beyond.data.extend(has_crossed.then(|| link.to.clone())),
+                Via::Guess if hop.is_crossing => {}
                 // A mock is there so that the test does not go that way.
                 Via::Mock if !has_crossed => {}
                 Via::Import | Via::Mock | Via::Guess => {

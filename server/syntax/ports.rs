@@ -24,6 +24,8 @@ pub enum Port {
     WebAssembly,
     /// A schema, with what code that is generated from it is called.
     Schema(Schema),
+    /// It is a document that imports others.
+    Document,
     /// It says that it was generated from the schema at this path.
     Generated(String),
 }
@@ -44,6 +46,7 @@ pub enum Topic {
     Clients,
     Builds,
     Schemas,
+    Documents,
 }
 
 impl Port {
@@ -54,6 +57,7 @@ impl Port {
             Port::Request { .. } | Port::Client { .. } => Some(Topic::Clients),
             Port::Extension(_) | Port::WebAssembly => Some(Topic::Builds),
             Port::Schema(_) => Some(Topic::Schemas),
+            Port::Document => Some(Topic::Documents),
             Port::Generated(_) => None,
         }
     }

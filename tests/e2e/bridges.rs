@@ -179,6 +179,9 @@ fn a_document_reaches_the_code_that_loads_it() {
     ]);
     check(
         &project,
-        &[("web/src/part.gql", "imported macro test_schema tools"), ("web/src/schema.graphqls", "test_schema tools")],
+        &[
+            ("web/src/part.gql", "imported ~macro ~test_schema ~tools"),
+            ("web/src/schema.graphqls", "test_schema tools"),
+        ],
     );
 }

@@ -1,6 +1,7 @@
 //! The ways in which code in one language reaches code in another.
 
 mod builds;
+mod documents;
 mod generated;
 pub mod routes;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 pub use self::builds::{Builds, Kind as ProductKind, Loader, Product, guarded, rust_ports};
 pub use self::generated::origin;
 
+use self::documents::Documents;
 use self::generated::Generated;
 use self::routes::Routes;
 use crate::graph::{Bridge, Files, Link, Via};
@@ -20,12 +22,12 @@ use crate::syntax::{Facts, Reference};
 pub struct Bridges {
     pub builds: Builds,
     /// Those that no manifest or setting bears on.
-    fixed: [Arc<dyn Bridge>; 2],
+    fixed: [Arc<dyn Bridge>; 3],
 }
 
 impl Default for Bridges {
     fn default() -> Bridges {
-        Bridges { builds: Builds::default(), fixed: [Arc::new(Routes), Arc::new(Generated)] }
+        Bridges { builds: Builds::default(), fixed: [Arc::new(Routes), Arc::new(Generated), Arc::new(Documents)] }
     }
 }
 

@@ -12,6 +12,7 @@ use self::protobuf::{ProtobufGrammar, ProtobufResolver};
 use super::{Language, Unit};
 use crate::graph::{Link, Resolver, Via};
 use crate::model::{Config, FilePath};
+use crate::syntax::ports::Port;
 use crate::syntax::{Facts, Grammar, Layout, Places, Reference, Scope, Span};
 
 struct Documents {
@@ -72,8 +73,9 @@ impl Layout for FreeForm {
 }
 
 fn importing(modules: impl Iterator<Item = String>) -> (Facts, Places) {
-    let references = modules.map(|module| Reference::Import { module, name: None, alias: None }).collect();
-    let facts = Facts { scopes: vec![Scope { references, ..Scope::default() }], ..Facts::default() };
+    let references: Vec<_> = modules.map(|module| Reference::Import { module, name: None, alias: None }).collect();
+    let ports = Vec::from_iter((!references.is_empty()).then_some(Port::Document));
+    let facts = Facts { scopes: vec![Scope { references, ..Scope::default() }], ports, ..Facts::default() };
     (facts, Places { scopes: vec![Span::default()], ..Places::default() })
 }
 

@@ -64,8 +64,9 @@ impl Grammar for ProtobufGrammar {
                 (_, name, _) => schema.names.extend(name.map(text)),
             }
         }
-        let (facts, places) = importing(imports.into_iter());
-        (Facts { ports: vec![Port::Schema(schema)], ..facts }, places)
+        let (mut facts, places) = importing(imports.into_iter());
+        facts.ports.push(Port::Schema(schema));
+        (facts, places)
     }
 
     fn symbols(&self, _source: &[u8], _root: Node, _matches: &[Match], _of: (&Facts, &Places)) -> Symbols {

@@ -163,7 +163,7 @@ impl Project {
         let (from, to) = (tool.find()?.join("node_modules"), self.path(folder).join("node_modules"));
         std::fs::create_dir_all(to.join(".bin")).unwrap();
         for inner in ["", ".bin"] {
-            for entry in std::fs::read_dir(from.join(inner)).unwrap().map(Result::unwrap) {
+            for entry in std::fs::read_dir(from.join(inner)).into_iter().flatten().map(Result::unwrap) {
                 // Two tools may bring the same package, and each finds its own through the link's real path.
                 let _ = std::os::unix::fs::symlink(entry.path(), to.join(inner).join(entry.file_name()));
             }

@@ -7,7 +7,7 @@ mod ledger;
 mod products;
 mod rebuild;
 mod runner;
-mod uses;
+mod sieve;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};

@@ -280,9 +280,7 @@ fn inputs(origin: &Crate, files: &dyn Linked) -> (BTreeSet<FilePath>, BTreeSet<F
         for path in files.below(&library.folder).into_iter().filter(|it| is_part_of(origin, library, it)) {
             match Side::of(&path) {
                 Side::Rust => pending.push(path),
-                _ if library.script.is_some() && COMPILED.iter().any(|it| path.ends_with(it)) => {
-                    drop(data.insert(path))
-                }
+                _ if library.script.is_some() && COMPILED.iter().any(|it| path.ends_with(it)) => _ = data.insert(path),
                 _ => {}
             }
         }

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::ledger::{Build, has_backdated_source};
-use super::uses::Uses;
+use super::sieve::Sieve;
 use super::{Kind, Product, rebuild};
 use crate::graph::Files;
 use crate::languages::rust::MANIFEST;
@@ -161,7 +161,8 @@ impl Guarded {
     }
 
     /// The build that an observation shows to be in use, and whether it is of that very file.
-    fn used(&self, state: &mut State, observation: &Observation) -> Option<(usize, bool)> {
+    fn used(&self, observation: &Observation) -> Option<(usize, bool)> {
+        let state = &mut *self.state.lock();
         let path = match observation {
             Observation::Input(InputKey::Bytes(path) | InputKey::Source(path, _)) => path,
             Observation::Uses(Scope::Module(path)) | Observation::Ran(path, _) => path,
@@ -183,6 +184,32 @@ impl Guarded {
             Some(state.builds.len() - 1)
         });
         Some((known?, true))
+    }
+
+    /// Returns whether a test has loaded an old build of something that can still be built.
+    fn conclude(&self, mut sieve: Sieve, events: Events<'_>) -> bool {
+        let (state, mut is_retried) = (&mut *self.state.lock(), false);
+        for (index, known) in state.builds.iter().enumerate() {
+            let scopes = sieve.users(index, &known.stand_ins);
+            for scope in &scopes {
+                self.observations(known).for_each(|it| events(RunEvent::Observed(scope.clone(), it)));
+            }
+            let Some(staleness) = known.build.staleness.as_ref().filter(|_| !scopes.is_empty()) else { continue };
+            sieve.void(scopes);
+            if self.products[known.product].origin.build.is_some() && !state.attempts.contains_key(&known.product) {
+                is_retried = true;
+                state.missed.insert(known.product);
+            } else {
+                events(self.complaint(state, known, staleness));
+            }
+        }
+        sieve.finish(events);
+        let unbuilt = state.attempts.iter().filter(|(index, _)| state.builds.iter().all(|it| it.product != **index));
+        for (index, failure) in unbuilt.filter_map(|(index, failure)| Some((index, failure.clone()?))) {
+            let at = self.products[*index].folder().join(MANIFEST);
+            events(RunEvent::Broken { hides: at.clone(), at, failure });
+        }
+        is_retried
     }
 
     fn observations(&self, known: &Known) -> impl Iterator<Item = Observation> + use<> {
@@ -256,75 +283,17 @@ impl Runner for Guarded {
             return Ok(Ending { crashed: true, ..Ending::default() });
         }
 
-        let has_stale = self.state.lock().builds.iter().any(|it| it.build.staleness.is_some());
-        let (mut uses, mut finished, mut used) = (Uses::default(), Vec::new(), BTreeMap::<usize, Vec<Scope>>::new());
-        let mut filter = |event| match event {
-            RunEvent::Observed(scope, observation) => {
-                let state = &mut *self.state.lock();
-                let found = self.used(state, &observation);
-                if let Some((build, _)) = found {
-                    used.entry(build).or_default().push(scope.clone());
-                }
-                if found.is_none_or(|(_, is_itself)| !is_itself) {
-                    uses.note(&scope, &observation);
-                    events(RunEvent::Observed(scope, observation));
-                }
-            }
-            // Whether it counts is known only at the end.
-            RunEvent::Finished(test, outcome) if has_stale => {
-                events(RunEvent::Paused(test.clone()));
-                finished.push((test, Some(outcome)));
-            }
-            RunEvent::Withdrawn(ref test) => {
-                finished.retain(|(other, outcome)| {
-                    other != test || outcome.as_ref().is_some_and(|it| it.failure.is_some())
-                });
-                events(event);
-            }
-            event => {
-                finished.extend(if let RunEvent::Finished(test, _) = &event {
-                    Some((test.clone(), None))
-                } else {
-                    None
-                });
-                events(event);
-            }
+        let mut sieve = Sieve::new(self.state.lock().builds.iter().any(|it| it.build.staleness.is_some()));
+        let mut pass_on = |event| {
+            let used = if let RunEvent::Observed(_, observation) = &event { self.used(observation) } else { None };
+            sieve.take(event, used, events)
         };
-        let mut ending = self.loader().run(job, &mut filter, cancel).await?;
-
-        let mut state = self.state.lock();
-        let (mut void, mut missed) = (BTreeSet::new(), Vec::new());
-        for (index, known) in state.builds.iter().enumerate() {
-            let mut scopes = used.remove(&index).unwrap_or_default();
-            scopes.extend(uses.naming(&known.stand_ins));
-            for scope in scopes.iter().collect::<BTreeSet<_>>() {
-                self.observations(known).for_each(|it| events(RunEvent::Observed(scope.clone(), it)));
-            }
-            let Some(staleness) = known.build.staleness.as_ref().filter(|_| !scopes.is_empty()) else { continue };
-            let users = uses.users(&scopes);
-            void.extend(finished.iter().map(|(test, _)| test.clone()).filter(|test| users.includes(test)));
-            let can_retry =
-                self.products[known.product].origin.build.is_some() && !state.attempts.contains_key(&known.product);
-            if can_retry && !job.fail_fast {
-                missed.push(known.product)
-            } else {
-                events(self.complaint(&state, known, staleness))
-            }
+        let mut ending = self.loader().run(job, &mut pass_on, cancel).await?;
+        let is_retried = self.conclude(sieve, events);
+        if is_retried && job.fail_fast {
+            return self.run(job, events, cancel).await;
         }
-        ending.crashed |= !missed.is_empty();
-        state.missed.extend(missed);
-        for (test, outcome) in finished {
-            match outcome {
-                _ if void.contains(&test) => events(RunEvent::Withdrawn(test)),
-                Some(outcome) => events(RunEvent::Finished(test, outcome)),
-                None => {}
-            }
-        }
-        let unbuilt = state.attempts.iter().filter(|(index, _)| state.builds.iter().all(|it| it.product != **index));
-        for (index, failure) in unbuilt.filter_map(|(index, failure)| Some((index, failure.clone()?))) {
-            let at = self.products[*index].folder().join(MANIFEST);
-            events(RunEvent::Broken { hides: at.clone(), at, failure });
-        }
+        ending.crashed |= is_retried;
         Ok(ending)
     }
 }

@@ -3,6 +3,7 @@
 //! The other files here read one language's routes or requests, and this one joins them up.
 
 pub mod axum;
+mod behind;
 pub mod go;
 mod patterns;
 pub mod python;
@@ -89,7 +90,13 @@ impl Providers for Index {
                 let is_whole = base.is_empty() || url.contains("://") || url.starts_with(HOLE);
                 let url = if is_whole { url.clone() } else { join(base, url) };
                 for index in self.patterns.find(&url, &allows) {
-                    found.extend(self.endpoints[index].links.iter().map(|link| Link { from: *scope, ..link.clone() }));
+                    found.extend(
+                        self.endpoints[index]
+                            .links
+                            .iter()
+                            .flat_map(|it| it.iter())
+                            .map(|link| Link { from: *scope, ..link.clone() }),
+                    );
                 }
             }
         }

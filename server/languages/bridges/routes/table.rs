@@ -1,9 +1,12 @@
 //! Puts each route's whole address together from the routers above it, and finds the code behind it.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::behind::{Behind, Site};
 use super::patterns::join;
-use crate::graph::{Link, Linked, Via};
+use crate::graph::{Link, Linked};
 use crate::languages::bridges::Side;
 use crate::model::FilePath;
 use crate::syntax::ports::{Port, Topic};
@@ -16,13 +19,11 @@ pub struct Endpoint {
     /// Any, if there is none.
     pub methods: Vec<String>,
     /// The crossings of a request for it.
-    pub links: Vec<Link>,
+    pub links: Vec<Arc<[Link]>>,
 }
 
 /// A file, and the router's name there.
 type Router = (FilePath, String);
-/// A file and one of its scopes.
-type Site = (FilePath, u32);
 
 struct Mounting<'a> {
     outer: Router,
@@ -49,13 +50,13 @@ pub fn endpoints(files: &dyn Linked) -> Vec<Endpoint> {
             table.homes.entry(name).or_default().push(path);
         }
     }
-    let mut answering: FxHashSet<Site> = FxHashSet::default();
+    let (mut answering, mut mounts) = (Vec::new(), Vec::new());
     for (path, port) in ports {
         let Port::Mount { scope, outer, prefix, inner, replaces } = port else { continue };
-        answering.insert((path.clone(), *scope));
         let outer = table.routers(path, outer).swap_remove(0);
         for inner in table.routers(path, inner) {
             let mounting = Mounting { outer: outer.clone(), prefix, replaces: *replaces, site: (path.clone(), *scope) };
+            mounts.extend((inner.0 != *path || *scope != 0).then(|| mounting.site.clone()));
             table.mountings.entry(inner).or_default().push(mounting);
         }
     }
@@ -71,22 +72,16 @@ pub fn endpoints(files: &dyn Linked) -> Vec<Endpoint> {
         routes.push((site, router, methods, path, code));
     }
 
-    let (mut endpoints, mut passages) = (Vec::new(), FxHashMap::default());
+    let (mut endpoints, mut code_behind) = (Vec::new(), Behind::new(files, answering, mounts));
     for (site, router, methods, path, code) in routes {
-        for (path, sites) in table.addresses(table.routers(&site.0, router).swap_remove(0), path) {
-            let mut links: Vec<Link> = code.iter().map(|it| link_to(it, Via::Import)).collect();
-            for site in sites.into_iter().chain([&site]).filter(|it| !code.contains(it)) {
-                links
-                    .extend_from_slice(passages.entry(site.clone()).or_insert_with(|| table.passage(site, &answering)));
-            }
-            endpoints.push(Endpoint { path, methods: methods.clone(), links });
+        for (path, mounts) in table.addresses(table.routers(&site.0, router).swap_remove(0), path) {
+            let passed = mounts.into_iter().chain([&site]).filter(|it| !code.contains(it)).map(|it| (it, false));
+            let links =
+                code.iter().map(|it| (it, true)).chain(passed).map(|(it, is_code)| code_behind.links(it, is_code));
+            endpoints.push(Endpoint { path, methods: methods.clone(), links: links.collect() });
         }
     }
     endpoints
-}
-
-fn link_to((file, scope): &Site, via: Via) -> Link {
-    Link { from: 0, to: file.clone(), to_scope: *scope, via }
 }
 
 impl Table<'_> {
@@ -151,26 +146,6 @@ impl Table<'_> {
             found.extend((pending.len() == before).then_some((prefixed, sites)));
         }
         found
-    }
-
-    /// A request passes through the code that sets its route up, with that code's middleware and state. It does not
-    /// go on from there to the other routes.
-    fn passage(&self, site: &Site, answering: &FxHashSet<Site>) -> Vec<Link> {
-        let starts_in = |(file, scope): &Site| {
-            let scope = *scope;
-            self.files.links(file).iter().filter(move |link| link.from == scope)
-        };
-        let answering_files: FxHashSet<&FilePath> = answering.iter().map(|(file, _)| file).collect();
-        let answers = |link: &Link| match Side::of(&link.to) {
-            Side::Rust => answering.contains(&(link.to.clone(), link.to_scope)),
-            _ => answering_files.contains(&link.to),
-        };
-        let gathers = |link: &Link| starts_in(&(link.to.clone(), link.to_scope)).any(answers);
-        let used = starts_in(site).filter(|link| !answers(link) && link.to != site.0).map(|link| {
-            let is_leaf = gathers(link) || matches!(link.via, Via::Data | Via::Embed);
-            link_to(&(link.to.clone(), link.to_scope), if is_leaf { Via::Embed } else { Via::Import })
-        });
-        used.chain([link_to(&(site.0.clone(), 0), Via::Embed)]).collect()
     }
 }
 

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::import_all;
 use super::values::{File, HERE, HOLE, arguments};
-use crate::languages::js::names::is_among;
+use crate::languages::js::names::{ending, is_among};
 use crate::syntax::{Anchor, Capture, Location, Match, Reference, Unknown, parts};
 
 const MOCKS: &str = "mock doMock unstable_mockModule importMock requireMock createMockFromModule module";
@@ -92,8 +92,18 @@ impl Calls {
                 None => self.unknown(Unknown::Read, call),
             },
             _ if is_among(STARTS, name) => self.unknown(Unknown::Process, call),
+            _ if name.starts_with("load") || name.starts_with("import") => self.document(&value()),
             _ => {}
         }
+    }
+
+    /// Some loaders of GraphQL and Protobuf start from the file, and others from the working folder.
+    fn document(&mut self, path: &str) {
+        let path = path.replace("**/", "\u{2}").replace('*', "\0");
+        let beside = (!path.starts_with(HERE)).then(|| format!("{HERE}/{path}"));
+        let paths = beside.iter().chain([&path]).filter(|it| is_among("graphql graphqls gql proto", ending(it)));
+        let deep = |it: Location| Location { glob: it.glob.replace('\u{2}', "**/"), ..it };
+        self.references.extend(paths.filter_map(|it| location(it)).map(deep).map(Reference::Data));
     }
 
     fn import(&mut self, call: Node, module: &str) {

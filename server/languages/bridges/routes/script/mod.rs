@@ -4,20 +4,24 @@ mod callers;
 mod express;
 mod requests;
 
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
 use tree_sitter::Node;
 
 pub use self::callers::scopes_of_export;
 
 use super::tree::File;
-use crate::languages::bridges::holds;
 use crate::syntax::{Facts, Places};
-
-/// One of these is in any file that has a port.
-const SIGNS: [&str; 9] = ["fetch", "axios", "express", "Router", "(\"/", "('/", "(`/", ".use(", "}/"];
 
 /// `places.symbols` must be complete.
 pub fn add_ports(source: &[u8], root: Node, facts: &mut Facts, places: &mut Places) {
-    if !SIGNS.iter().any(|sign| holds(source, sign)) {
+    // One of these is in any file that has a port.
+    static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"fetch|axios|express|Router|\.use\(|\(\s*["'`]/|\(\s*`\$\{|\.(?:get|post|put|patch|delete)(?:<|\(\s*["'`])"#;
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    if !SIGNS.is_match(source) {
         return;
     }
     let (file, names) = (File::new(source, root), places.symbols.names.clone());

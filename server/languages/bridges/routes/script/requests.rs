@@ -60,7 +60,9 @@ pub fn of(file: &File, names: &Names) -> Clients {
     // A client's own fixed address, as in `${base}/users/${path}`, is a request too.
     let fixed = wrappers.into_iter().map(|it| Request { url: it.url.replace(GIVEN, "\0"), ..it });
     requests.extend(fixed.filter(|it| it.url.ends_with("/\0") && it.url.matches('/').count() > 2));
-    requests.retain(|it| it.url.contains('/') || bases.contains_key(&it.client));
+    requests.retain(|it| {
+        it.url.contains('/') || (!it.method.is_empty() && !it.url.is_empty() && !it.url.starts_with(HOLE))
+    });
     Clients { ports: bases.into_iter().map(|(name, base)| Port::Client { name, base }).collect(), requests }
 }
 
