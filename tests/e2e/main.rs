@@ -26,6 +26,8 @@ mod js_affected;
 mod js_lint;
 mod js_live;
 mod js_runners;
+mod jvm;
+mod jvm_gradle;
 mod layering;
 mod lsp_commands;
 mod lsp_diagnostics;

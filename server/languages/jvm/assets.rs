@@ -26,6 +26,8 @@ const CONVENTIONAL: [&str; 9] = [
 pub struct Assets {
     /// For each source, the files that its strings name.
     pub named: Vec<Vec<FilePath>>,
+    /// For each source, whether a string looks like the name of some other file, which may be an ignored one.
+    pub names_others: Vec<bool>,
     /// For each source set, all that it holds and does not compile.
     pub all: Vec<Vec<FilePath>>,
     /// Those of them that may act on any test.
@@ -48,9 +50,10 @@ impl Assets {
                 Reference::Data(location) => Some(location),
                 _ => None,
             });
-            locations.flat_map(|location| finder.find(source, location)).collect::<Vec<_>>()
+            let found: Vec<Vec<FilePath>> = locations.map(|location| finder.find(source, location)).collect();
+            (found.concat(), found.iter().any(Vec::is_empty))
         };
-        let named: Vec<Vec<FilePath>> = sources.iter().map(named_by).collect();
+        let (named, names_others): (Vec<Vec<FilePath>>, _) = sources.iter().map(named_by).unzip();
 
         let is_named: FxHashSet<&FilePath> = named.iter().flatten().collect();
         let (mut all, mut ambient) = (vec![Vec::new(); layout.sets.len()], vec![Vec::new(); layout.sets.len()]);
@@ -63,7 +66,7 @@ impl Assets {
             ambient[set].extend(is_ambient.then(|| path.clone()));
             all[set].push(path.clone());
         }
-        Assets { named, all, ambient }
+        Assets { named, names_others, all, ambient }
     }
 }
 

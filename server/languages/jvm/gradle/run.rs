@@ -140,7 +140,20 @@ impl Reader<'_> {
                     .and_modify(|last| last.1 = if status == Status::Skipped { last.1 } else { ran.cases.len() });
                 vec![Progress::Finished(set, owner, Box::new(case))]
             }
-            _ => Vec::new(),
+            _ => {
+                self.crash(set);
+                Vec::new()
+            }
+        }
+    }
+
+    /// Gradle calls the test that was running skipped, and its class ended.
+    fn crash(&mut self, set: usize) {
+        let ran = self.told.ran.entry(set).or_default();
+        ran.has_crashed = true;
+        if let Some((class, count)) = self.last.remove(&set) {
+            ran.cases.truncate(count);
+            ran.unfinished.insert(class);
         }
     }
 
@@ -153,14 +166,8 @@ impl Reader<'_> {
         if event.status == "FAILURE" {
             self.has_failed_task = true;
             let has_crashed = event.is_test && event.message.contains("Gradle Test Executor");
-            match tests.filter(|_| has_crashed).and_then(|set| Some((set, self.last.remove(&set)?))) {
-                // Gradle calls the test that was running skipped, and its class ended.
-                Some((set, (class, count))) => {
-                    let ran = self.told.ran.entry(set).or_default();
-                    ran.cases.truncate(count);
-                    ran.unfinished.insert(class);
-                    ran.has_crashed = true;
-                }
+            match tests.filter(|_| has_crashed) {
+                Some(set) => self.crash(set),
                 None => self.told.broken.push((own, event.message)),
             }
             return;

@@ -30,7 +30,7 @@ pub struct Net<'a> {
     round: &'a Round<'a>,
     /// For each source, whether it reaches a library that may read any file or use any service.
     is_open: Vec<Option<usize>>,
-    /// Whether it reaches a string that looks like the name of a file.
+    /// Whether it reaches a string that may name a file which tctx does not list.
     names_files: Vec<Option<usize>>,
 }
 
@@ -62,8 +62,7 @@ impl<'a> Net<'a> {
             [Unknown::Import, Unknown::Read, Unknown::Process].iter().any(|&it| has_unknown(&source.facts, it))
                 || imports(&source.facts).chain(qualified).any(|name| !is_plain_library(&name) && !is_own(&name))
         };
-        let names_files =
-            |file: usize| references(&index.sources[file].facts).iter().any(|it| matches!(it, Reference::Data(_)));
+        let names_files = |file: usize| round.workspace.assets.names_others[file];
         Net { round, is_open: index.reaching(is_open), names_files: index.reaching(names_files) }
     }
 
