@@ -18,6 +18,8 @@ use crate::syntax::Unknown;
 /// The endings of the files that are compiled or generated from, although tctx cannot parse them.
 const UNPARSED: &str = "{groovy,scala,aj,clj,g4,avsc,avdl,thrift,xsd,wsdl,jj,flex}";
 
+const PROCESSOR: &str = "annotation-processor";
+
 /// The scopes that the tests of a source set share.
 #[derive(Clone, Copy, Debug)]
 pub enum Shared {
@@ -29,6 +31,8 @@ pub enum Shared {
     Generated,
     /// For a set of tests: what the run showed all of them to rest on.
     Run,
+    /// For a set of tests that ran without the tracer: all that they may have read.
+    Files,
 }
 
 impl Shared {
@@ -55,6 +59,8 @@ struct Origins {
     reads: Vec<Option<usize>>,
     starts: Vec<Option<usize>>,
     uses_generated: Vec<Option<usize>>,
+    /// A library may load what a processor made of it.
+    is_processed: Vec<Option<usize>>,
 }
 
 pub fn observe(round: &Round, told: &Told, events: Events) {
@@ -67,12 +73,15 @@ pub fn observe(round: &Round, told: &Told, events: Events) {
     }
     let with = |unknown| index.reaching(|file| has_unknown(&index.sources[file].facts, unknown));
     let packages: BTreeSet<&str> = generated.values().flat_map(|it| &it.packages).map(String::as_str).collect();
+    let processed: BTreeSet<usize> =
+        generated.values().filter(|it| it.is_processed).flat_map(|it| it.uses.clone()).collect();
     let origins = Origins {
         reflects: index.reaching(|file| {
             has_unknown(&index.sources[file].facts, Unknown::Import) || mentioned.loads_by_text(round, file)
         }),
         reads: with(Unknown::Read),
         starts: with(Unknown::Process),
+        is_processed: index.reaching(|file| processed.contains(&file)),
         uses_generated: index.reaching(|file| Generated::is_used_by(&packages, &index.sources[file].facts)),
     };
 
@@ -89,14 +98,14 @@ pub fn observe(round: &Round, told: &Told, events: Events) {
 
         let is_unparsed =
             |it: &usize| round.contents.get(it).is_some_and(|own| own.strays.iter().any(|it| is_code(it)));
-        let has_processor =
-            |&it: &usize| round.project(it).has_processors || generated.get(&it).is_some_and(|it| it.is_processed);
+        let is_processed = sees.iter().any(|it| generated.get(it).is_some_and(|it| it.is_processed));
         let general = [
             (ran.is_misread, "unknown-class-path"),
-            (sees.iter().any(has_processor), "annotation-processor"),
+            (sees.iter().any(|&it| round.project(it).has_processors), PROCESSOR),
             (round.workspace.is_wide[set] || sees.iter().any(is_unparsed), "unparsed-file"),
             (catch.loads_unreached, "reflection"),
         ];
+        let mut has_blind = false;
         for file in asked {
             let scope = Scope::Listing(file.clone());
             let own = index.number(file);
@@ -113,19 +122,23 @@ pub fn observe(round: &Round, told: &Told, events: Events) {
             let mut spots: Vec<BlindSpot> =
                 unseen.iter().filter_map(|(it, kind)| Some(spot_in(round, origin(it)?, *kind))).collect();
             spots.extend(general.iter().filter(|(applies, _)| *applies).take(1).map(|(_, kind)| spot(file, 1, kind)));
+            let takes_processed = origin(&origins.uses_generated).or(origin(&origins.is_processed)).is_some();
+            spots.extend((spots.is_empty() && is_processed && takes_processed).then(|| spot(file, 1, PROCESSOR)));
             let reaches_out = origin(&origins.reads).or(origin(&origins.starts)).is_some();
             observations.extend(catch.for_file(own, reaches_out || own.is_none()));
-            if reaches_out && !catch.is_traced {
-                observations.push(Observation::Untraced(spot(file, 1, "untraced-process")));
-            }
+            let is_blind = reaches_out && !catch.is_traced;
+            spots.extend(is_blind.then(|| untraced(round, set)));
             if !spots.is_empty() && !round.runner.config.inputs_of(file).any(|declared| declared.complete) {
                 let sets: Vec<&usize> =
                     if ran.is_misread { round.contents.keys().collect() } else { sees.iter().collect() };
+                observations.extend(is_blind.then(|| Observation::Uses(Shared::Files.of(set))));
+                has_blind |= is_blind;
                 observations.extend(sets.into_iter().map(|&it| Observation::Uses(Shared::Whole.of(it))));
             }
             observations.extend(spots.into_iter().map(|spot| Observation::Unobserved { spot, instead: Vec::new() }));
             emit(events, &scope, observations);
         }
+        has_blind.then(|| emit(events, &Shared::Files.of(set), readable(round, set).map(Observation::Input)));
     }
     let inputs = told.ran.values().flat_map(|ran| &ran.inputs).map(|path| round.runner.host.root.key(path));
     emit(events, &Scope::Build, inputs.filter(|it| !it.is_outside()).map(InputKey::Bytes).map(Observation::Input));
@@ -134,6 +147,30 @@ pub fn observe(round: &Round, told: &Told, events: Events) {
 fn spot(file: &FilePath, line: u32, kind: &str) -> BlindSpot {
     let hint = "its tests depend on their whole module. To narrow that, declare their inputs in tctx.toml, with `complete = true`";
     BlindSpot { file: file.clone(), line, kind: kind.into(), effect: Effect::Widened, hint: hint.into() }
+}
+
+fn untraced(round: &Round, set: usize) -> BlindSpot {
+    let hint = "tests that read files which they do not name depend on the whole workspace. To narrow that, declare \
+                their inputs in tctx.toml, with `complete = true`";
+    let project = round.project(set);
+    BlindSpot { hint: hint.into(), ..spot(project.manifests.first().unwrap_or(&project.folder), 1, "untraced-process") }
+}
+
+/// The files of the workspace but the builds' output, and the source sets that are not on the class path.
+fn readable(round: &Round, set: usize) -> impl Iterator<Item = InputKey> {
+    let mut files = round.job.sources.below(&FilePath::root());
+    files.retain(|file| match round.layout.place(file) {
+        Place::Sources(other) => round.workspace.index.sees(set, other),
+        place => place != Place::Output,
+    });
+    let folders: BTreeSet<FilePath> = files.iter().flat_map(FilePath::ancestors).collect();
+    // A JVM leaves the first while an agent attaches to it.
+    let entries = |folder| InputKey::Entries {
+        folder,
+        glob: "*".into(),
+        except: Some("{.attach_pid*,target,build,.gradle,.kotlin}".into()),
+    };
+    files.into_iter().map(InputKey::Bytes).chain(folders.into_iter().map(entries))
 }
 
 fn spot_in(round: &Round, file: usize, unknown: Unknown) -> BlindSpot {

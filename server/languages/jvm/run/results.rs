@@ -38,9 +38,14 @@ pub fn name_of(round: &Round, file: &FilePath, owner: &str, case: &Case) -> Stri
     if is_of_class(case) {
         return class;
     }
-    let method = case.name.split('[').next().unwrap_or_default();
+    // The types of its parameters can hold brackets too.
+    let numbers = case.name.rfind(")[").or(case.name.rfind("}[")).map(|at| at + 1);
+    let numbers = numbers.filter(|&at| case.name[at..].chars().all(|it| it.is_ascii_digit() || "[]".contains(it)));
+    let end = numbers.or(case.name.find('[').filter(|_| !case.name.ends_with([')', '}'])));
+    let method = &case.name[..end.unwrap_or(case.name.len())];
     let facts = round.job.sources.facts(file).unwrap_or_default();
-    let is_defined = scope_of(&facts, &format!("{class}.{method}")).is_some_and(|(_, is_defined)| is_defined);
+    let is_defined = scope_of(&facts, &format!("{class}.{method}")).is_some_and(|(_, is_defined)| is_defined)
+        && !method.contains('[');
     let types = method.rfind(['(', '{']).filter(|_| !is_defined && method.ends_with([')', '}']));
     // Kotlin adds its module's name to that of an internal function.
     let bare = method[..types.unwrap_or(method.len())].split('$').next().filter(|_| !is_defined).unwrap_or(method);
