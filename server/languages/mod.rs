@@ -1,6 +1,7 @@
 //! The languages, each behind the same traits. Nothing above this folder names one.
 
 mod bridges;
+mod cpp;
 mod filter;
 mod go;
 mod js;
@@ -31,6 +32,7 @@ pub fn registry(host: &Host) -> Vec<Box<dyn Language>> {
     let mut languages: Vec<Box<dyn Language>> = vec![Box::new(python::Python::new(host.clone()))];
     languages.push(Box::new(rust::Rust::new(host.clone())));
     languages.push(Box::new(go::Go::new(host.clone())));
+    languages.extend(cpp::languages(host));
     languages.extend(js::languages(host));
     languages.extend(jvm::languages(host));
     languages.extend(schemas::languages());
@@ -39,7 +41,10 @@ pub fn registry(host: &Host) -> Vec<Box<dyn Language>> {
 
 /// The names of the files that mark a project's folder.
 pub fn manifests() -> impl Iterator<Item = &'static str> {
-    python::manifests().chain([rust::MANIFEST, js::MANIFEST]).chain(go::manifests()).chain(jvm::manifests())
+    python::manifests()
+        .chain([rust::MANIFEST, js::MANIFEST, cpp::MANIFEST])
+        .chain(go::manifests())
+        .chain(jvm::manifests())
 }
 
 #[derive(Clone, Debug)]

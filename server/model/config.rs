@@ -32,6 +32,7 @@ pub struct Config {
     pub python: PythonConfig,
     pub rust: RustConfig,
     pub go: GoConfig,
+    pub cpp: CppConfig,
     pub javascript: JavaScriptConfig,
     pub jvm: JvmConfig,
 }
@@ -147,6 +148,16 @@ pub struct PythonConfig {
 pub struct RustConfig {
     pub cargo_args: Vec<String>,
     pub clippy: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct CppConfig {
+    /// Relative to the project's folder.
+    pub build_folder: Option<String>,
+    /// A configure preset.
+    pub preset: Option<String>,
+    pub cmake_args: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

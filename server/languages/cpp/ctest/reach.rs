@@ -1,0 +1,97 @@
+//! Which object files of a program count for a test.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::session::Session;
+use crate::graph::Files;
+use crate::languages::cpp::analysis::{Activity, activity, has_tests};
+use crate::model::{Aspect, FilePath, InputKey, Observation, Scope};
+
+impl Session<'_> {
+    /// Observes a scope the first time that it is used.
+    pub(super) fn shared(&mut self, name: String, observe: impl FnOnce(&mut Self) -> Vec<Observation>) -> Observation {
+        let scope = Scope::Shared(name);
+        if self.observed.insert(scope.clone()) {
+            let observations = observe(self);
+            self.observe(&scope, observations);
+        }
+        Observation::Uses(scope)
+    }
+
+    /// What the tests of one file can run, apart from their own bodies.
+    pub(super) fn uses_of_file(&mut self, program: usize, file: &FilePath) -> Observation {
+        self.shared(format!("tests {program} {file}"), |session| {
+            let linked = session.model.linked_into(program);
+            let start = session.programs.reading(&session.runner.host.root.absolute(file), &linked);
+            if start.is_empty() {
+                return vec![session.uses_of_whole(program)];
+            }
+            let mut uses = session.uses_of_pieces(&session.programs.reach(start, &linked));
+            uses.push(session.uses_of_start(program));
+            uses
+        })
+    }
+
+    /// What a program or a library can run, when nothing is known of how it is used.
+    pub(super) fn uses_of_whole(&mut self, target: usize) -> Observation {
+        self.shared(format!("whole {target}"), |session| {
+            let (programs, linked) = (&session.programs, session.model.linked_into(target));
+            let mut start = programs.of(&[target].into());
+            start.extend(programs.of(&linked).into_iter().filter(|&piece| !session.files_with_tests(piece).is_empty()));
+            let reached = programs.reach(start, &linked);
+            let tests = reached.iter().flat_map(|&piece| session.files_with_tests(piece));
+            let mut uses: Vec<_> =
+                tests.map(|file| Observation::Input(InputKey::Source(file, Aspect::Whole))).collect();
+            uses.extend(session.uses_of_pieces(&reached));
+            uses.push(session.uses_of_start(target));
+            uses
+        })
+    }
+
+    /// What acts on every test of a program.
+    fn uses_of_start(&mut self, program: usize) -> Observation {
+        self.shared(format!("start {program}"), |session| {
+            let linked = session.model.linked_into(program);
+            let (mut start, mut dormant) = (Vec::new(), BTreeSet::new());
+            for index in session.programs.of(&linked) {
+                let piece = &session.programs.pieces[index];
+                match &piece.symbols {
+                    Some(symbols) if !symbols.is_entered && !session.may_act(&piece.object.inputs) => {}
+                    // It takes an edit outside functions to give it an initialiser.
+                    Some(symbols) if !symbols.is_entered && !symbols.has_initialiser => {
+                        dormant.extend(piece.object.inputs.iter().filter_map(|input| session.own_file(input)))
+                    }
+                    _ => start.push(index),
+                }
+            }
+            let mut uses = session.uses_of_pieces(&session.programs.reach(start, &linked));
+            uses.extend(dormant.into_iter().map(|file| Observation::Input(InputKey::Source(file, Aspect::Outline))));
+            uses.extend(linked.into_iter().map(|target| session.uses_of_target(target)));
+            uses
+        })
+    }
+
+    fn uses_of_pieces(&mut self, pieces: &BTreeSet<usize>) -> Vec<Observation> {
+        pieces.iter().map(|&piece| self.uses_of_piece(piece)).collect()
+    }
+
+    /// Every test file has an initialiser, and so has many a file that includes `<iostream>`. The source tells more.
+    fn may_act(&self, inputs: &[impl AsRef<Path>]) -> bool {
+        inputs.iter().enumerate().any(|(index, input)| match self.own_file(input.as_ref()) {
+            Some(file) => self.job.sources.facts(&file).is_none_or(|facts| activity(&facts) != Activity::None),
+            None => index == 0,
+        })
+    }
+
+    pub(super) fn files_with_tests(&self, piece: usize) -> Vec<FilePath> {
+        let own = self.programs.pieces[piece].object.inputs.iter().filter_map(|input| self.own_file(input));
+        own.filter(|file| self.job.sources.facts(file).is_some_and(|facts| has_tests(&facts))).collect()
+    }
+
+    /// Nothing for a file outside the root or in the build folder.
+    pub(super) fn own_file(&self, path: &Path) -> Option<FilePath> {
+        let root = &self.runner.host.root;
+        (path.starts_with(root.path()) && !self.runner.setup.is_built_here(path)).then(|| root.key(path))
+    }
+}

@@ -1,0 +1,5 @@
+#include "shop/label.h"
+
+namespace shop {
+const char *label() { return "tea"; }
+}

@@ -1,0 +1,3 @@
+#include "shop/price.h"
+
+int shop::price(int net) { return net * 2; }

@@ -1,0 +1,3 @@
+#include <shop/price.h>
+
+int main() { return shop::price(0); }
