@@ -14,6 +14,8 @@ mod bridges;
 mod builds;
 mod caching;
 mod commands;
+mod cpp;
+mod cpp_affected;
 mod daemon;
 mod databases;
 mod functions;

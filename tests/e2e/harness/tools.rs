@@ -31,6 +31,8 @@ pub enum Tool {
     /// A virtual environment without pytest.
     Bare,
     Biome,
+    /// With Ninja and GoogleTest.
+    Cmake,
     /// A conda environment with pytest.
     Conda,
     Eslint,
@@ -102,6 +104,7 @@ impl Tool {
             Tool::Pyo3 => "pyo3",
             Tool::Bare => "bare",
             Tool::Biome => "biome",
+            Tool::Cmake => "cmake",
             Tool::Eslint => "eslint",
             Tool::Jest29 => "jest29",
             Tool::Jest30 => "jest30",
@@ -148,6 +151,14 @@ impl Project {
         // Java takes no notice of `HOME`.
         self.set_variable("MAVEN_OPTS", format!("-Duser.home={}", self.outside("home").display()));
         self.set_variable("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+        Some(self)
+    }
+
+    /// Puts CMake, CTest and Ninja on `PATH`, and lets `find_package` find GoogleTest. The compiler is the system's.
+    pub fn with_cmake(mut self) -> Option<Project> {
+        let folder = Tool::Cmake.find()?;
+        ["cmake", "ctest", "ninja"].iter().for_each(|name| self.provide(&folder.join("bin").join(name)));
+        self.set_variable("CMAKE_PREFIX_PATH", folder);
         Some(self)
     }
 

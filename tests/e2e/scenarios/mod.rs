@@ -34,6 +34,7 @@ macro_rules! scenarios {
     };
 }
 
+mod cpp;
 mod go;
 mod js;
 mod python;
