@@ -10,7 +10,7 @@ mod path;
 mod record;
 mod signature;
 
-pub use config::{BuildConfig, CppConfig, CONFIG_FILE, Config, JvmConfig, Pattern, PythonConfig, glob};
+pub use config::{BuildConfig, CONFIG_FILE, Config, CppConfig, JvmConfig, Pattern, PythonConfig, glob};
 pub use context::Context;
 pub use digest::Digest;
 pub use error::{Error, ErrorCode, Result};

@@ -126,6 +126,11 @@ fn the_user_s_build_folder_is_used_and_only_the_needed_targets_are_built() {
     project.run(&["my é/a_test.c"]).passes().executes(&["a"]);
     assert!(project.path("build/a_test").exists() && !project.path("build/b_test").exists());
 
+    let log = project.path("build/.ninja_log");
+    std::fs::remove_file(&log).unwrap();
+    project.run(&["my é/a_test.c"]).passes().executes(&NONE);
+    assert!(!log.exists(), "an unchanged run started Ninja");
+
     // One program that does not compile leaves the other's result alone.
     project.write("my é/b_test.c", "int main(void) { return missing; }\n");
     let report = project.run(&[]).fails();
@@ -147,5 +152,5 @@ fn a_missing_cmake_is_named_and_a_project_without_tests_needs_none() {
     project.set_variable("PATH", project.outside("bin"));
     assert_contains(&project.error(&["run"], "missing_runner"), "`cmake` is not on PATH");
     project.replace("CMakeLists.txt", "enable_testing()\n", "");
-    assert_eq!(project.run(&[]).names(), NONE);
+    assert_contains(&project.error(&["run"], "rejected_target"), "there are no tests");
 }

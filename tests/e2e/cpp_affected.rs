@@ -34,7 +34,8 @@ fn definitions_are_found_by_name_wherever_they_are() {
     let project = shop();
     project.write("src/methods.cpp", "using namespace shop;\nvoid Cart::clear() {}\n");
     project.write("src/globals.c", "int ink = 3;\n");
-    project.write("src/other.cpp", "namespace other { int price(int); int ink; }\nstatic int price(int) { return 0; }\n");
+    project
+        .write("src/other.cpp", "namespace other { int price(int); int ink; }\nstatic int price(int) { return 0; }\n");
     project.append("tests/label_test.cpp", "extern \"C\" int ink;\n");
     project.write("src/plugin.cpp", "static Registrar plugin(\"plugin\");\n");
     assert_eq!(reached(&project, "src/methods.cpp"), CART);

@@ -17,7 +17,7 @@ pub struct Index {
     pub definers: FxHashMap<String, Vec<FilePath>>,
     /// The names for which the linker has a choice, and the classes with such a member.
     pub contested: FxHashSet<String>,
-    /// What some header declares.
+    /// The last part of each name that a header declares.
     pub declared: FxHashSet<String>,
     /// By project: the sources that may run code as their program starts, if only through a header.
     pub active: BTreeMap<Option<FilePath>, Vec<FilePath>>,
@@ -40,7 +40,9 @@ impl Index {
             }
             for reference in facts.scopes.iter().flat_map(|scope| &scope.references) {
                 match reference {
-                    Reference::Member(name) if !is_compiled => drop(index.declared.insert(name.clone())),
+                    Reference::Member(name) if !is_compiled => {
+                        index.declared.extend(name.rsplit("::").next().map(Into::into))
+                    }
                     Reference::Mock(name) => drop(index.contested.insert(name.clone())),
                     _ => {}
                 }

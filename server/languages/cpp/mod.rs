@@ -30,8 +30,8 @@ use crate::model::{Aspect, Config, FilePath, Stamped};
 use crate::syntax::{Grammar, Role, Scope};
 
 pub fn languages(host: &Host) -> [Box<dyn Language>; 2] {
-    let (resolver, databases) = Default::default();
-    let shared = Arc::new(Shared { host: host.clone(), resolver, databases });
+    let (resolver, databases, surveyed) = Default::default();
+    let shared = Arc::new(Shared { host: host.clone(), resolver, databases, surveyed });
     [Box::new(Cpp(shared)), Box::new(Manifests(Arc::new(ManifestResolver)))]
 }
 
@@ -41,16 +41,15 @@ struct Cpp(Arc<Shared>);
 struct Shared {
     host: Host,
     resolver: Mutex<Arc<CppResolver>>,
+    /// The folders of all projects, and the settings. Nothing in a workspace without C or C++.
+    surveyed: Mutex<Option<(Vec<FilePath>, Arc<Config>)>>,
     databases: Mutex<BTreeMap<PathBuf, Stamped<Option<Arc<Database>>>>>,
 }
 
 impl Shared {
-    fn resolver(&self) -> Arc<CppResolver> {
-        self.resolver.lock().clone()
-    }
-
     /// A build folder is mostly ignored, so no watcher tells when its database changes.
-    fn read_databases<'a>(&self, projects: impl Iterator<Item = &'a FilePath>, config: &Config) {
+    fn read_databases(&self) {
+        let Some((projects, config)) = self.surveyed.lock().clone() else { return };
         let (root, mut known) = (&self.host.root, self.databases.lock());
         let mut read = |folder: &FilePath| {
             let folder = root.absolute(folder);
@@ -65,7 +64,7 @@ impl Shared {
             }
             known[&path].value.clone()
         };
-        let projects = projects.map(|folder| (folder.clone(), read(folder))).collect();
+        let projects = projects.iter().map(|folder| (folder.clone(), read(folder))).collect();
         let (new, mut old) = (CppResolver { projects, database: read(&FilePath::root()) }, self.resolver.lock());
         if **old != new {
             *old = Arc::new(new);
@@ -87,7 +86,7 @@ impl Language for Cpp {
     }
 
     fn is_manifest(&self, path: &FilePath) -> bool {
-        names::is_cmake(path) || path.name() == DATABASE
+        names::is_cmake(path)
     }
 
     fn survey(&self, files: &BTreeSet<FilePath>, config: &Arc<Config>) -> Vec<Arc<dyn Unit>> {
@@ -95,7 +94,7 @@ impl Language for Cpp {
             return Vec::new();
         }
         let projects = project::projects(&self.0.host.root, files);
-        self.0.read_databases(projects.keys(), config);
+        *self.0.surveyed.lock() = Some((projects.keys().cloned().collect(), config.clone()));
         let tested: Arc<BTreeSet<FilePath>> = Arc::new(projects.into_iter().filter(|it| it.1).map(|it| it.0).collect());
         let is_stray = |path: &FilePath| names::is_test(path) && !path.ancestors().any(|it| tested.contains(&it));
         let strays = files.iter().any(|path| is_stray(path) && !names::is_aside(path)).then_some(None);
@@ -104,7 +103,8 @@ impl Language for Cpp {
     }
 
     fn resolver(&self) -> Arc<dyn Resolver> {
-        self.0.resolver()
+        self.0.read_databases();
+        self.0.resolver.lock().clone()
     }
 
     fn compiled_aspect(&self, scope: &Scope) -> Option<Aspect> {

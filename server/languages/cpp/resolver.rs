@@ -3,7 +3,7 @@
 //! The object files tell exactly which definitions a test uses, so a link to one is only a guess for `affected`. It is
 //! part of a footprint where a new definition could take the place of another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::analysis::{STARTING, has_tests};
@@ -42,12 +42,12 @@ impl Resolver for CppResolver {
             links.extend(all.into_iter().filter(|to| to != path).map(|to| Link { from: 0, to, to_scope: 0, via }))
         };
         link(self.included(files, path, facts), Via::Import);
+        let own: BTreeSet<&str> = facts.exports.iter().filter_map(|name| name.rsplit("::").next()).collect();
         let definers = |name: &str| self.nearest(path, index.definers.get(name).cloned().unwrap_or_default());
         for reference in facts.scopes.iter().flat_map(|scope| &scope.references) {
             match reference {
                 Reference::Member(name) if let Some(called) = name.strip_suffix("()") => {
-                    let is_own = facts.exports.binary_search_by(|name| (**name).cmp(called)).is_ok();
-                    if !is_own && called != "main" && !index.declared.contains(called) {
+                    if !own.contains(called) && called != "main" && !index.declared.contains(called) {
                         link(definers(called), Via::Import);
                     }
                 }
@@ -71,6 +71,11 @@ impl Resolver for CppResolver {
         links.sort();
         links.dedup_by(|later, first| later.to == first.to);
         links
+    }
+
+    /// A name is whole without its file.
+    fn module_names(&self, _files: &dyn Files, path: &FilePath) -> Vec<String> {
+        vec![path.to_string(), String::new()]
     }
 
     /// Without types, a call is taken to mean any function or class of that name.

@@ -104,7 +104,9 @@ impl Unit for CppUnit {
     }
 
     fn is_configured_by(&self, path: &FilePath) -> bool {
-        self.is_project && path.is_within(&self.id.folder) && (names::is_cmake(path) || path.ends_with(".h.in"))
+        self.is_project
+            && path.is_within(&self.id.folder)
+            && (names::is_cmake(path) || path.strip_suffix(".in").is_some_and(names::is_source))
     }
 
     fn command(&self, tests: &[TestId], files: &dyn Files) -> Vec<String> {
@@ -149,7 +151,6 @@ impl Unit for CppUnit {
     }
 
     async fn runner(&self, context: &Arc<Context>) -> Result<Arc<dyn Runner>> {
-        self.shared.read_databases(self.shared.resolver().projects.keys(), &self.config);
         let (host, setup) = (self.shared.host.clone(), self.setup(context)?);
         Ok(Arc::new(CTest {
             host,
@@ -157,6 +158,7 @@ impl Unit for CppUnit {
             setup,
             context: context.clone(),
             config: self.config.clone(),
+            choices: Default::default(),
         }))
     }
 

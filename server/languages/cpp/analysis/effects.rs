@@ -51,6 +51,7 @@ pub fn of_variable(declarator: &[&Token], value: &[&Token]) -> Activity {
         _ if value.windows(2).any(is_call) => Activity::Likely,
         Some(open) if !is_harmless && !is_constant && open.is_among("( {") && value.len() > 2 => Activity::Likely,
         _ if is_harmless && !assigns => Activity::None,
+        _ if declarator.first().is_some_and(|first| first.is("template")) => Activity::Likely,
         _ => Activity::Possible,
     }
 }

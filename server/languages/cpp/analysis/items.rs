@@ -286,6 +286,7 @@ impl Reader<'_> {
         let code = self.code;
         let names = head.iter().map(|&at| code[at]).take_while(|token| !token.is(":")).skip(1);
         let name = names.filter(|token| token.is_word() && !token.is("final")).last();
+        let name = name.filter(|_| self.around.last().is_none_or(|around| !around.is_private));
         self.outline.declared.extend(name.map(|name| format!("{}::", name.name())));
         for friend in code.outermost(code.inside(open)).filter(|&at| code.has(at, "friend")) {
             let end = code.outermost(friend..code.end(open)).find(|&at| code[at].is_among("; {"));

@@ -97,7 +97,7 @@ fn analyse(source: &[u8]) -> Analysis {
     } else if outline.defined.contains("main") && tokens.iter().any(|token| token.is(TEST_MAIN)) {
         outline.defined.insert(TEST_MAIN.into());
     }
-    found.references.extend(outline.declared.into_iter().map(Reference::Member));
+    found.references.extend(outline.declared.difference(&outline.defined).cloned().map(Reference::Member));
     found.references.extend(outline.weak.into_iter().map(Reference::Mock));
 
     let collected = (activity != Activity::None).then_some(activity == Activity::Likely);

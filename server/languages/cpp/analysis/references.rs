@@ -49,7 +49,12 @@ pub fn find(tokens: &[Token], outline: &Outline) -> Found {
 
         if token.kind == Kind::Text && !follows("include include_next import embed") {
             found.references.extend(file_named_by(token).map(Reference::Data));
-        } else if is_called && token.is_word() && !token.is_loud() && !token.is_among(KEYWORDS) {
+        } else if is_called
+            && token.is_word()
+            && !token.is_loud()
+            && !token.is_among(KEYWORDS)
+            && is_global(tokens, index)
+        {
             let name = token.name();
             found
                 .references
@@ -57,6 +62,14 @@ pub fn find(tokens: &[Token], outline: &Outline) -> Found {
         }
     }
     found
+}
+
+/// Whether the name may be one outside any namespace. `std` passes on those of the C library.
+fn is_global(tokens: &[Token], index: usize) -> bool {
+    match &tokens[..index] {
+        [.., owner, colons] if colons.is("::") && owner.is_word() => colons.is_spaced || owner.is("std"),
+        _ => true,
+    }
 }
 
 impl Found {

@@ -65,13 +65,31 @@ impl Builder<'_> {
         }
 
         let objects = self.objects(model, &needed).await?;
+        let mut is_steady = true;
         // After a failure, what was not reached is either gone or older than its inputs.
         for product in self.products(model, &objects) {
+            is_steady &= product.last_edit < self.ledger.opened;
             let state = if product.last_edit < self.ledger.opened { product.state } else { Digest::ABSENT };
             self.ledger.notes.products.insert(product.path.clone(), [signature(&product.path), state]);
         }
+        let mut read: BTreeSet<PathBuf> = objects.values().flatten().flat_map(|it| it.inputs.iter().cloned()).collect();
+        read.extend(needed.iter().flat_map(|&target| model.outside_libraries(&model.targets[target])));
+        let is_known = is_steady && failures.is_empty() && !needed.iter().any(|&it| model.targets[it].generates());
+        let state = self.state_of(&read);
+        self.ledger.notes.last_build = is_known.then(|| (targets.clone(), read, state));
         self.ledger.save();
         Ok(Built { objects, failures })
+    }
+
+    /// Whether the last build shows that these targets build as they are now.
+    pub fn has_built(&self, targets: &BTreeSet<usize>) -> bool {
+        let last = self.ledger.notes.last_build.as_ref();
+        last.is_some_and(|(built, read, state)| built.is_superset(targets) && *state == self.state_of(read))
+    }
+
+    fn state_of(&self, read: &BTreeSet<PathBuf>) -> Digest {
+        let signatures: Vec<_> = read.iter().map(|path| Signature::of(path)).collect();
+        Digest::of_value(&(signatures, self.sources.below(&FilePath::root()), self.ledger.notes.configured))
     }
 
     async fn make(&self, model: &Model, targets: &[&str], events: Events<'_>) -> Result<Option<String>> {

@@ -1,6 +1,7 @@
 //! Configures the build folder when something that CMake read has changed. A trace tells what that was.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -12,7 +13,9 @@ use crate::graph::Files;
 use crate::languages::Events;
 use crate::languages::cpp::names;
 use crate::languages::traces::{AccessKind, Trace, Tracer};
-use crate::model::{Digest, Error, ErrorCode, FilePath, FileSet, InputKey, Result, Signature, name_from_text};
+use crate::model::{
+    Digest, Error, ErrorCode, FilePath, FileSet, InputKey, Result, Signature, name_from_text, read_file,
+};
 use crate::process::{Command, find_program};
 
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:ENV|env)\{(\w+)\}").expect("it is valid"));
@@ -37,6 +40,7 @@ impl Builder<'_> {
         if setup.is_own && before.is_none_or(|before| before[0] != now[0]) {
             let _ = std::fs::remove_file(setup.cache_file());
         }
+        self.remove_stale_copies();
         self.ledger.notes.configured = None;
         self.ledger.save();
         model::ask(&setup.build).map_err(Error::cannot(format!("write in {}", setup.build.display())))?;
@@ -66,8 +70,26 @@ impl Builder<'_> {
         let model = Model::read(&setup.build).ok_or_else(|| {
             Error::new(ErrorCode::MissingRunner, "CMake did not describe the project. Install CMake 3.21 or later")
         })?;
-        self.note_inputs(&model, tracer.traces().pop().filter(|trace| trace.is_complete));
+        // CMake's event loop sets up io_uring, which makes a trace incomplete, but it opens no file that way.
+        self.note_inputs(&model, tracer.traces().pop().filter(|trace| !trace.accesses.is_empty()));
         Ok(Ok(model))
+    }
+
+    /// `file(COPY)` leaves a copy alone if its time is within a second of the original's.
+    fn remove_stale_copies(&self) {
+        let (root, notes) = (&self.host.root, &self.ledger.notes);
+        let mut originals: BTreeMap<&str, Vec<PathBuf>> = BTreeMap::new();
+        for path in notes.inputs.iter().filter(|key| matches!(key, InputKey::Bytes(_))).filter_map(InputKey::path) {
+            originals.entry(path.name()).or_default().push(root.absolute(path));
+        }
+        let second = |path: &Path| path.metadata().map_or(i64::MAX, |metadata| metadata.mtime());
+        for copy in &notes.configured_files {
+            let originals = originals.get(root.key(copy).name()).map_or(&[][..], Vec::as_slice);
+            let looks_current = originals.iter().any(|original| second(original).abs_diff(second(copy)) <= 1);
+            if looks_current && originals.iter().all(|original| read_file(original) != read_file(copy)) {
+                let _ = std::fs::remove_file(copy);
+            }
+        }
     }
 
     fn note_inputs(&mut self, model: &Model, trace: Option<Trace>) {
@@ -90,6 +112,8 @@ impl Builder<'_> {
         let accesses = trace.map(|trace| trace.accesses).unwrap_or_default();
         let written = accesses.iter().filter(|access| access.kind == AccessKind::Write);
         let written: BTreeSet<&str> = written.map(|access| &*access.path).collect();
+        let made = accesses.iter().filter(|access| setup.is_built_here(Path::new(&access.path)));
+        let copies: BTreeSet<&str> = made.filter_map(|access| access.path.rsplit('/').next()).collect();
         self.ledger.notes.configured_files.retain(|path| path.exists());
         for access in accesses.iter().filter(|access| !access.is_by_git) {
             let path = PathBuf::from(name_from_text(&access.path));
@@ -103,7 +127,7 @@ impl Builder<'_> {
                     }
                     AccessKind::Read | AccessKind::Run if path.is_file() => Some(InputKey::Bytes(key)),
                     // CMake copies a file, or leaves it, by its time.
-                    AccessKind::Look if path.is_file() && !names::is_source(&key) => Some(InputKey::Bytes(key)),
+                    AccessKind::Look if path.is_file() && copies.contains(key.name()) => Some(InputKey::Bytes(key)),
                     _ => Some(InputKey::Presence(key)),
                 });
             }

@@ -28,6 +28,8 @@ pub struct Notes {
     pub configured_files: BTreeSet<PathBuf>,
     /// For each object file and program: its signature, and the state of what it was built from.
     pub products: BTreeMap<PathBuf, [Digest; 2]>,
+    /// The last build that succeeded: its targets, the files that it read, and the state of those.
+    pub last_build: Option<(BTreeSet<usize>, BTreeSet<PathBuf>, Digest)>,
 }
 
 impl Ledger {

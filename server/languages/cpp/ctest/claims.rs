@@ -45,12 +45,12 @@ impl Session<'_> {
             if !setup.is_built_here(path) || written.contains(path) {
                 return None;
             }
-            if kind != AccessKind::List && path.is_dir() {
+            let key = self.runner.host.root.key(path);
+            if (kind != AccessKind::List && path.is_dir()) || is_loader_s(&key, path, &setup.build) {
                 return Some(Vec::new());
             }
             let is_configured = self.builder.ledger.notes.configured_files.contains(path);
-            let key = self.runner.host.root.key(path);
-            *is_unknown.borrow_mut() |= !is_configured && !is_loader_s(&key, path, &setup.build);
+            *is_unknown.borrow_mut() |= !is_configured;
             let mut instead = if path.exists() { self.made(path, true) } else { Vec::new() };
             let own = if kind == AccessKind::List { InputKey::Listing(key) } else { InputKey::Bytes(key) };
             instead.extend((!is_configured).then_some(Observation::Input(own)));

@@ -85,7 +85,10 @@ impl Session<'_> {
         write(&folder.path().join("CTestTestfile.cmake"), &script)?;
 
         let mut command = Command::new(&runner.setup.ctest, folder.path(), &runner.context);
-        command = command.args(["--verbose", "--output-junit", "report.xml"]).env_remove("CTEST_PROGRESS_OUTPUT");
+        command = command
+            .args(["--verbose", "--output-junit", "report.xml"])
+            .env_remove("CTEST_PROGRESS_OUTPUT")
+            .env_remove("CTEST_OUTPUT_ON_FAILURE");
         command = command.args(runner.config.workers.map(|count| format!("-j{count}")));
         command = command.args(self.job.fail_fast.then_some("--stop-on-failure"));
         let mut on_line = |line: &[u8]| {

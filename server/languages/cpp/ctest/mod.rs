@@ -14,6 +14,7 @@ mod verdicts;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use self::session::Session;
@@ -32,6 +33,8 @@ pub struct CTest {
     pub setup: Setup,
     pub context: Arc<Context>,
     pub config: Arc<Config>,
+    /// The state of the user's cache when the last job had configured the folder.
+    pub choices: Mutex<Option<Digest>>,
 }
 
 #[async_trait]
@@ -53,12 +56,15 @@ impl Runner for CTest {
 
     fn is_untouched(&self) -> bool {
         self.setup.is_untouched()
+            && self.choices.lock().is_none_or(|it| it == self.setup.choices(&self.host, &self.context))
     }
 
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {
         let opening = cancel.run_until_cancelled(Builder::open((&self.host, &self.setup, &self.context), job, cancel));
         let Some(mut builder) = opening.await.transpose()? else { return Ok(Ending::default()) };
-        match builder.configure(events).await? {
+        let configured = builder.configure(events).await?;
+        *self.choices.lock() = Some(self.setup.choices(&self.host, &self.context));
+        match configured {
             Ok(model) => Session::new(self, job, &model, builder, events, cancel)?.run().await,
             Err(output) => {
                 let failure = failure(&self.host.root, &self.setup.project, &output);

@@ -37,7 +37,8 @@ impl Session<'_> {
     pub(super) fn uses_of_whole(&mut self, target: usize) -> Observation {
         self.shared(format!("whole {target}"), |session| {
             let (programs, linked) = (&session.programs, session.model.linked_into(target));
-            let mut start = programs.of(&[target].into());
+            // What a program does not reach from its own `main` stays unused.
+            let mut start = if programs.main_of(target).is_some() { Vec::new() } else { programs.of(&[target].into()) };
             start.extend(programs.of(&linked).into_iter().filter(|&piece| !session.files_with_tests(piece).is_empty()));
             let reached = programs.reach(start, &linked);
             let tests = reached.iter().flat_map(|&piece| session.files_with_tests(piece));
@@ -45,6 +46,8 @@ impl Session<'_> {
                 tests.map(|file| Observation::Input(InputKey::Source(file, Aspect::Whole))).collect();
             uses.extend(session.uses_of_pieces(&reached));
             uses.push(session.uses_of_start(target));
+            let is_broken = session.broken.contains(&target);
+            uses.extend(is_broken.then(|| Observation::Spoiled("a program that it starts did not build".into())));
             uses
         })
     }
@@ -60,13 +63,19 @@ impl Session<'_> {
                     Some(symbols) if !symbols.is_entered && !session.may_act(&piece.object.inputs) => {}
                     // It takes an edit outside functions to give it an initialiser.
                     Some(symbols) if !symbols.is_entered && !symbols.has_initialiser => {
-                        dormant.extend(piece.object.inputs.iter().filter_map(|input| session.own_file(input)))
+                        // Or the first use of a template that registers itself, which may be in a function.
+                        let files: Vec<_> = piece.object.inputs.iter().filter_map(|it| session.own_file(it)).collect();
+                        let is_likely = |file: &FilePath| {
+                            session.job.sources.facts(file).is_some_and(|it| activity(&it) == Activity::Likely)
+                        };
+                        let aspect = if files.iter().skip(1).any(is_likely) { Aspect::Whole } else { Aspect::Outline };
+                        dormant.extend(files.into_iter().map(|file| InputKey::Source(file, aspect.clone())))
                     }
                     _ => start.push(index),
                 }
             }
             let mut uses = session.uses_of_pieces(&session.programs.reach(start, &linked));
-            uses.extend(dormant.into_iter().map(|file| Observation::Input(InputKey::Source(file, Aspect::Outline))));
+            uses.extend(dormant.into_iter().map(Observation::Input));
             uses.extend(linked.into_iter().map(|target| session.uses_of_target(target)));
             uses
         })

@@ -85,6 +85,17 @@ impl<'a> Session<'a> {
         let tested = tested_targets(self.model);
         self.targets = self.needed(&tested);
         self.observe_project();
+        // The gate's record speaks for the whole project. For a part of it, the ledger does.
+        let is_part = !self.targets.is_superset(&tested);
+        if is_part {
+            self.observe(&Scope::Build, vec![Observation::Spoiled("only some targets were built".into())]);
+        }
+        let only_builds =
+            matches!(&self.job.files, JobFiles::Among(files) | JobFiles::Named(files) if files.is_empty());
+        if is_part && only_builds && self.builder.has_built(&self.targets) {
+            (self.events)(RunEvent::Built);
+            return Ok(Ending::default());
+        }
         loop {
             let is_built = self.build().await?;
             if self.cancel.is_cancelled() {
@@ -92,12 +103,12 @@ impl<'a> Session<'a> {
             }
             if is_built {
                 self.observe_build(&self.model.needed_by(self.targets.iter().copied()));
-                if !self.targets.is_superset(&tested) {
-                    self.observe(&Scope::Build, vec![Observation::Spoiled("only some targets were built".into())]);
-                }
+
                 (self.events)(RunEvent::Built);
             }
-            self.run_tests().await?;
+            if !only_builds {
+                self.run_tests().await?;
+            }
             if !std::mem::take(&mut self.must_build_more) || self.is_over() {
                 return Ok(Ending::default());
             }

@@ -159,7 +159,10 @@ impl Judge<'_> {
             Some(case) if case.status == Status::Failed && (test.has_company || status == Status::Failed) => {
                 Some(self.failed(Some(case)))
             }
-            Some(case) if case.status == Status::Skipped && status != Status::Failed => Some(case.outcome(Vec::new())),
+            Some(case) if case.status == Status::Skipped && (status != Status::Failed || has_failure) => {
+                let reason = case.message.split_once('\n').map(|(_place, reason)| reason.to_owned());
+                Some(Outcome { skip_reason: reason, ..case.outcome(Vec::new()) })
+            }
             Some(case) if test.has_company && (has_failure || status == Status::Passed) => {
                 Some(case.outcome(Vec::new()))
             }
