@@ -19,7 +19,7 @@ pub struct Index {
     pub contested: FxHashSet<String>,
     /// The last part of each name that a header declares.
     pub declared: FxHashSet<String>,
-    /// By project: the sources that may run code as their program starts, if only through a header.
+    /// By project, sorted: the files that may run code as their program starts, if only through a header.
     pub active: BTreeMap<Option<FilePath>, Vec<FilePath>>,
     /// By project: those that most likely do, and hold no tests.
     pub registrars: BTreeMap<Option<FilePath>, Vec<FilePath>>,
@@ -48,6 +48,8 @@ impl Index {
                 }
             }
             for header in resolver.included(files, &path, &facts) {
+                // Nothing is known of what such a file holds.
+                active.extend((!names::is_source(&header)).then(|| path.clone()));
                 includers.entry(header).or_default().push(path.clone());
             }
             let defines = |name: &str| facts.exports.iter().any(|it| it == name);
@@ -68,7 +70,7 @@ impl Index {
         while let Some(path) = active.pop() {
             active.extend(includers.remove(&path).into_iter().flatten().filter(|it| seen.insert(it.clone())));
         }
-        for path in seen.into_iter().filter(|path| names::is_compiled(path)) {
+        for path in seen {
             index.active.entry(resolver.project_of(&path).cloned()).or_default().push(path);
         }
         index

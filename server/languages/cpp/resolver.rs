@@ -165,7 +165,7 @@ impl Resolver for ManifestResolver {
     }
 }
 
-fn index(files: &dyn Files) -> Option<Arc<Index>> {
+pub fn index(files: &dyn Files) -> Option<Arc<Index>> {
     files.summary(NAME)?.downcast().ok()
 }
 

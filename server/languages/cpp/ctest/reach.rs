@@ -6,6 +6,7 @@ use std::path::Path;
 use super::session::Session;
 use crate::graph::Files;
 use crate::languages::cpp::analysis::{Activity, activity, has_tests};
+use crate::languages::cpp::resolver::index;
 use crate::model::{Aspect, FilePath, InputKey, Observation, Scope};
 
 impl Session<'_> {
@@ -60,7 +61,12 @@ impl Session<'_> {
             for index in session.programs.of(&linked) {
                 let piece = &session.programs.pieces[index];
                 match &piece.symbols {
-                    Some(symbols) if !symbols.is_entered && !session.may_act(&piece.object.inputs) => {}
+                    Some(symbols) if !symbols.is_entered && !session.may_act(&piece.object.inputs) => {
+                        // The project's links watch only its own folder for sources that begin to act.
+                        let files = piece.object.inputs.iter().filter_map(|input| session.own_file(input));
+                        let foreign = files.filter(|file| !file.is_within(&session.runner.unit.folder));
+                        dormant.extend(foreign.map(|file| InputKey::Source(file, Aspect::Outline)));
+                    }
                     // It takes an edit outside functions to give it an initialiser.
                     Some(symbols) if !symbols.is_entered && !symbols.has_initialiser => {
                         // Or the first use of a template that registers itself, which may be in a function.
@@ -87,7 +93,11 @@ impl Session<'_> {
 
     /// Every test file has an initialiser, and so has many a file that includes `<iostream>`. The source tells more.
     fn may_act(&self, inputs: &[impl AsRef<Path>]) -> bool {
+        let known = index(self.job.sources);
+        let active = known.as_ref().and_then(|it| it.active.get(&Some(self.runner.unit.folder.clone())));
         inputs.iter().enumerate().any(|(index, input)| match self.own_file(input.as_ref()) {
+            // A further registrar in it would change no link.
+            Some(file) if active.is_some_and(|active| active.binary_search(&file).is_ok()) => true,
             Some(file) => self.job.sources.facts(&file).is_none_or(|facts| activity(&facts) != Activity::None),
             None => index == 0,
         })
