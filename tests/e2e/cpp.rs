@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{NONE, Project, assert_contains, execute, repository, row, walk};
+use crate::harness::{Editor, NONE, Project, assert_contains, execute, repository, row, walk};
 
 const CART: [&str; 3] = ["Cart.StartsEmpty", "Small/Sums.Double/0", "Small/Sums.Double/1"];
 
@@ -48,6 +48,14 @@ fn a_google_test_project_runs_caches_fails_and_hits_on_the_revert() {
     project.replace("tests/label_test.cpp", "no printer", "no ink");
     project.run(&[]).passes().executes(&["Label.Skips"]);
     assert_eq!(project.run(&["tests/cart_test.cpp::Sums.Double"]).passes().names(), CART[1..]);
+
+    let mut editor = Editor::connect(&project);
+    editor.open("tests/label_test.cpp");
+    editor.open("src/label.cpp");
+    editor.await_marks("tests/label_test.cpp", "✓––✓");
+    editor.set_text("src/label.cpp", &project.read("src/label.cpp").replace("tea", "ale"));
+    editor.await_marks("tests/label_test.cpp", "○○○○");
+    drop(editor);
 
     project.replace("src/price.cpp", "* 2", "* rate");
     let report = project.run(&[]).fails();

@@ -47,9 +47,8 @@ impl Resolver for CppResolver {
         for reference in facts.scopes.iter().flat_map(|scope| &scope.references) {
             match reference {
                 Reference::Member(name) if let Some(called) = name.strip_suffix("()") => {
-                    if !own.contains(called) && called != "main" && !index.declared.contains(called) {
-                        link(definers(called), Via::Import);
-                    }
+                    let is_known = own.contains(called) || called == "main" || index.declared.contains(called);
+                    link(if is_known { Vec::new() } else { definers(called) }, Via::Import);
                 }
                 Reference::Member(name) if !index.contested.contains(name) => link(definers(name), Via::Guess),
                 Reference::Member(name) | Reference::Mock(name) => link(definers(name), Via::Import),

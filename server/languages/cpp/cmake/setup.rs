@@ -64,7 +64,7 @@ impl Setup {
 
     /// What the user has chosen in their own build folder. In tctx's, the cache follows from the project.
     pub fn choices(&self, host: &Host, context: &Context) -> Digest {
-        let cache = (!self.is_own).then(|| project::cache(&self.build)).unwrap_or_default();
+        let cache = if self.is_own { Default::default() } else { project::cache(&self.build) };
         let chosen = cache
             .iter()
             .filter(|(name, (kind, _))| *name == "CMAKE_GENERATOR" || !matches!(&**kind, "INTERNAL" | "STATIC"));
