@@ -1,7 +1,9 @@
 //! The languages, each behind the same traits. Nothing above this folder names one.
 
 mod bridges;
+mod command;
 mod cpp;
+mod csharp;
 mod filter;
 mod go;
 mod js;
@@ -19,6 +21,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+pub use command::units as commands;
 pub use linter::{Breadth, Edit, Finding, Fix, Linter, Position};
 pub use runner::{Earlier, Ending, Events, Job, JobFiles, Runner};
 
@@ -35,6 +38,7 @@ pub fn registry(host: &Host) -> Vec<Box<dyn Language>> {
     languages.extend(cpp::languages(host));
     languages.extend(js::languages(host));
     languages.extend(jvm::languages(host));
+    languages.push(Box::new(csharp::CSharp::new(host.clone())));
     languages.extend(schemas::languages());
     languages
 }
@@ -103,6 +107,10 @@ pub trait Unit: Send + Sync {
     fn id(&self) -> &UnitId;
     /// Its tests run only when a target names them, as befits an example or a fixture.
     fn on_request(&self) -> bool;
+    /// Whether `tctx.toml` describes it. The test files that it names there are then no other unit's.
+    fn is_declared(&self) -> bool {
+        false
+    }
     /// Whether the file is this unit's to run, and not a nested unit's.
     fn owns(&self, path: &FilePath) -> bool;
     /// Whether the bare runner would look for tests in the file, going by the settings as tctx reads them.

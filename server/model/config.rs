@@ -28,12 +28,15 @@ pub struct Config {
     /// Test files of compiled languages whose system calls are not watched.
     pub untraced: Patterns,
     pub build: Vec<BuildConfig>,
+    #[serde(deserialize_with = "commands")]
+    pub command: Vec<CommandConfig>,
     pub editor: EditorConfig,
     pub python: PythonConfig,
     pub rust: RustConfig,
     pub go: GoConfig,
     pub cpp: CppConfig,
     pub javascript: JavaScriptConfig,
+    pub csharp: CSharpConfig,
     pub jvm: JvmConfig,
 }
 
@@ -98,6 +101,43 @@ pub struct BuildConfig {
     pub argv: Argv,
     /// Where it is run, if not in the crate's folder.
     pub folder: Option<Place>,
+}
+
+/// In a command's arguments, stands for an empty folder to write reports to.
+pub const REPORTS: &str = "{reports}";
+
+/// A tool that tctx has no runner for.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CommandConfig {
+    pub name: String,
+    pub argv: Argv,
+    #[serde(default)]
+    pub folder: Place,
+    pub inputs: Patterns,
+    #[serde(default)]
+    pub tests: Patterns,
+    /// A glob for the reports that it writes into the work tree.
+    pub report: Option<Place>,
+    /// All of them, if there is no list.
+    pub variables: Option<Vec<String>>,
+}
+
+fn commands<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<CommandConfig>, D::Error> {
+    let (commands, mut names) = (Vec::<CommandConfig>::deserialize(deserializer)?, std::collections::BTreeSet::new());
+    for CommandConfig { name, argv, inputs, report, .. } in &commands {
+        let problem = match report {
+            _ if !names.insert(name) => "has the name of another".into(),
+            _ if inputs.0.is_empty() => "has no `inputs`, so no edit would ever rerun it".into(),
+            None if !argv.0.iter().any(|it| it.contains(REPORTS)) => {
+                format!("needs {REPORTS} in its `argv`, or a `report`")
+            }
+            Some(report) if let Err(error) = glob(&report.0) => format!("has a mistake in `report`: {error}"),
+            _ => continue,
+        };
+        return Err(serde::de::Error::custom(format!("the command `{name}` {problem}")));
+    }
+    Ok(commands)
 }
 
 /// A program and its arguments.
@@ -183,6 +223,12 @@ pub struct JvmConfig {
     pub gradle_args: Vec<String>,
     /// Whether to use the project's `mvnw` or `gradlew`.
     pub wrapper: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct CSharpConfig {
+    pub dotnet_args: Vec<String>,
 }
 
 /// Globs relative to the root. One that matches a folder matches all that is in it.

@@ -10,7 +10,9 @@ mod path;
 mod record;
 mod signature;
 
-pub use config::{BuildConfig, CONFIG_FILE, Config, CppConfig, JvmConfig, Pattern, PythonConfig, glob};
+pub use config::{
+    BuildConfig, CONFIG_FILE, CommandConfig, Config, CppConfig, JvmConfig, Pattern, PythonConfig, REPORTS, glob,
+};
 pub use context::Context;
 pub use digest::Digest;
 pub use error::{Error, ErrorCode, Result};

@@ -220,6 +220,7 @@ impl State {
         };
         let config = self.config.clone().unwrap_or_default();
         self.units = self.languages.iter().flat_map(|language| language.survey(self.disk.files(), &config)).collect();
+        self.units.extend(languages::commands(&self.host, self.disk.files(), &config));
         self.sources.set_bridges(&mut self.db, self.host.bridges.survey(&self.host.root, self.disk.files(), &config));
         self.update_resolvers();
     }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::View;
 use crate::languages::{SourceFile, Unit};
-use crate::model::{Discovery, Failure, FilePath, ListedTest, Record, Seal, Slot, Status, TestResult, UnitId};
+use crate::model::{Config, Discovery, Failure, FilePath, ListedTest, Record, Seal, Slot, Status, TestResult, UnitId};
 use crate::syntax::{Places, Role};
 use crate::workspace::disk::Kind;
 use crate::workspace::state::State;
@@ -142,7 +142,10 @@ impl State {
     }
 
     pub fn is_included(&self, unit: &dyn Unit, file: &FilePath) -> bool {
-        unit.owns(file) && !self.config.as_ref().is_ok_and(|config| config.exclude.matches(file))
+        let is_commanded =
+            |config: &Config| !unit.is_declared() && config.command.iter().any(|it| it.tests.matches(file));
+        unit.owns(file)
+            && !self.config.as_ref().is_ok_and(|config| config.exclude.matches(file) || is_commanded(config))
     }
 
     /// The scope that defines a test, with true; or the suite that inherits it, with false.

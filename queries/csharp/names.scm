@@ -1,0 +1,5 @@
+; global using static Shop.Prices;
+(using_directive) @import
+
+; Cart
+(identifier) @reference

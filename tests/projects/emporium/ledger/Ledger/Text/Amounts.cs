@@ -1,0 +1,6 @@
+namespace Ledger.Text;
+
+public static class Amounts
+{
+    public static string Spelled(this int cents) => $"{cents} cents";
+}
