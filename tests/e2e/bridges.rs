@@ -105,7 +105,7 @@ fn a_request_is_followed_through_clients_and_barrels() {
 fn generated_code_that_is_not_kept_leads_to_its_schema_all_the_same() {
     let schema = |version: &str| {
         format!(
-            "syntax = 'proto3';\nimport 'base.proto';\noption go_package = \"example.com/m/gen/{version};pb\";\nmessage User {{}}"
+            "syntax = 'proto3';\npackage com.acme.{version};\nimport 'base.proto';\noption go_package = \"example.com/m/gen/{version};pb\";\nmessage User {{}}"
         )
     };
     let project = project(&[
@@ -119,12 +119,27 @@ fn generated_code_that_is_not_kept_leads_to_its_schema_all_the_same() {
         ("m_test.go", "package m\nimport pb \"example.com/m/gen/v2\"\nfunc TestGo(t *testing.T) {}"),
         ("web/buf.test.ts", "import { User } from './gen/acme/v1/user-info_pb.js';"),
         ("web/plain.test.ts", "import { User } from './gen/acme/v2/user-info';"),
+        ("pom.xml", "<project><artifactId>a</artifactId></project>"),
+        ("src/test/java/UserTest.java", "import com.acme.v1.UserInfo.User; class UserTest { @Test void reads() {} }"),
+        ("src/test/java/OtherTest.java", "import com.acme.v1.*; class OtherTest { @Test void waits() {} }"),
+        (
+            "Net/Net.Tests.csproj",
+            "<Project><PropertyGroup><IsTestProject>true</IsTestProject></PropertyGroup></Project>",
+        ),
+        ("Net/UserTests.cs", "using Com.Acme.V2; class UserTests { [Fact] void Reads() { new User(); } }"),
+        ("user_test.cc", "#include \"acme/v2/user-info.pb.h\"\nTEST(Users, Read) {}"),
         ("web/base.ts", ""),
         ("web/own.test.ts", "import './base';"),
     ]);
-    check(&project, &[("protos/acme/v1/user-info.proto", "~buf ~test_one")]);
-    check(&project, &[("protos/acme/v2/user-info.proto", "~TestGo ~plain ~test_two")]);
-    check(&project, &[("include/base.proto", "~TestGo ~buf ~plain ~test_one ~test_two")]);
+    check(&project, &[("protos/acme/v1/user-info.proto", "~UserTest.reads ~buf ~test_one")]);
+    check(&project, &[("protos/acme/v2/user-info.proto", "~TestGo ~UserTests.Reads ~Users.Read ~plain ~test_two")]);
+    check(
+        &project,
+        &[(
+            "include/base.proto",
+            "~TestGo ~UserTest.reads ~UserTests.Reads ~Users.Read ~buf ~plain ~test_one ~test_two",
+        )],
+    );
 }
 
 #[test]

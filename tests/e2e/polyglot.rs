@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Project, Tool, assert_contains, items, repository, row, text};
+use crate::harness::{Project, Tool, assert_contains, column, items, repository, row, text};
 
 pub fn emporium() -> Project {
     let project = Project::empty();
@@ -53,11 +53,18 @@ fn each_edit_selects_its_own_tests_and_no_others() {
             ("pricing/python/pricing/labels.py", "test_label"),
             ("geometry/src/lib.rs", "~shape"),
             ("proto/shop/level.proto", "~TestLevel ~level"),
-            ("proto/shop/order.proto", "~message ~order ~test_order"),
-            ("proto/shop/money.proto", "~message ~order ~test_order"),
+            ("proto/shop/order.proto", "~InvoiceTest.titles ~message ~order ~test_order"),
+            ("proto/shop/money.proto", "~InvoiceTest.titles ~message ~order ~test_order"),
             ("graphql/price.graphql", "query"),
             ("graphql/schema.graphql", "test_schema"),
             ("web/src/http.ts", "products"),
+            ("engine/src/checksum.c", "Checksum.IsOneDigit"),
+            ("engine/include/engine/queue.hpp", "Queue.Grows"),
+            ("billing/src/main/java/emporium/billing/Invoice.java", "InvoiceTest.titles"),
+            ("billing/src/main/java/emporium/billing/Rates.java", "RemindersTest.charges"),
+            ("billing/src/main/kotlin/emporium/billing/Reminders.kt", "RemindersTest.charges"),
+            ("ledger/Ledger/Account.Fees.cs", "AccountTests.Pays"),
+            ("ledger/Ledger/Text/Amounts.cs", "AmountsTests.Spells"),
         ],
     );
 }
@@ -118,4 +125,16 @@ fn a_run_follows_the_bridges_and_passes_over_comments() {
     assert_eq!(run().fails().executes(&["shape"]).failed(), ["shape"]);
     project.replace("geometry/src/lib.rs", "3\n", "4\n");
     run().passes().executes(&[]);
+}
+
+#[test]
+fn a_missing_toolchain_costs_only_its_own_tests_and_is_no_green() {
+    let mut project = emporium().with_venv(&require!(Tool::Web));
+    project.set_variable("PATH", project.outside("bin"));
+    let report = project.tctx(&["run", "--json", "api", "billing", "engine", "ledger", "stock"]).exits(2).json();
+    assert_eq!(report["ok"], false);
+    assert_eq!(column(&report["tests"], "name"), ["test_order", "test_schema", "test_user"]);
+    assert_eq!(column(&report["tests"], "status"), ["passed"; 3]);
+    assert_eq!(column(&report["errors"], "code"), ["missing_runner"; 4]);
+    project.run(&["api"]).passes().executes(&[]);
 }

@@ -15,7 +15,7 @@ end
 return {
   cmd = { 'tctx', 'lsp' },
   filetypes = {
-    'python', 'rust', 'go',
+    'python', 'rust', 'go', 'c', 'cpp', 'java', 'kotlin', 'cs', 'proto', 'graphql',
     'javascript', 'javascriptreact', 'typescript', 'typescriptreact', 'vue', 'svelte', 'css', 'scss',
   },
   -- The command line's order, so that the editor and the terminal meet in one daemon.

@@ -145,7 +145,7 @@ impl Index {
                 }
                 found => found,
             },
-            _ => self.behind(without_ending(module)),
+            _ => self.behind(without_ending(module.trim_matches(['"', '<', '>']))),
         };
         let is_generated = |it: &FilePath| Side::of(it) != Side::Go || it.ends_with(".pb.go");
         if found.is_empty() || files.module(path, &qualified).iter().any(is_generated) { Vec::new() } else { found }

@@ -105,9 +105,11 @@ pub fn name_of(case: &Case, file: &FilePath) -> String {
     let is_dotted = case.class.chars().all(|it| it.is_alphanumeric() || "_.+$`".contains(it));
     let class = if is_dotted { case.class.rsplit('.').next().unwrap_or_default() } else { &case.class };
     let is_repeated = case.name.strip_prefix(&case.class).is_some_and(|it| !it.starts_with(char::is_alphanumeric));
+    // Java's class is named like its file too, but begins with a capital.
+    let is_module = !class.starts_with(char::is_uppercase) && file.name().split('.').next() == Some(class);
     match class {
         _ if case.name.is_empty() => Some(case.class.clone()).filter(|it| !it.is_empty()).unwrap_or("unnamed".into()),
-        _ if class.is_empty() || is_repeated || file.ends_with(&case.class) => case.name.clone(),
+        _ if class.is_empty() || is_repeated || file.ends_with(&case.class) || is_module => case.name.clone(),
         _ if is_dotted => format!("{}.{}", class.replace(['+', '$'], "."), case.name),
         _ => format!("{class}.{}", case.name),
     }

@@ -35,6 +35,7 @@ pub enum Tool {
     Cmake,
     /// A conda environment with pytest.
     Conda,
+    Dotnet,
     Eslint,
     /// With golangci-lint.
     Go,
@@ -105,6 +106,7 @@ impl Tool {
             Tool::Bare => "bare",
             Tool::Biome => "biome",
             Tool::Cmake => "cmake",
+            Tool::Dotnet => "dotnet",
             Tool::Eslint => "eslint",
             Tool::Jest29 => "jest29",
             Tool::Jest30 => "jest30",

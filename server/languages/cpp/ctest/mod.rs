@@ -21,7 +21,7 @@ use self::session::Session;
 use super::cmake::{Builder, Setup, failure};
 use super::names::MANIFEST;
 use crate::graph::Files;
-use crate::languages::{Ending, Events, Host, Job, Runner};
+use crate::languages::{Ending, Events, Host, Job, Runner, bridges};
 use crate::model::{Config, Context, Digest, FilePath, InputKey, Observation, Result, RunEvent, Scope, UnitId};
 
 /// What the loader or a sanitizer reads before a program's own code runs.
@@ -50,8 +50,8 @@ impl Runner for CTest {
         RUNTIME_VARIABLES.split(' ').map(|name| InputKey::Variable(name.into())).collect()
     }
 
-    fn surroundings(&self, file: &FilePath, _files: &dyn Files) -> Vec<Observation> {
-        vec![Observation::Uses(Scope::Module(file.clone()))]
+    fn surroundings(&self, file: &FilePath, files: &dyn Files) -> Vec<Observation> {
+        bridges::beyond(file, files).chain([Observation::Uses(Scope::Module(file.clone()))]).collect()
     }
 
     fn is_untouched(&self) -> bool {

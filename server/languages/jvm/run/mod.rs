@@ -32,7 +32,7 @@ use super::toolchain::Toolchain;
 use super::{gradle, maven};
 use crate::graph::Files;
 use crate::languages::traces::Tracer;
-use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner};
+use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner, bridges};
 use crate::model::{
     Config, Context, Digest, Error, FilePath, InputKey, Listing, Observation, Result, RunEvent, Scope, Stamped, UnitId,
     read_file,
@@ -77,8 +77,8 @@ impl Runner for JvmRunner {
         self.toolchain.value.variables.iter().cloned().map(InputKey::Variable).collect()
     }
 
-    fn surroundings(&self, file: &FilePath, _files: &dyn Files) -> Vec<Observation> {
-        vec![Observation::Uses(Scope::Module(file.clone()))]
+    fn surroundings(&self, file: &FilePath, files: &dyn Files) -> Vec<Observation> {
+        bridges::beyond(file, files).chain([Observation::Uses(Scope::Module(file.clone()))]).collect()
     }
 
     fn is_untouched(&self) -> bool {

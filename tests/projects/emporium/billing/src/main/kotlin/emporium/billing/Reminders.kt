@@ -1,0 +1,3 @@
+package emporium.billing
+
+fun Int.overdue() = this + Rates.LATE

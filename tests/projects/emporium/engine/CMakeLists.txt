@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.21)
+project(engine C CXX)
+enable_testing()
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(engine src/checksum.c src/queue.cpp)
+target_include_directories(engine PUBLIC include)
+add_executable(engine_tests tests/checksum_test.cpp tests/queue_test.cpp)
+target_link_libraries(engine_tests engine GTest::gtest_main)
+gtest_discover_tests(engine_tests)

@@ -1,0 +1,3 @@
+#pragma once
+
+int waiting_minutes(int people);

@@ -1,0 +1,3 @@
+#include "engine/digits.h"
+
+int check_digit(int number) { return number % 7; }

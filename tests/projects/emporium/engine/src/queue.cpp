@@ -1,0 +1,3 @@
+#include "engine/queue.hpp"
+
+int waiting_minutes(int people) { return people * 2; }
