@@ -91,13 +91,15 @@ pub struct Beyond {
 
 /// A scope, and whether a bridge has been crossed on the way to it.
 type Place<'db> = (&'db FilePath, u32, bool);
+/// What starts in each of a file's scopes.
+type Steps<'db> = FxHashMap<u32, Vec<(&'db Link, Hop)>>;
 
-pub(super) fn beyond<'db>(db: &'db dyn salsa::Database, tree: Tree, file: &FilePath) -> Beyond {
+pub(super) fn beyond(db: &dyn salsa::Database, tree: Tree, file: &FilePath) -> Beyond {
     let (sources, mut beyond) = (&tree.index(db).sources, Beyond::default());
     let Some((file, source)) = sources.get_key_value(file).filter(|_| has_any(db, tree)) else { return beyond };
     let mut pending: Vec<Place> = (0..source.facts(db).scopes.len() as u32).map(|scope| (file, scope, false)).collect();
     let mut seen: FxHashSet<Place> = pending.iter().copied().collect();
-    let mut by_scope: FxHashMap<&FilePath, FxHashMap<u32, Vec<(&Link, Hop)>>> = FxHashMap::default();
+    let mut by_scope: FxHashMap<&FilePath, Steps> = FxHashMap::default();
     let mut came_from: FxHashMap<&FilePath, (&FilePath, Hop)> = FxHashMap::default();
     let mut next = 0;
     while let Some(&(path, scope, has_crossed)) = pending.get(next) {
@@ -108,7 +110,7 @@ pub(super) fn beyond<'db>(db: &'db dyn salsa::Database, tree: Tree, file: &FileP
             pending.extend(Some((path, 0, has_crossed)).filter(|place| seen.insert(*place)));
         }
         let steps = by_scope.entry(path).or_insert_with(|| {
-            let mut steps: FxHashMap<u32, Vec<_>> = FxHashMap::default();
+            let mut steps = Steps::default();
             for step in Hop::along(links(db, tree, source), crossings_of(db, tree, source)) {
                 steps.entry(step.0.from).or_default().push(step);
             }

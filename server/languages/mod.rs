@@ -46,7 +46,7 @@ pub fn registry(host: &Host) -> Vec<Box<dyn Language>> {
 /// The names of the files that mark a project's folder.
 pub fn manifests() -> impl Iterator<Item = &'static str> {
     python::manifests()
-        .chain([rust::MANIFEST, js::MANIFEST, cpp::MANIFEST])
+        .chain([rust::MANIFEST, js::MANIFEST, cpp::MANIFEST, csharp::MANIFEST])
         .chain(go::manifests())
         .chain(jvm::manifests())
 }

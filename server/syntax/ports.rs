@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 /// Stands for a part of an address that only a run can tell.
 pub const HOLE: char = '\0';
+/// In a request or a base, a hole may be followed by the name of a constant, and then by this.
+pub const NAME_END: char = '\u{2}';
 
 /// A *router* or a *client* is named as the file writes it. One that is local to a function is `function/variable`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -18,6 +20,8 @@ pub enum Port {
     Request { scope: u32, client: String, method: String, url: String },
     /// The file defines something that requests the addresses which it is given, after a base.
     Client { name: String, base: String },
+    /// A constant at the top level, or a property of one, that looks like part of an address.
+    Address { name: String, value: String },
     /// It defines a Python extension module of this name.
     Extension(String),
     /// It exports something to JavaScript.
@@ -54,7 +58,7 @@ impl Port {
     pub fn topic(&self) -> Option<Topic> {
         match self {
             Port::Route { .. } | Port::Router { .. } | Port::Mount { .. } => Some(Topic::Routes),
-            Port::Request { .. } | Port::Client { .. } => Some(Topic::Clients),
+            Port::Request { .. } | Port::Client { .. } | Port::Address { .. } => Some(Topic::Clients),
             Port::Extension(_) | Port::WebAssembly => Some(Topic::Builds),
             Port::Schema(_) => Some(Topic::Schemas),
             Port::Document => Some(Topic::Documents),

@@ -89,6 +89,12 @@ fn a_request_is_followed_through_clients_and_barrels() {
             "web/calls.ts",
             "import client from './client';\nconst one = (id) => client.get(`/a/${id}`);\nexport const a = () => one(1);\nexport async function b() { return client.post('b'); }\nexport const c = () => client.delete('/c');",
         ),
+        (
+            "web/places.ts",
+            "const V1 = `${origin}/v1`;\nexport const A = `${V1}/a`;\nexport const URLS = { b: '/v1/b' };",
+        ),
+        ("web/named.test.ts", "import { A } from './places'; fetch(`${A}/${id}`);"),
+        ("web/table.test.ts", "import { URLS } from './places'; fetch(URLS.b);"),
         ("web/index.ts", "export * from './calls';"),
         ("web/a.test.ts", "import { a } from './index';"),
         ("web/b.test.ts", "import { b as other } from './calls';"),
@@ -97,7 +103,7 @@ fn a_request_is_followed_through_clients_and_barrels() {
         ("web/View.vue", "<script setup>\nfetch('/v1/a/1')\n</script>"),
         ("web/view.test.ts", "import View from './View.vue';"),
     ]);
-    check(&project, &[("server/a.ts", "~a ~all ~view"), ("server/b.ts", "~all ~b")]);
+    check(&project, &[("server/a.ts", "~a ~all ~named ~view"), ("server/b.ts", "~all ~b ~table")]);
     check(&project, &[("server/drop.ts", "~all ~rest"), ("server/show.ts", "~rest")]);
 }
 

@@ -43,7 +43,7 @@ fn a_maturin_project_runs_caches_fails_and_hits_on_the_revert() {
     project.append("tctx.toml", &format!("[[build]]\ncrate = '.'\nargv = {DEVELOP:?}\n"));
     assert_eq!(run().fails().executes(&["test_total"]).failed(), ["test_total"]);
     project.replace("src/tax.rs", "net / 4", "net / 5");
-    run().passes().executes(&[]);
+    assert_contains(&run().passes().executes(&[])["warnings"].to_string(), "was last built from other sources");
 
     // With no Python of its own, the module goes among the installed packages.
     std::fs::remove_dir_all(project.path("python")).unwrap();

@@ -138,3 +138,13 @@ fn a_missing_toolchain_costs_only_its_own_tests_and_is_no_green() {
     assert_eq!(column(&report["errors"], "code"), ["missing_runner"; 4]);
     project.run(&["api"]).passes().executes(&[]);
 }
+
+#[test]
+fn the_python_tests_of_a_vendored_c_library_run_only_on_request() {
+    let project = Project::empty().with_venv(&require!(Tool::Pytest8));
+    project.write("third_party/googletest/CMakeLists.txt", "");
+    project.write("third_party/googletest/test/color_test.py", "import missing");
+    project.write("scripts/test_release.py", "def test_release():\n    pass\n");
+    assert_eq!(project.run(&[]).passes().names(), ["test_release"]);
+    project.run(&["third_party/googletest"]).fails();
+}

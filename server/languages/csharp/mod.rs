@@ -24,6 +24,9 @@ use crate::graph::Resolver;
 use crate::model::{Aspect, Config, FilePath};
 use crate::syntax::{Grammar, Scope};
 
+/// Solutions and projects have names of their own, but this stands above them.
+pub const MANIFEST: &str = "Directory.Build.props";
+
 pub struct CSharp {
     host: Host,
     resolver: Mutex<Arc<CSharpResolver>>,

@@ -285,7 +285,7 @@ impl Unit for JsUnit {
 
     fn warnings(&self, is_used: &dyn Fn(&FilePath) -> bool) -> Vec<String> {
         let stale = |home| outputs::warnings(&self.shared.host.root, &self.catalogue, home, is_used);
-        self.homes().iter().flat_map(stale).collect()
+        self.homes().iter().flat_map(stale).chain(self.shared.host.bridges.builds.warnings(self.id())).collect()
     }
 
     /// For the linters that look at more than one file.

@@ -212,6 +212,10 @@ impl Unit for PythonUnit {
         self.ruff(interpreter.as_ref(), context).into_iter().map(|ruff| Arc::new(ruff) as _).collect()
     }
 
+    fn warnings(&self, _is_used: &dyn Fn(&FilePath) -> bool) -> Vec<String> {
+        self.shared.host.bridges.builds.warnings(&self.id)
+    }
+
     fn warm_process(&self) -> Option<u32> {
         self.keeper()?.process()
     }

@@ -9,7 +9,7 @@ mod rebuild;
 mod runner;
 mod sieve;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
@@ -22,7 +22,7 @@ use self::crates::Crates;
 use self::ledger::Ledger;
 use super::holds;
 use crate::graph::{Bridge, Linked};
-use crate::model::{Config, FilePath, Root};
+use crate::model::{Config, FilePath, Root, UnitId};
 use crate::syntax::ports::Port;
 
 #[derive(Debug, Default)]
@@ -31,6 +31,8 @@ pub struct Builds {
     /// With the graph's revision when their users were found.
     products: Mutex<(u64, Arc<[Product]>)>,
     ledger: Ledger,
+    /// For each unit, the builds that an earlier state of the sources has left behind.
+    outdated: Mutex<BTreeMap<UnitId, Vec<String>>>,
     /// Held while a build runs, since several units may need the same one.
     building: tokio::sync::Mutex<()>,
 }
@@ -54,6 +56,10 @@ impl Builds {
         }
         products.iter_mut().for_each(|product| product.hash(files));
         *self.products.lock() = (revision, products.into());
+    }
+
+    pub fn warnings(&self, unit: &UnitId) -> Vec<String> {
+        self.outdated.lock().get(unit).cloned().unwrap_or_default()
     }
 
     pub fn products(&self) -> Arc<[Product]> {

@@ -63,9 +63,11 @@ pub fn guarded(unit: &UnitId, loader: Arc<dyn Loader>) -> Arc<dyn Runner> {
     let products = loader.host().bridges.builds.products();
     let products: Vec<Product> = products.iter().filter(|it| it.kind == loader.kind()).cloned().collect();
     if products.is_empty() {
+        note_outdated(loader.host(), unit, &[]);
         return loader;
     }
-    let builds = products.iter().enumerate().flat_map(|it| builds_of(&*loader, it, false)).collect();
+    let builds: Vec<Known> = products.iter().enumerate().flat_map(|it| builds_of(&*loader, it, false)).collect();
+    note_outdated(loader.host(), unit, &builds);
     let (attempts, missed) = Default::default();
     Arc::new(Guarded { unit: unit.clone(), products, state: Mutex::new(State { loader, builds, attempts, missed }) })
 }
@@ -87,6 +89,15 @@ fn builds_of(loader: &dyn Loader, (index, product): (usize, &Product), is_spoile
         Some(Known { product: index, build, key: host.root.key(&path), stand_ins })
     };
     real.into_iter().filter_map(known).collect()
+}
+
+/// Passes on today's sources are served, while the tool by itself would test something else.
+fn note_outdated(host: &Host, unit: &UnitId, builds: &[Known]) {
+    let outdated = builds.iter().filter(|it| it.build.staleness.is_some() && it.build.vouched.is_some());
+    let warning = |it: &Known| {
+        format!("{} was last built from other sources. Build it again before you use it outside tctx", it.key.name())
+    };
+    host.bridges.builds.outdated.lock().insert(unit.clone(), outdated.map(warning).collect());
 }
 
 fn is_installed(path: &Path) -> bool {
@@ -133,6 +144,7 @@ impl Guarded {
             if state.missed.contains(&index) { builds.iter().all(is_current) } else { builds.iter().any(is_current) };
         state.builds.retain(|it| it.product != index);
         state.builds.extend(builds);
+        note_outdated(loader.host(), &self.unit, &state.builds);
         state.loader = loader;
         Ok(is_done)
     }

@@ -11,6 +11,7 @@ pub mod script;
 mod table;
 mod tree;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -20,7 +21,7 @@ use self::table::{Endpoint, endpoints};
 use crate::graph::{Bridge, Link, Linked, Providers};
 use crate::model::FilePath;
 use crate::syntax::Facts;
-use crate::syntax::ports::{HOLE, Port, Topic};
+use crate::syntax::ports::{HOLE, NAME_END, Port, Topic};
 
 /// The clients that need no definition.
 const FETCH: &str = "fetch";
@@ -34,52 +35,75 @@ struct Index {
     patterns: Patterns,
     /// The bases of each client, by its file and name.
     clients: FxHashMap<(FilePath, String), Vec<String>>,
+    /// The values of constants, in the same way.
+    addresses: FxHashMap<(FilePath, String), String>,
     /// What any file has set `axios.defaults.baseURL` to.
     axios_bases: Vec<String>,
 }
 
 impl Bridge for Routes {
     fn index(&self, files: &dyn Linked) -> Option<Arc<dyn Providers>> {
-        let has_routes = files.ports(Topic::Routes).iter().any(|(_, port)| matches!(port, Port::Route { .. }));
-        let ports = Some(files.ports(Topic::Clients)).filter(|ports| has_routes && !ports.is_empty())?;
-        let (mut clients, mut axios_bases) = (FxHashMap::<_, Vec<_>>::default(), vec![String::new()]);
+        files.ports(Topic::Routes).iter().find(|(_, port)| matches!(port, Port::Route { .. }))?;
+        let ports = files.ports(Topic::Clients);
+        let requests =
+            ports.iter().filter_map(|(_, it)| if let Port::Request { client, .. } = it { Some(client) } else { None });
+        let has_client = ports.iter().any(|(_, port)| matches!(port, Port::Client { .. }));
+        requests.into_iter().find(|client| has_client || *client == FETCH || *client == AXIOS)?;
+
+        let (endpoints, (clients, addresses)) = (endpoints(files), Default::default());
+        let patterns = Patterns::new(endpoints.iter().map(|it| &*it.path));
+        let mut index = Index { endpoints, patterns, clients, addresses, axios_bases: vec![String::new()] };
         for (path, port) in ports {
-            match port {
-                Port::Client { name, base } if name == AXIOS => axios_bases.push(base.clone()),
-                Port::Client { name, base } => {
-                    clients.entry((path.clone(), name.clone())).or_default().push(base.clone())
-                }
-                _ => {}
+            if let Port::Address { name, value } = port {
+                index.addresses.insert((path.clone(), name.clone()), value.clone());
             }
         }
-        let endpoints = endpoints(files);
-        let patterns = Patterns::new(endpoints.iter().map(|it| &*it.path));
-        Some(Arc::new(Index { endpoints, patterns, clients, axios_bases }))
+        for (path, port) in ports {
+            let Port::Client { name, base } = port else { continue };
+            let base = index.filled(files, path, base);
+            if name == AXIOS {
+                &mut index.axios_bases
+            } else {
+                index.clients.entry((path.clone(), name.clone())).or_default()
+            }
+            .push(base);
+        }
+        Some(Arc::new(index))
     }
 }
 
 impl Index {
     fn bases(&self, files: &dyn Linked, path: &FilePath, client: &str) -> Vec<String> {
         let own = (path.clone(), client.split('.').next().unwrap_or(client).to_owned());
+        let imported = || files.definitions(path, client).into_iter().filter_map(|it| self.clients.get(&it));
         match client {
             FETCH => vec![String::new()],
             AXIOS => self.axios_bases.clone(),
             _ if self.clients.is_empty() => Vec::new(),
-            _ if self.clients.contains_key(&own) => self.clients[&own].clone(),
-            _ => files
-                .definitions(path, client)
-                .iter()
-                .filter_map(|it| self.clients.get(it))
-                .flatten()
-                .cloned()
-                .collect(),
+            _ => self.clients.get(&own).cloned().unwrap_or_else(|| imported().flatten().cloned().collect()),
         }
+    }
+
+    /// The address with the values of the constants that it names, and a plain hole for any other name.
+    fn filled(&self, files: &dyn Linked, path: &FilePath, address: &str) -> String {
+        let value = |name: &str| {
+            let member = name.rfind('.').map_or("", |at| &name[at..]);
+            let homes = files.definitions(path, name).into_iter();
+            let mut keys = homes.flat_map(|(file, own)| [(file.clone(), format!("{own}{member}")), (file, own)]);
+            keys.find_map(|key| self.addresses.get(&key)).cloned()
+        };
+        let mut pieces = address.split(HOLE);
+        let start = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(start, |text, piece| {
+            let (name, rest) = piece.split_once(NAME_END).unwrap_or(("", piece));
+            text + &Some(name).filter(|it| !it.is_empty()).and_then(value).unwrap_or(HOLE.into()) + rest
+        })
     }
 }
 
 impl Providers for Index {
     fn crossings(&self, files: &dyn Linked, path: &FilePath, facts: &Facts) -> Vec<Link> {
-        let (mut found, mut bases) = (Vec::new(), FxHashMap::default());
+        let (mut reached, mut bases) = (BTreeSet::new(), FxHashMap::default());
         for port in &facts.ports {
             let Port::Request { scope, client, method, url } = port else { continue };
             let allows = |index: usize| {
@@ -87,19 +111,15 @@ impl Providers for Index {
                 method.is_empty() || methods.is_empty() || methods.contains(method)
             };
             for base in bases.entry(client).or_insert_with(|| self.bases(files, path, client)).iter() {
+                let url = self.filled(files, path, url);
                 let is_whole = base.is_empty() || url.contains("://") || url.starts_with(HOLE);
-                let url = if is_whole { url.clone() } else { join(base, url) };
-                for index in self.patterns.find(&url, &allows) {
-                    found.extend(
-                        self.endpoints[index]
-                            .links
-                            .iter()
-                            .flat_map(|it| it.iter())
-                            .map(|link| Link { from: *scope, ..link.clone() }),
-                    );
-                }
+                let url = if is_whole { url } else { join(base, &url) };
+                reached.extend(self.patterns.find(&url, &allows).into_iter().map(|index| (*scope, index)));
             }
         }
-        found
+        let links = |(from, index): (u32, usize)| {
+            self.endpoints[index].links.iter().flat_map(|it| it.iter()).map(move |link| Link { from, ..link.clone() })
+        };
+        reached.into_iter().flat_map(links).collect()
     }
 }

@@ -104,6 +104,12 @@ impl<'a> File<'a> {
         self.values.get(&(owner, name)).or_else(|| self.values.get(&("", name))).map_or(&[], Vec::as_slice)
     }
 
+    /// The names that are given one value at the top level, each with that value.
+    pub fn constants(&self) -> impl Iterator<Item = (&'a str, Node<'a>)> {
+        let top_level = self.values.iter().filter(|((owner, _), values)| owner.is_empty() && values.len() == 1);
+        top_level.map(|((_, name), values)| (*name, values[0]))
+    }
+
     /// What a port calls a variable.
     pub fn variable(&self, owner: &'a str, name: &'a str) -> String {
         if !owner.is_empty() && self.values.contains_key(&(owner, name)) {

@@ -59,7 +59,7 @@ impl Grammar for Dialect {
     }
 
     fn revision(&self) -> u32 {
-        const REVISION: u32 = 4;
+        const REVISION: u32 = 5;
         REVISION * 4 + *self as u32
     }
 

@@ -28,6 +28,9 @@ const AUXILIARY_FOLDERS: &[&str] = &[
     "templates",
 ];
 
+const VENDOR_FOLDERS: &[&str] =
+    &["third_party", "third-party", "3rdparty", "vendor", "extern", "external", "deps", "googletest"];
+
 const TEST_FOLDERS: &[&str] = &["tests", "test", "testing"];
 
 pub fn discover(files: &BTreeSet<FilePath>, read: &dyn Fn(&FilePath) -> Option<Vec<u8>>) -> Projects {
@@ -64,10 +67,24 @@ pub fn discover(files: &BTreeSet<FilePath>, read: &dyn Fn(&FilePath) -> Option<V
             found.projects.push(Project { on_request: is_auxiliary, ..Project::new(folder, rootdir, settings, files) });
         }
     }
+    // A library in another language, such as GoogleTest, may come with Python tests and no Python manifest.
+    let strays = sources.clone().filter(|it| found.owner(it).is_none());
+    let vendored: BTreeSet<FilePath> = strays.filter_map(|it| vendored_library(it, files)).collect();
+    for folder in vendored {
+        let project = Project::new(folder.clone(), folder, Settings::default(), files);
+        found.projects.push(Project { on_request: true, ..project });
+    }
+    found.projects.sort_by(|one, other| one.folder.cmp(&other.folder));
     if sources.any(|it| found.owner(it).is_none()) {
         found.projects.insert(0, Project::new(FilePath::root(), FilePath::root(), Settings::default(), files));
     }
     found
+}
+
+/// The outermost folder above the file that holds another's CMake project.
+fn vendored_library(path: &FilePath, files: &BTreeSet<FilePath>) -> Option<FilePath> {
+    let is_vendored = |folder: &FilePath| folder.split('/').any(|name| VENDOR_FOLDERS.contains(&name));
+    path.ancestors().filter(|it| is_vendored(it) && files.contains(&it.join("CMakeLists.txt"))).last()
 }
 
 fn is_auxiliary(folder: &FilePath, ancestor: Option<&Project>, has_settings: bool) -> bool {

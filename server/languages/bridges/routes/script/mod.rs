@@ -18,7 +18,7 @@ use crate::syntax::{Facts, Places};
 pub fn add_ports(source: &[u8], root: Node, facts: &mut Facts, places: &mut Places) {
     // One of these is in any file that has a port.
     static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"fetch|axios|express|Router|\.use\(|\(\s*["'`]/|\(\s*`\$\{|\.(?:get|post|put|patch|delete)(?:<|\(\s*["'`])"#;
+        let pattern = r#"fetch|axios|express|Router|\.use\(|[(=:]\s*["'`](?:/|http)|[(=:]\s*`\$\{[\w.]+\}/|\.(?:get|post|put|patch|delete)(?:<|\(\s*["'`])"#;
         Regex::new(pattern).expect("the pattern is valid")
     });
     if !SIGNS.is_match(source) {

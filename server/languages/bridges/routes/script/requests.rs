@@ -7,7 +7,8 @@ use super::express::router_of;
 use crate::languages::bridges::routes::patterns::join;
 use crate::languages::bridges::routes::tree::{Call, File, METHODS};
 use crate::languages::bridges::routes::{AXIOS, FETCH};
-use crate::syntax::ports::{HOLE, Port};
+use crate::syntax::parts;
+use crate::syntax::ports::{HOLE, NAME_END, Port};
 use crate::syntax::symbols::{FILE, Names};
 
 /// Stands for an address that the function around the call is given.
@@ -32,18 +33,19 @@ pub struct Clients {
 
 pub fn of(file: &File, names: &Names) -> Clients {
     let is_axios = |name: &str| name == AXIOS || names.imports.iter().any(|it| it.bound == name && it.module == AXIOS);
+    let top_level = names.children(FILE, None).map(|it| &*names.definitions[it as usize].name);
+    let bound: FxHashSet<&str> = top_level.chain(names.imports.iter().map(|it| &*it.bound)).collect();
     let mut bases: FxHashMap<String, String> = FxHashMap::default();
     for call in
         file.calls.iter().filter(|it| it.name == "create" && it.receiver.is_some_and(|it| is_axios(file.text(it))))
     {
-        let base = file.option(&call.arguments, "baseURL").map(|it| file.string(it, call.owner));
+        let base = file.option(&call.arguments, "baseURL");
+        let base = base.map(|it| file.string_with(it, call.owner, &|node| constant(file, &bound, node)));
         let name = file.target(call.node).filter(|_| call.owner.is_empty()).unwrap_or(call.owner);
         bases.insert(if name.is_empty() { "default" } else { name }.into(), base.unwrap_or_default());
     }
     bases.extend(file.values("", "axios.defaults.baseURL").iter().map(|it| (AXIOS.to_owned(), file.string(*it, ""))));
 
-    let top_level = names.children(FILE, None).map(|it| &*names.definitions[it as usize].name);
-    let bound: FxHashSet<&str> = top_level.chain(names.imports.iter().map(|it| &*it.bound)).collect();
     let mut requests: Vec<Request> =
         file.calls.iter().filter_map(|call| request(file, call, &is_axios, &bound)).collect();
     let wrappers: Vec<Request> = requests.extract_if(.., |it| it.url.contains(GIVEN)).collect();
@@ -61,9 +63,31 @@ pub fn of(file: &File, names: &Names) -> Clients {
     let fixed = wrappers.into_iter().map(|it| Request { url: it.url.replace(GIVEN, "\0"), ..it });
     requests.extend(fixed.filter(|it| it.url.ends_with("/\0") && it.url.matches('/').count() > 2));
     requests.retain(|it| {
-        it.url.contains('/') || (!it.method.is_empty() && !it.url.is_empty() && !it.url.starts_with(HOLE))
+        it.url.contains(['/', NAME_END]) || (!it.method.is_empty() && !it.url.is_empty() && !it.url.starts_with(HOLE))
     });
-    Clients { ports: bases.into_iter().map(|(name, base)| Port::Client { name, base }).collect(), requests }
+    let clients = bases.into_iter().map(|(name, base)| Port::Client { name, base });
+    Clients { ports: clients.chain(addresses(file)).collect(), requests }
+}
+
+fn addresses(file: &File) -> impl Iterator<Item = Port> {
+    let entries = file.constants().flat_map(|(name, value)| {
+        let pairs = parts(value).filter(move |_| value.kind() == "object");
+        let entry = |pair: Node<'_>| pair.child_by_field_name("key").map(|key| format!("{name}.{}", file.text(key)));
+        let inner: Vec<_> = pairs.filter_map(|pair| entry(pair).zip(pair.child_by_field_name("value"))).collect();
+        inner.into_iter().chain([(name.to_owned(), value)])
+    });
+    let is_address = |value: &str| value.trim_start_matches(HOLE).starts_with('/') || value.starts_with("http");
+    let values = entries.map(|(name, value)| (name, file.string(value, "")));
+    values
+        .filter(move |(_, value)| is_address(value) && value.len() < 200)
+        .map(|(name, value)| Port::Address { name, value })
+}
+
+/// A hole with the name of what may be a constant of another file, or a property of one.
+fn constant(file: &File, bound: &FxHashSet<&str>, node: Node) -> Option<String> {
+    let name = file.path(node).filter(|_| matches!(node.kind(), "identifier" | "member_expression"))?;
+    let is_spelled_out = !name.contains('.') && file.values("", name).len() == 1;
+    (bound.contains(name.split('.').next()?) && !is_spelled_out).then(|| format!("{HOLE}{name}{NAME_END}"))
 }
 
 fn request<'a>(
@@ -92,10 +116,10 @@ fn request<'a>(
             ADDRESSES.iter().any(|it| name.to_lowercase().ends_with(it)) && !name.to_lowercase().contains("base");
         (is_address && !bound.contains(name) && file.values(call.owner, name).is_empty()).then(|| GIVEN.to_owned())
     };
-    let url = file.string_with(address, call.owner, &given);
+    let url = file.string_with(address, call.owner, &|node| given(node).or_else(|| constant(file, bound, node)));
     let is_verb = METHODS.contains(&call.name);
     let is_known = client == FETCH || client == AXIOS;
-    let is_path = url.starts_with(['/', HOLE]) || url.contains(GIVEN) || url.contains("://");
+    let is_path = (url.starts_with(['/', HOLE]) && url.contains('/')) || url.contains(GIVEN) || url.contains("://");
     if !(is_known || is_path || is_verb) || url.contains([' ', '\n']) || url.len() > 500 {
         return None;
     }
