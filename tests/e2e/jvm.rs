@@ -213,3 +213,19 @@ fn kotlin_and_java_use_one_another() {
     project.replace("src/main/kotlin/label.kt", "\"sale\"", "sale");
     assert_contains(project.run(&[]).fails().message("src/main/kotlin/label.kt"), "Unresolved reference");
 }
+
+#[test]
+fn tests_outside_any_build_are_listed_by_affected() {
+    let project = Project::empty();
+    project.write("lib/Cart.kt", "package shop\n\nclass Cart\n");
+    add_class(&project, "lib", "CartTest", "@Test void opens() { new Cart(); }");
+    let report = project.json(&["affected", "--file", "lib/Cart.kt"]);
+    assert_eq!((column(&report["tests"], "name"), &report["commands"]), (vec!["CartTest.opens"], &json!([])));
+}
+
+#[test]
+fn the_project_s_wrapper_is_used_and_its_failure_is_shown() {
+    let Some(project) = shop() else { return };
+    project.write("mvnw", "echo '[ERROR] cannot fetch Maven'; exit 1");
+    assert_eq!(project.run(&[]).fails().message("."), "cannot fetch Maven");
+}

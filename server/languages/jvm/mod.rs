@@ -5,7 +5,9 @@ mod assets;
 mod calls;
 mod gradle;
 mod layout;
+mod loose;
 mod maven;
+mod names;
 mod resolver;
 mod run;
 mod toolchain;
@@ -21,6 +23,7 @@ use parking_lot::Mutex;
 
 use self::analysis::Dialect;
 use self::layout::Layout;
+use self::loose::LooseTests;
 use self::resolver::JvmResolver;
 use self::unit::JvmUnit;
 use super::{Host, Language, Unit};
@@ -31,14 +34,14 @@ use crate::syntax::{Grammar, Scope};
 struct Jvm {
     dialect: Dialect,
     host: Host,
-    /// Both dialects have the same, since either can use the other.
-    resolver: Arc<Mutex<Arc<JvmResolver>>>,
+    /// By dialect.
+    resolvers: Arc<Mutex<[Arc<JvmResolver>; 2]>>,
 }
 
 pub fn languages(host: &Host) -> [Box<dyn Language>; 2] {
-    let resolver = Arc::default();
+    let resolvers = Arc::default();
     [Dialect::Java, Dialect::Kotlin]
-        .map(|dialect| Box::new(Jvm { dialect, host: host.clone(), resolver: Arc::clone(&resolver) }) as _)
+        .map(|dialect| Box::new(Jvm { dialect, host: host.clone(), resolvers: Arc::clone(&resolvers) }) as _)
 }
 
 pub fn manifests() -> impl Iterator<Item = &'static str> {
@@ -71,17 +74,19 @@ impl Language for Jvm {
             return Vec::new();
         }
         let layout = Arc::new(Layout::survey(files, &|path| self.host.root.read(path)));
-        let mut resolver = self.resolver.lock();
-        if resolver.layout != layout {
-            *resolver = Arc::new(JvmResolver { layout: layout.clone() });
+        let mut resolvers = self.resolvers.lock();
+        if resolvers[0].layout != layout {
+            *resolvers = [false, true].map(|is_second| Arc::new(JvmResolver { layout: layout.clone(), is_second }));
         }
         let tested: BTreeSet<usize> = files.iter().filter_map(|path| Some(layout.test_set(path)?.build)).collect();
         let unit = |build| Arc::new(JvmUnit::new(self.host.clone(), layout.clone(), build, config.clone())) as _;
-        tested.into_iter().map(unit).collect()
+        let loose = LooseTests::new(layout.clone());
+        let loose = files.iter().any(|path| loose.claims(path)).then(|| Arc::new(loose) as _);
+        tested.into_iter().map(unit).chain(loose).collect()
     }
 
     fn resolver(&self) -> Arc<dyn Resolver> {
-        self.resolver.lock().clone()
+        self.resolvers.lock()[self.dialect as usize].clone()
     }
 
     fn compiled_aspect(&self, _scope: &Scope) -> Option<Aspect> {

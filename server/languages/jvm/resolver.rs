@@ -20,6 +20,8 @@ const MAX_DIRECT_LINKS: usize = 256;
 #[derive(Debug, Default)]
 pub struct JvmResolver {
     pub layout: Arc<Layout>,
+    /// Each dialect has a resolver, and both use the index of the first.
+    pub is_second: bool,
 }
 
 pub struct Workspace {
@@ -67,8 +69,7 @@ impl Workspace {
         let (mut members, mut overriding) = (vec![Vec::new(); layout.sets.len()], vec![Vec::new(); layout.sets.len()]);
         for (file, source) in index.sources.iter().enumerate() {
             members[source.module].push(file);
-            let is_general = source.path.name() == "module-info.java" || has_unknown(&source.facts, Unknown::Unparsed);
-            overriding[source.module].extend(is_general.then_some(file));
+            overriding[source.module].extend((source.path.name() == "module-info.java").then_some(file));
         }
         for (_, clashing) in index.clashes().filter(|(name, _)| name.starts_with(char::is_uppercase)) {
             let set = |file: usize| index.sources[file].module;
@@ -165,7 +166,7 @@ impl Resolver for JvmResolver {
     }
 
     fn summarise(&self, files: &dyn Files) -> Option<Summary> {
-        Some(Arc::new(Workspace::new(&self.layout, files)?))
+        Some(Arc::new((!self.is_second).then(|| Workspace::new(&self.layout, files))??))
     }
 
     fn links(&self, files: &dyn Files, path: &FilePath, facts: &Facts) -> Vec<Link> {
@@ -178,7 +179,7 @@ impl Resolver for JvmResolver {
         let described =
             described.map(|it| &workspace.index.sources[it].path).filter(|it| it.name() == "package-info.java");
         links.extend(described.filter(|it| *it != path).map(|to| link(to, Via::Import)));
-        if self.layout.is_test(set) {
+        if self.layout.is_test(set) || set == LOOSE {
             links.extend(self.surroundings(&workspace, file));
         }
         links.sort();

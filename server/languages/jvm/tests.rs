@@ -47,7 +47,7 @@ impl Tree {
     fn new(files: &[(&str, &str)]) -> Tree {
         let texts: BTreeMap<FilePath, String> = files.iter().map(|&(path, text)| (path.into(), text.into())).collect();
         let layout = Layout::survey(&texts.keys().cloned().collect(), &|path| Some(texts.get(path)?.clone().into()));
-        Tree { texts, resolver: JvmResolver { layout: Arc::new(layout) }, summary: OnceCell::new() }
+        Tree { texts, resolver: JvmResolver { layout: Arc::new(layout), is_second: false }, summary: OnceCell::new() }
     }
 
     /// The names of the files that the one of this name depends on, without the manifests.

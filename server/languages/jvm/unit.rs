@@ -8,15 +8,13 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::analysis::classes;
 use super::layout::{Build, Layout, Place, Tool};
+use super::names::{class_names, definition_of, is_named_like_tests, scope_of, stem, tests_in};
 use super::run::JvmRunner;
 use super::toolchain::{Toolchain, locate_java, locate_tool};
 use crate::graph::Files;
-use crate::languages::types::qualify;
 use crate::languages::{Check, Host, Linter, Runner, SourceFile, Unit};
 use crate::model::{Config, Context, FilePath, Pattern, Result, Stamped, TestId, UnitId, glob};
-use crate::syntax::{Facts, Role};
 
 /// A build below a folder with one of these names is not the project's own code.
 const ASIDE: &str =
@@ -63,18 +61,6 @@ fn class_globs(patterns: &[String]) -> Vec<Pattern> {
     stems.filter_map(|stem| glob(&format!("**/{}", stem.trim_start_matches("**/").replace('.', "/"))).ok()).collect()
 }
 
-/// The names of the classes that a file may have tests in, with their package.
-pub fn class_names(path: &FilePath, files: &dyn Files) -> Vec<String> {
-    match files.facts(path).filter(|facts| facts.scopes[0].collected.is_none() && facts.scopes.len() > 1) {
-        Some(facts) => classes(&facts).map(|name| qualify(&facts.package, name)).collect(),
-        None => vec![stem(path.name()).into()],
-    }
-}
-
-pub fn stem(path: &str) -> &str {
-    path.rsplit_once('.').map_or(path, |(stem, _)| stem)
-}
-
 #[async_trait]
 impl Unit for JvmUnit {
     fn id(&self) -> &UnitId {
@@ -103,9 +89,7 @@ impl Unit for JvmUnit {
     }
 
     fn is_named_like_tests(&self, path: &FilePath) -> bool {
-        let name = stem(path.name());
-        (name.starts_with("Test") || ["Test", "Tests", "TestCase"].iter().any(|it| name.ends_with(it)))
-            && self.owns(path)
+        is_named_like_tests(path) && self.owns(path)
     }
 
     /// The runner goes by the names of classes, and by settings that tctx may not have seen.
@@ -114,13 +98,7 @@ impl Unit for JvmUnit {
     }
 
     fn tests_in(&self, source: &SourceFile) -> Vec<usize> {
-        let scopes = &source.facts.scopes;
-        let mut found = BTreeSet::new();
-        for test in (0..scopes.len()).filter(|&it| scopes[it].role == Role::Test && scopes[it].collected.is_none()) {
-            found
-                .extend(std::iter::successors(Some(test), |&it| Some(scopes[it].parent as usize).filter(|&it| it > 0)));
-        }
-        found.into_iter().filter(|_| self.owns(source.path)).collect()
+        if self.owns(source.path) { tests_in(source.facts) } else { Vec::new() }
     }
 
     fn definition_of<'a>(&self, test: &'a str) -> &'a str {
@@ -153,7 +131,11 @@ impl Unit for JvmUnit {
         }
         let (wrapper, program) = self.build().tool.programs();
         let mut words =
-            vec![if files.is_file(&self.id.folder.join(wrapper)) { format!("./{wrapper}") } else { program.into() }];
+            vec![if self.config.jvm.wrapper != Some(false) && files.is_file(&self.id.folder.join(wrapper)) {
+                format!("./{wrapper}")
+            } else {
+                program.into()
+            }];
         let projects = by_project.iter().filter_map(|(&set, classes)| Some((self.layout.project(set)?, classes)));
         if self.build().tool == Tool::Gradle {
             for (project, classes) in projects {
@@ -210,20 +192,4 @@ impl Unit for JvmUnit {
         let tool = locate_tool(&self.host.root, self.build(), &self.config.jvm, context);
         vec![check(self.build().tool.programs().1, tool), check("java", locate_java(context))]
     }
-}
-
-/// A test's name without its parameters and its number. No method's name can hold a bracket.
-pub fn definition_of(test: &str) -> &str {
-    let name = test.split('[').next().unwrap_or_default();
-    name.rsplit_once('#').filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(name, |(name, _)| name)
-}
-
-/// The scope that defines a test, with true; or the class that inherits it, with false.
-pub fn scope_of(facts: &Facts, test: &str) -> Option<(usize, bool)> {
-    let definition = definition_of(test);
-    let find = |name: &str, role| facts.scopes.iter().position(|it| it.role == role && it.name == name);
-    let mut classes = [definition].into_iter().chain(definition.rmatch_indices('.').map(|(at, _)| &definition[..at]));
-    find(definition, Role::Test)
-        .map(|it| (it, true))
-        .or_else(|| Some((classes.find_map(|it| find(it, Role::Suite))?, false)))
 }

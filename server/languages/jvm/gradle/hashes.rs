@@ -18,6 +18,7 @@ pub fn folder(round: &Round) -> Result<PathBuf> {
     let (mut name, mut seen): (u64, FxHashMap<Digest, Digest>) =
         known.unwrap_or_else(|| (fastrand::u64(..), FxHashMap::default()));
     let inputs = round.contents.values().flat_map(|it| &it.files).chain(&round.build.settings);
+    let inputs = inputs.chain(round.contents.keys().flat_map(|&set| &round.workspace.inputs[set]));
     let states = inputs.filter_map(|file| {
         let metadata = round.runner.host.root.absolute(file).metadata().ok()?;
         let shown = (file, metadata.size(), metadata.mtime(), metadata.mtime_nsec() / 1_000_000);

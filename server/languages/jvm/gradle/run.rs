@@ -176,6 +176,8 @@ impl Reader<'_> {
             || ["compile", "process"].iter().any(|it| event.name.starts_with(it))
             || event.name.ends_with("jar")
             || event.name.ends_with("Jar");
+        // Any project may take what a task of the top one makes.
+        let own = own.filter(|&set| is_standard || round.project(set).folder != round.build.folder);
         let users = round.test_sets().filter(|&set| own.is_none_or(|own| round.workspace.index.sees(set, own)));
         for set in users.filter(|&set| !event.is_test || Some(set) == tests) {
             let ran = self.told.ran.entry(set).or_default();

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{SETTINGS, is_script};
-use crate::languages::jvm::layout::{Build, Dependency, Project, Read, Side, Tool, is_present, resolve};
+use crate::languages::jvm::layout::{Build, Dependency, Project, Read, Side, Tool, is_code, is_present, resolve};
 use crate::languages::types::Gaps;
 use crate::model::FilePath;
 
@@ -116,6 +116,9 @@ fn project(folder: &FilePath, name: &str, script: &str, names: &[String], files:
             dependencies.extend(others.map(|project| Dependency { project, is_for_tests, takes_tests }));
         }
     }
+    // A script may read these as it is configured.
+    let named = strings(script).filter_map(|it| resolve(folder, it.trim_start_matches("$projectDir/")));
+    let inputs = named.filter(|it| files.contains(it) && !is_code(it)).collect();
     let has_processors = PROCESSOR.find_iter(script).any(|it| !it.as_str().contains("lombok"));
     Project {
         name: name.into(),
@@ -123,6 +126,7 @@ fn project(folder: &FilePath, name: &str, script: &str, names: &[String], files:
         output,
         sides,
         dependencies,
+        inputs,
         has_processors,
         ..Project::default()
     }

@@ -2,6 +2,7 @@
 
 mod log;
 mod outputs;
+mod parents;
 mod pom;
 mod reactor;
 mod run;

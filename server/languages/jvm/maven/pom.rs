@@ -7,6 +7,9 @@ use crate::model::Digest;
 /// Real poms are far flatter.
 const MAX_DEPTH: usize = 24;
 
+/// Follows `execution` in a path, if a goal of that execution is about tests.
+pub const FOR_TESTS: &str = "(test)";
+
 /// Every profile is taken as active, since more dependencies and folders only widen.
 #[derive(Debug, Default)]
 pub struct Pom {
@@ -44,7 +47,12 @@ impl Pom {
             let child = |name| child_text(node, name);
             let path = match node.tag_name().name() {
                 "profile" => String::new(),
+                // They hold only on request, and would otherwise hide the usual values.
+                "properties" if node.parent().is_some_and(is_manual_profile) => "optional".into(),
                 "plugin" => format!("plugin:{}", child("artifactId")),
+                "execution" if node.descendants().any(|it| it.has_tag_name("goal") && text_of(it).contains("test")) => {
+                    path + FOR_TESTS
+                }
                 _ => path,
             };
             if path == "dependencies/dependency" || (path.starts_with("plugin:") && !child("artifactId").is_empty()) {
@@ -69,6 +77,13 @@ impl Pom {
         Some(pom)
     }
 
+    /// The path of its parent in a repository.
+    pub fn parent_in_repository(&self) -> Option<String> {
+        let [group, artifact, version] =
+            ["groupId", "artifactId", "version"].map(|it| self.get(&format!("parent/{it}")));
+        Some(format!("{}/{1}/{2}/{1}-{2}.pom", group?.replace('.', "/"), artifact?, version?))
+    }
+
     pub fn get(&self, path: &str) -> Option<&str> {
         self.values.iter().find(|(own, _)| own == path).map(|(_, text)| &**text)
     }
@@ -88,6 +103,10 @@ pub fn meaning(bytes: &[u8]) -> Option<Digest> {
         ))
     };
     Some(Digest::of_value(&document.descendants().filter(Node::is_element).map(describe).collect::<Vec<_>>()))
+}
+
+fn is_manual_profile(node: Node) -> bool {
+    node.has_tag_name("profile") && !node.children().any(|it| it.has_tag_name("activation"))
 }
 
 fn child_text(node: Node, name: &str) -> String {

@@ -7,11 +7,11 @@ use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
 
 use super::MANIFEST;
-use super::pom::Pom;
+use super::pom::{FOR_TESTS, Pom};
 use crate::languages::jvm::layout::{Build, Dependency, Project, Read, Side, Tool, is_present, resolve};
 use crate::model::FilePath;
 
-const SUREFIRE: &str = "plugin:maven-surefire-plugin/";
+pub const SUREFIRE: &str = "plugin:maven-surefire-plugin/";
 /// Stands for the root in the value of `${basedir}`.
 const ROOT: &str = "\u{1}";
 /// Beside `.mvn`'s other files.
@@ -26,8 +26,10 @@ pub struct Surefire {
     pub classes: [FilePath; 2],
     /// The pom says which `java` runs the tests.
     pub chooses_jvm: bool,
-    /// The parent that is not in the workspace, if it is a snapshot: its path in a repository.
-    pub snapshot_parent: Option<String>,
+    /// The names of those that its poms set.
+    pub properties: BTreeSet<String>,
+    /// The first parent that is not in the workspace, by its path in a repository.
+    pub outside_parent: Option<String>,
 }
 
 struct Poms<'a> {
@@ -181,6 +183,7 @@ impl Lineage<'_> {
         sides[1].roots.extend(self.paths(|it| it == "build/testSourceDirectory"));
         let is_added =
             |it: &str| ["/sources/source", "/sourceDir", "/compileSourceRoot"].iter().any(|end| it.ends_with(end));
+        let for_tests = self.paths(|it| is_added(it) && it.contains(FOR_TESTS));
         for added in self.paths(is_added).into_iter().filter(|it| !it.is_within(&output)) {
             let is_known = sides.iter().flat_map(|side| &side.roots).any(|root| added.is_within(root));
             let is_test = added
@@ -188,7 +191,7 @@ impl Lineage<'_> {
                 .unwrap_or(&added)
                 .split('/')
                 .any(|it| it == "it" || it.to_lowercase().contains("test"));
-            sides[usize::from(is_test)].roots.extend((!is_known).then_some(added));
+            sides[usize::from(is_test || for_tests.contains(&added))].roots.extend((!is_known).then_some(added));
         }
         let mut inputs = Vec::new();
         for (side, key) in
@@ -218,9 +221,6 @@ impl Lineage<'_> {
         inputs.dedup();
 
         let setting = |end: &'static str| self.all(move |it| it.starts_with(SUREFIRE) && it.ends_with(end));
-        let (_, oldest) = self.poms[self.poms.len() - 1];
-        let parent =
-            ["groupId", "artifactId", "version"].map(|it| oldest.get(&format!("parent/{it}")).unwrap_or_default());
         let surefire = Surefire {
             includes: setting("/includes/include").collect(),
             excludes: setting("/excludes/exclude").collect(),
@@ -233,9 +233,13 @@ impl Lineage<'_> {
                 one("build/testOutputDirectory", output.join("test-classes")),
             ],
             chooses_jvm: self.all(|it| it.contains("oolchain") || it == "properties/jvm").next().is_some(),
-            snapshot_parent: parent[2]
-                .ends_with("SNAPSHOT")
-                .then(|| format!("{}/{1}/{2}/{1}-{2}.pom", parent[0].replace('.', "/"), parent[1], parent[2])),
+            properties: self
+                .poms
+                .iter()
+                .flat_map(|(_, pom)| &pom.values)
+                .filter_map(|(path, _)| Some(path.strip_prefix("properties/")?.into()))
+                .collect(),
+            outside_parent: self.poms.last().and_then(|(_, oldest)| oldest.parent_in_repository()),
         };
         let mut processors = self.all(|it| it.contains("/annotationProcessorPath") && it.ends_with("/artifactId"));
         Project {

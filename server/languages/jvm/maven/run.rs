@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::log::Console;
 use super::outputs::Outputs;
+use super::parents::{Parents, repository};
 use crate::languages::jvm::run::{Clock, Ran, Round, Told, outermost};
 use crate::languages::{JobFiles, report};
 use crate::model::{Error, FilePath, Result, Signature, Status, read_file};
@@ -25,13 +26,23 @@ const OPTIONS: [&str; 7] = [
 
 const MANY_CLASSES: usize = 100;
 
+/// By `Surefire::outside_parent`.
+type ByName = BTreeMap<Option<String>, Parents>;
+
 pub async fn run(round: &Round<'_>, clock: &mut Clock<'_>, cancel: &CancellationToken) -> Result<Told> {
     let outputs = Outputs::clear(round)?;
     let before: BTreeMap<PathBuf, Option<Signature>> = round.test_sets().flat_map(|set| reports(round, set)).collect();
+    let repository = repository(round);
+    // Most modules have the same.
+    let modules: BTreeMap<_, _> =
+        round.build.projects.iter().map(|it| (it.surefire.outside_parent.clone(), &it.surefire)).collect();
+    let parents: ByName = modules.into_iter().map(|(name, it)| (name, Parents::of(&repository, it))).collect();
     let mut command = round.command().args(OPTIONS).args(&round.runner.toolchain.value.arguments);
     command = match round.asked.is_empty() {
         true => command.arg("test-compile"),
-        false => command.args(selection(round).map_err(Error::cannot("write Surefire's settings"))?).arg("test"),
+        false => {
+            command.args(selection(round, &parents).map_err(Error::cannot("write Surefire's settings"))?).arg("test")
+        }
     };
     let mut console = Console::new(round);
     let status = clock.follow(command, cancel, &mut |line| console.read(line)).await?;
@@ -45,6 +56,7 @@ pub async fn run(round: &Round<'_>, clock: &mut Clock<'_>, cancel: &Cancellation
             is_skipped: console.skipped.contains(&set),
             ..Ran::default()
         };
+        ran.inputs.extend(parents.values().flat_map(|it| it.snapshots.clone()));
         let mut reported = BTreeSet::new();
         for (path, _) in reports(round, set).filter(|(path, signature)| before.get(path) != Some(signature)) {
             match read_report(round, set, &path, &mut ran, reported.is_empty()) {
@@ -102,17 +114,13 @@ fn read_report(round: &Round, set: usize, path: &Path, ran: &mut Ran, is_first: 
             .filter(|it| !it.is_empty())
             .for_each(|it| ran.add_entry(round, set, it.as_ref()));
         property("java.home").into_iter().for_each(|home| ran.add_jdk(home.as_ref()));
-        let repository = property("localRepository").map(PathBuf::from);
-        let parents =
-            round.layout.sees[set].iter().filter_map(|&it| round.project(it).surefire.snapshot_parent.as_ref());
-        ran.inputs.extend(parents.filter_map(|parent| Some(repository.as_ref()?.join(parent))));
-        ran.homes.extend(repository);
+        ran.homes.extend(property("localRepository").map(PathBuf::from));
     }
     Ok(class.into())
 }
 
 /// Leaves out the classes that were not asked for, so that the project's own includes and excludes still hold.
-fn selection(round: &Round) -> std::io::Result<Vec<OsString>> {
+fn selection(round: &Round, parents: &ByName) -> std::io::Result<Vec<OsString>> {
     let option = |name: &str, path: PathBuf| [OsString::from(name), path.into()].into_iter().collect::<OsString>();
     let is_wanted = |(set, _, file): &(usize, &str, &FilePath)| {
         round.is_asked(*set, file) || (round.asked.contains_key(set) && round.classes.is_suite(file))
@@ -123,18 +131,24 @@ fn selection(round: &Round) -> std::io::Result<Vec<OsString>> {
         options.push(format!("-Dtest={}", wanted.iter().copied().collect::<Vec<_>>().join(",")).into());
     } else {
         let path = round.scratch.join("excludes");
-        std::fs::write(&path, excludes(round, &wanted))?;
+        std::fs::write(&path, excludes(round, &wanted, parents))?;
         options.push(option("-Dsurefire.excludesFile=", path));
     }
-    let chooses_jvm = round.build.projects.iter().any(|project| project.surefire.chooses_jvm)
+    let chooses_jvm = round.runner.toolchain.value.user_folder.with_file_name(".mavenrc").exists()
+        || round.build.projects.iter().any(|project| project.surefire.chooses_jvm)
         || round.runner.toolchain.value.arguments.iter().any(|it| it.starts_with("-Djvm="));
     let java = (!chooses_jvm).then(|| round.traced_java(&round.runner.toolchain.value.java)).transpose()?.flatten();
-    options.extend(java.map(|java| option("-Djvm=", java)));
+    let has_profile =
+        round.runner.toolchain.value.arguments.iter().any(|it| it.starts_with("-P") || it == "--activate-profiles");
+    let is_free =
+        |name: &&str| !has_profile && !round.build.projects.iter().any(|it| it.surefire.properties.contains(*name));
+    let properties = parents.values().filter_map(Parents::jvm_property).filter(is_free).chain(["jvm"]);
+    options.extend(properties.filter_map(|name| Some(option(&format!("-D{name}="), java.clone()?))));
     Ok(options)
 }
 
 /// Regular expressions, since Surefire lets any other kind of pattern match in every package.
-fn excludes(round: &Round, wanted: &BTreeSet<&str>) -> String {
+fn excludes(round: &Round, wanted: &BTreeSet<&str>, parents: &ByName) -> String {
     let any_of = |classes: &BTreeSet<&str>| {
         format!("(?:{})", classes.iter().copied().collect::<Vec<_>>().join("|").replace('.', "/"))
     };
@@ -147,8 +161,10 @@ fn excludes(round: &Round, wanted: &BTreeSet<&str>) -> String {
         false => format!(r"{}(?:\$.*)?\.class", any_of(&others)),
     };
     // Any list of excludes replaces Surefire's own, which is of the nested classes.
-    let has_default =
-        |(set, class, _): &(usize, &str, _)| wanted.contains(class) && round.project(*set).surefire.excludes.is_empty();
+    let has_default = |(set, class, _): &(usize, &str, _)| {
+        let own = &round.project(*set).surefire;
+        wanted.contains(class) && own.excludes.is_empty() && !parents[&own.outside_parent].may_exclude()
+    };
     let outer: BTreeSet<&str> = round.classes.all().filter(has_default).map(|(_, class, _)| class).collect();
     format!("%regex[{left_out}]\n%regex[{}\\$.*]\n", any_of(&outer))
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Contents;
 use crate::languages::jvm::analysis::imports;
+use crate::languages::jvm::names::stem;
 use crate::languages::jvm::resolver::Workspace;
-use crate::languages::jvm::unit::stem;
 
 use crate::model::FilePath;
 

@@ -118,7 +118,9 @@ impl Runner for JvmRunner {
             Tool::Gradle => gradle::run(&round, &mut clock, cancel).await?,
         };
         let overdue = clock.into_started();
-        let traces = round.tracer.traces();
+        let mut traces = round.tracer.traces();
+        // Surefire also starts the JVM to learn the names of modules.
+        traces.retain(|trace| !trace.accesses.iter().any(|it| it.path.contains("/plexus-java_jpms-")));
         for (&set, ran) in &mut told.ran {
             let folder = self.host.root.absolute(&round.project(set).folder);
             ran.traces = traces.iter().filter(|trace| Path::new(&trace.folder) == folder).cloned().collect();
@@ -184,10 +186,15 @@ impl Round<'_> {
 
     /// A stand-in for `java` that starts it under the tracer, unless tctx.toml says that a test cannot bear that.
     pub fn traced_java(&self, java: &Path) -> std::io::Result<Option<PathBuf>> {
-        if self.asked.values().flatten().any(|file| self.runner.config.untraced.matches(file)) {
+        let is_untraced = self.asked.values().flatten().any(|file| self.runner.config.untraced.matches(file));
+        if is_untraced || !cfg!(target_os = "linux") {
             return Ok(None);
         }
         let (path, java) = (self.scratch.join("jdk/bin/java"), java.canonicalize()?);
+        // Surefire tells from this file whether the JDK knows modules. A version manager's shim has none.
+        let Some(release) = java.ancestors().skip(2).take(2).find_map(|home| read_file(&home.join("release"))) else {
+            return Ok(None);
+        };
         let quoted =
             |words: &[OsString]| shlex::try_join(words.iter().map(|it| it.to_str()).collect::<Option<Vec<_>>>()?).ok();
         let Some((own, tracer)) = quoted(&[java.clone().into()]).zip(quoted(&self.tracer.wrapper)) else {
@@ -196,9 +203,7 @@ impl Round<'_> {
         std::fs::create_dir_all(self.scratch.join("jdk/bin"))?;
         std::fs::write(&path, include_str!("java.sh").replacen("@tracer@", &tracer, 1).replacen("@java@", &own, 1))?;
         std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700))?;
-        // Surefire tells from this file whether the JDK knows modules.
-        let release = java.ancestors().nth(2).and_then(|home| read_file(&home.join("release")));
-        release.map(|text| std::fs::write(self.scratch.join("jdk/release"), text)).transpose()?;
+        std::fs::write(self.scratch.join("jdk/release"), release)?;
         // The folder may not allow programs.
         Ok(rustix::fs::access(&path, rustix::fs::Access::EXEC_OK).is_ok().then_some(path))
     }

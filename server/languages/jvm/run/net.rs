@@ -152,6 +152,9 @@ impl<'a> Net<'a> {
         let (round, index) = (self.round, &self.round.workspace.index);
         let sets = || round.layout.sees[set].iter().copied();
         let Some(inner) = sets().find_map(|it| round.project(it).class_path_of(built)) else { return Vec::new() };
+        if inner.ends_with("-info.class") {
+            return Vec::new();
+        }
         if let Some(class) = inner.strip_suffix(".class") {
             let files = index.declaring(set, &class.split('$').next().unwrap_or_default().replace('/', "."));
             return files

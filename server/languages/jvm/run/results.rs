@@ -9,7 +9,7 @@ use super::failures::Frames;
 use super::{Ran, Round, Told};
 use crate::graph::Files;
 use crate::languages::Events;
-use crate::languages::jvm::unit::{definition_of, scope_of, stem};
+use crate::languages::jvm::names::{definition_of, scope_of, stem};
 use crate::languages::report::Case;
 use crate::languages::types::split;
 use crate::model::{FilePath, ListedTest, Listing, Observation, RunEvent, Scope, Status, TestId};
@@ -88,6 +88,15 @@ pub fn report(
                 None => drop(files.remove(file)),
             }
             events(spoiled(file, "it was interrupted"));
+        }
+        let is_unplaced = |(owner, case): &&(String, Case)| {
+            [owner, &case.class].iter().all(|it| round.classes.file(set, it).is_none())
+        };
+        if let Some((_, case)) = ran.cases.iter().find(is_unplaced) {
+            events(RunEvent::Notice(format!(
+                "{} is in no folder of tests that tctx knows, so an edit may not run it again",
+                case.class
+            )));
         }
         crashed |= ran.has_crashed;
         let has_failure =
