@@ -229,3 +229,14 @@ fn the_project_s_wrapper_is_used_and_its_failure_is_shown() {
     project.write("mvnw", "echo '[ERROR] cannot fetch Maven'; exit 1");
     assert_eq!(project.run(&[]).fails().message("."), "cannot fetch Maven");
 }
+
+#[test]
+fn a_save_runs_its_class_in_the_background() {
+    let Some(project) = shop() else { return };
+    project.replace("pom.xml", "<module>app</module>", "");
+    std::fs::remove_dir_all(project.path("app")).unwrap();
+    let project = project.live();
+    project.replace(PRICES, "price * 2", "price + price");
+    project.settle();
+    project.run(&[]).passes().executes(&NONE);
+}

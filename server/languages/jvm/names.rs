@@ -8,9 +8,12 @@ use crate::languages::types::qualify;
 use crate::model::FilePath;
 use crate::syntax::{Facts, Role};
 
-/// As Surefire has it by default.
 pub fn is_named_like_tests(path: &FilePath) -> bool {
-    let name = stem(path.name());
+    is_test_name(stem(path.name()))
+}
+
+/// As Surefire has it by default.
+pub fn is_test_name(name: &str) -> bool {
     name.starts_with("Test") || ["Test", "Tests", "TestCase"].iter().any(|it| name.ends_with(it))
 }
 

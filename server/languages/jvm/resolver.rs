@@ -37,7 +37,9 @@ pub struct Workspace {
     /// For each source set, the sources that act on all who see it: they describe it, or replace another set's class.
     pub overriding: Vec<Vec<usize>>,
     /// For each source set, whether it sees one with an annotation processor or with code that tctx cannot parse.
-    pub is_wide: Vec<bool>,
+    is_wide: Vec<bool>,
+    /// For each source set, whether it holds such code.
+    pub has_unparsed: Vec<bool>,
 }
 
 pub fn has_unknown(facts: &Facts, unknown: Unknown) -> bool {
@@ -77,12 +79,10 @@ impl Workspace {
             let hides = |file: usize| clashing.iter().any(|&it| set(it) != set(file) && index.sees(set(file), set(it)));
             clashing.iter().filter(|&&it| !has_tests(it) && hides(it)).for_each(|&it| overriding[set(it)].push(it));
         }
-        let is_opaque = |&set: &usize| {
-            layout.project(set).is_some_and(|it| it.has_processors)
-                || assets.all[set].iter().any(|it| is_code(it) && matches!(layout.place(it), Place::Sources(_)))
-        };
-        let opaque: Vec<bool> = (0..layout.sets.len()).map(|set| is_opaque(&set)).collect();
-        let is_wide = layout.sees.iter().map(|sees| sees.iter().any(|&set| opaque[set])).collect();
+        let is_compiled = |it: &FilePath| is_code(it) && matches!(layout.place(it), Place::Sources(_));
+        let has_unparsed: Vec<bool> = assets.all.iter().map(|all| all.iter().any(is_compiled)).collect();
+        let is_opaque = |&set: &usize| has_unparsed[set] || layout.project(set).is_some_and(|it| it.has_processors);
+        let is_wide = layout.sees.iter().map(|sees| sees.iter().any(is_opaque)).collect();
         let reflects = index.reaching(|file| has_unknown(&index.sources[file].facts, Unknown::Import));
         let inputs_of = |set: usize| {
             let named = layout.project(set).into_iter().flat_map(|project| &project.inputs);
@@ -90,7 +90,17 @@ impl Workspace {
             all.filter(|it| !is_schema(it)).collect()
         };
         let inputs = (0..layout.sets.len()).map(inputs_of).collect();
-        Some(Workspace { layout: layout.clone(), index, assets, members, inputs, reflects, overriding, is_wide })
+        Some(Workspace {
+            layout: layout.clone(),
+            index,
+            assets,
+            members,
+            inputs,
+            reflects,
+            overriding,
+            is_wide,
+            has_unparsed,
+        })
     }
 }
 

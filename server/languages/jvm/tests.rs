@@ -196,3 +196,36 @@ fn a_test_class_that_replaces_a_main_one_counts_for_every_test() {
     ]);
     assert_eq!(tree.reached_from("CartTest.java"), "Cart.java Clock.java Stubs.java");
 }
+
+#[test]
+fn a_pom_says_where_its_sources_are_and_what_they_are_made_from() {
+    let plugin = "<plugin><artifactId>helper</artifactId><executions><execution><goals><goal>add-test-source</goal></goals>\
+        <configuration><sources><source>${basedir}/checks</source></sources><schema>${api}/shop.yaml</schema>\
+        </configuration></execution></executions></plugin>";
+    let build = format!("<build><sourceDirectory>lib</sourceDirectory><plugins>{plugin}</plugins></build>");
+    let rest = format!("<name>Bj&oslash;rn</name><properties><api>../api</api><a>${{a}}${{a}}</a></properties>{build}");
+    let tree = Tree::new(&[
+        ("api/shop.yaml", ""),
+        ("api/other.yaml", ""),
+        ("shop/pom.xml", &format!("\u{feff}{}", pom("${a}", &rest))),
+        ("shop/lib/Cart.java", "class Cart {}"),
+        ("shop/target/generated-sources/Order.java", "class Order {}"),
+        ("shop/checks/CartTest.java", "class CartTest { @Test void sums(Cart cart, Order order) {} }"),
+    ]);
+    assert_eq!(tree.reached_from("CartTest.java"), "Cart.java shop.yaml");
+}
+
+#[test]
+fn a_wide_test_reaches_every_source_of_a_large_module() {
+    let sources: Vec<_> =
+        (0..300).map(|it| (format!("src/main/java/C{it}.java"), format!("class C{it} {{}}"))).collect();
+    let mut files: Vec<(&str, &str)> = sources.iter().map(|(path, text)| (&**path, &**text)).collect();
+    files.extend([
+        ("pom.xml", "<project/>"),
+        ("src/test/java/ATest.java", "class ATest { @Test void a(C1 c) {} }"),
+        ("src/test/java/BTest.java", "import org.springframework.A; class BTest { @Test void b() {} }"),
+    ]);
+    let tree = Tree::new(&files);
+    assert_eq!(tree.reached_from("ATest.java"), "C1.java");
+    assert_eq!(tree.reached_from("BTest.java").split(' ').count(), 301);
+}

@@ -147,5 +147,8 @@ pub fn variables_in(text: &[u8]) -> impl Iterator<Item = String> {
         Regex::new(r#"(?-u)(?:\benv[.:]|(?:getenv|environmentVariable|\benv)(?:\(\))?(?:\.get)?\s*[(\[]\s*["'])(\w+)"#)
             .unwrap()
     });
-    NAMED.captures_iter(text).map(|it| String::from_utf8_lossy(&it[1]).into_owned())
+    // Libraries for settings and logs fill these in from the environment.
+    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\{\??([A-Z][A-Z0-9_]+)[:}]").unwrap());
+    let found = NAMED.captures_iter(text).chain(PLACEHOLDER.captures_iter(text));
+    found.map(|it| String::from_utf8_lossy(&it[1]).into_owned())
 }

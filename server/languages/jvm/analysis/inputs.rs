@@ -126,7 +126,12 @@ impl Inputs {
         let is_search = is_among(SEARCHERS, last) && (last != "getPath" || !rest.starts_with(b"()"));
         if (is_among(OPENERS, last) || is_among(OPENERS, &pair) || pair == "File.new") && (is_called || is_handed_on) {
             match literal_arguments(file, rest).map(|parts| parts.join("/")) {
-                Some(glob) if glob.contains(char::is_alphanumeric) => {
+                // Compiled classes stand for sources that the path does not name.
+                Some(glob)
+                    if glob.contains(char::is_alphanumeric)
+                        && !glob.ends_with(".class")
+                        && !glob.contains("classes") =>
+                {
                     self.references.push(Reference::Data(Location { anchor: Anchor::WorkingFolder, glob }));
                 }
                 _ => self.unknown(file, Unknown::Read, at),

@@ -45,8 +45,8 @@ struct Reader<'a> {
     told: Told,
     /// The sets whose `test` task Gradle came to.
     reached: BTreeSet<usize>,
-    /// For each set, the class that had the last case, and where its cases end without the skipped ones at their end.
-    last: BTreeMap<usize, (String, usize)>,
+    /// The class that each JVM began last.
+    last: BTreeMap<String, String>,
     has_failed_task: bool,
 }
 
@@ -118,7 +118,7 @@ impl Reader<'_> {
         match &*event.event {
             "began" => {
                 ran.unfinished.insert(owner.clone());
-                self.last.insert(set, (owner.clone(), ran.cases.len()));
+                self.last.insert(event.name, owner.clone());
                 vec![Progress::Began(set, owner)]
             }
             "ended" => {
@@ -135,25 +135,17 @@ impl Reader<'_> {
                 let duration_us = event.milliseconds.clamp(0, 1 << 30) as u64 * 1000;
                 let case = Case { class, name, file: None, line: None, status, duration_us, message, output };
                 ran.cases.push((owner.clone(), case.clone()));
-                self.last
-                    .entry(set)
-                    .and_modify(|last| last.1 = if status == Status::Skipped { last.1 } else { ran.cases.len() });
                 vec![Progress::Finished(set, owner, Box::new(case))]
             }
             _ => {
-                self.crash(set);
+                ran.has_crashed = true;
+                // Gradle has called the test that was running skipped, and its class ended.
+                if let Some(class) = self.last.remove(&event.name) {
+                    ran.cases.retain(|(owner, case)| *owner != class || case.status != Status::Skipped);
+                    ran.unfinished.insert(class);
+                }
                 Vec::new()
             }
-        }
-    }
-
-    /// Gradle calls the test that was running skipped, and its class ended.
-    fn crash(&mut self, set: usize) {
-        let ran = self.told.ran.entry(set).or_default();
-        ran.has_crashed = true;
-        if let Some((class, count)) = self.last.remove(&set) {
-            ran.cases.truncate(count);
-            ran.unfinished.insert(class);
         }
     }
 
@@ -165,11 +157,9 @@ impl Reader<'_> {
         self.reached.extend(tests.filter(|_| event.is_test));
         if event.status == "FAILURE" {
             self.has_failed_task = true;
-            let has_crashed = event.is_test && event.message.contains("Gradle Test Executor");
-            match tests.filter(|_| has_crashed) {
-                Some(set) => self.crash(set),
-                None => self.told.broken.push((own, event.message)),
-            }
+            let has_crashed =
+                event.is_test && tests.and_then(|set| self.told.ran.get(&set)).is_some_and(|it| it.has_crashed);
+            self.told.broken.extend((!has_crashed).then_some((own, event.message)));
             return;
         }
         let is_standard = event.is_test

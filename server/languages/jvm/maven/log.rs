@@ -19,7 +19,7 @@ pub struct Console<'a> {
     round: &'a Round<'a>,
     /// The set of tests of the module that is being built.
     current: Option<usize>,
-    running: BTreeSet<(usize, String)>,
+    pub running: BTreeSet<(usize, String)>,
     is_among_crashed: bool,
     pub log: Log,
     pub began: BTreeSet<(usize, String)>,

@@ -1,5 +1,6 @@
 //! Maven: what its poms say, and running Surefire.
 
+mod lineage;
 mod log;
 mod outputs;
 mod parents;
@@ -7,8 +8,9 @@ mod pom;
 mod reactor;
 mod run;
 
+pub use self::lineage::Surefire;
 pub use self::pom::meaning;
-pub use self::reactor::{Surefire, builds};
+pub use self::reactor::builds;
 pub use self::run::run;
 
 pub const MANIFEST: &str = "pom.xml";

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::lineage::{SUREFIRE, Surefire};
 use super::pom::Pom;
-use super::reactor::{SUREFIRE, Surefire};
 use crate::languages::jvm::run::Round;
 use crate::model::read_file;
 

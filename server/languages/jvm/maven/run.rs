@@ -9,7 +9,9 @@ use tokio_util::sync::CancellationToken;
 use super::log::Console;
 use super::outputs::Outputs;
 use super::parents::{Parents, repository};
+use crate::languages::jvm::names::is_test_name;
 use crate::languages::jvm::run::{Clock, Ran, Round, Told, outermost};
+use crate::languages::types::split;
 use crate::languages::{JobFiles, report};
 use crate::model::{Error, FilePath, Result, Signature, Status, read_file};
 
@@ -65,7 +67,8 @@ pub async fn run(round: &Round<'_>, clock: &mut Clock<'_>, cancel: &Cancellation
             }
         }
         let began = console.began.iter().filter(|(own, class)| *own == set && !reported.contains(class));
-        ran.unfinished = began.map(|(_, class)| class.clone()).collect();
+        let cut_short = console.running.iter().filter(|(own, _)| *own == set && cancel.is_cancelled());
+        ran.unfinished = began.chain(cut_short).map(|(_, class)| class.clone()).collect();
         if !ran.has_crashed && reported.is_empty() && !ran.unfinished.is_empty() {
             told.broken
                 .push((Some(set), "Surefire wrote no XML report where tctx looks. Turn `disableXmlReport` off".into()));
@@ -127,8 +130,11 @@ fn selection(round: &Round, parents: &ByName) -> std::io::Result<Vec<OsString>> 
     };
     let wanted: BTreeSet<&str> = round.classes.all().filter(is_wanted).map(|(_, class, _)| class).collect();
     let mut options = Vec::new();
-    if matches!(round.job.files, JobFiles::Named(_)) {
-        options.push(format!("-Dtest={}", wanted.iter().copied().collect::<Vec<_>>().join(",")).into());
+    let is_named = matches!(round.job.files, JobFiles::Named(_));
+    if is_named || round.build.projects.iter().all(|project| project.surefire.is_default) {
+        let taken = wanted.iter().copied().filter(|class| is_named || is_test_name(split(class).1));
+        // An empty list would be no filter, and no class can have this name.
+        options.push(format!("-Dtest={}", taken.chain(["-"]).collect::<Vec<_>>().join(",")).into());
     } else {
         let path = round.scratch.join("excludes");
         std::fs::write(&path, excludes(round, &wanted, parents))?;

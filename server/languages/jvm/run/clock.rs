@@ -58,6 +58,10 @@ impl<'a> Clock<'a> {
     ) -> Result<ExitStatus> {
         let (send, mut receive) = mpsc::unbounded_channel();
         let mut on_line = |line: &[u8]| {
+            // An interrupted tool calls tests skipped or ended that are neither.
+            if cancel.is_cancelled() {
+                return;
+            }
             let line = String::from_utf8_lossy(line);
             read(console::strip_ansi_codes(&line).trim_end()).into_iter().for_each(|it| _ = send.send(it));
         };

@@ -37,6 +37,10 @@ impl Log {
         self.lines.drain(..self.lines.len().saturating_sub(KEPT_LINES));
     }
 
+    pub fn has_errors(&self) -> bool {
+        !self.errors.is_empty()
+    }
+
     pub fn tail(&self) -> String {
         self.lines.iter().map(String::as_str).collect::<Vec<_>>().join("\n")
     }

@@ -7,6 +7,7 @@ mod failures;
 mod footprints;
 mod net;
 mod results;
+mod sets;
 mod texts;
 mod told;
 
@@ -132,6 +133,9 @@ impl Runner for JvmRunner {
             failures::report(&round, &told, events);
             told.broken.is_empty().then(|| events(RunEvent::Built));
             (takes_all && !crashed).then(|| events(discovered()));
+        } else if told.log.has_errors() {
+            // Maven goes on with an installed copy of the module that failed, and says which that was only at its end.
+            events(RunEvent::Observed(Scope::Process, Observation::Spoiled("a module did not compile".into())));
         }
         Ok(Ending { crashed, compiled: Vec::new(), output: told.log.tail() })
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
-use super::footprints::{Shared, emit};
+use super::sets::{Shared, emit};
 use super::{Ran, Round};
 use crate::languages::Events;
 use crate::languages::jvm::analysis::{imports, is_plain_library, references};
@@ -70,8 +70,12 @@ impl<'a> Net<'a> {
     pub fn catch(&'a self, set: usize, ran: &Ran, common: &[usize], events: Events) -> Catch<'a> {
         let (round, workspace) = (self.round, self.round.workspace);
         let asked: Vec<usize> = round.asked[&set].iter().filter_map(|file| workspace.index.number(file)).collect();
-        let suites = round.classes.all().filter(|(own, _, file)| *own == set && round.classes.is_suite(file));
-        let roots = asked.iter().chain(common).copied().chain(suites.filter_map(|it| workspace.index.number(it.2)));
+        // The runner may have run more than it was asked to.
+        let owners: FxHashSet<&String> = ran.cases.iter().map(|(owner, _)| owner).collect();
+        let suites =
+            round.classes.all().filter(|(own, _, file)| *own == set && round.classes.is_suite(file)).map(|it| it.2);
+        let others = owners.into_iter().filter_map(|owner| round.classes.file(set, owner)).chain(suites);
+        let roots = asked.iter().chain(common).copied().chain(others.filter_map(|file| workspace.index.number(file)));
         let roots: Vec<usize> =
             roots.chain(round.layout.sees[set].iter().flat_map(|&it| workspace.overriding[it].clone())).collect();
         let reflects = roots.iter().any(|&file| workspace.reflects[file].is_some());
