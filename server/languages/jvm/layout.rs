@@ -24,7 +24,7 @@ pub struct Build {
     pub projects: Vec<Project>,
     /// The files that can change how any of the projects is built. Some may be absent.
     pub settings: BTreeSet<FilePath>,
-    /// It needs more than a JDK, so it is built only on request.
+    /// It needs more than a JDK, or the reactor around it leaves it out. So it is built only on request.
     pub is_special: bool,
 }
 

@@ -229,3 +229,17 @@ fn a_wide_test_reaches_every_source_of_a_large_module() {
     assert_eq!(tree.reached_from("ATest.java"), "C1.java");
     assert_eq!(tree.reached_from("BTest.java").split(' ').count(), 301);
 }
+
+#[test]
+fn a_module_that_its_reactor_leaves_out_is_built_only_on_request() {
+    let (root, child) =
+        (pom("root", "<modules><module>in</module></modules>"), "<parent><artifactId>root</artifactId></parent>");
+    let tree = Tree::new(&[
+        ("pom.xml", &root),
+        ("in/pom.xml", &pom("in", child)),
+        ("out/pom.xml", &pom("out", child)),
+        ("own/pom.xml", &pom("own", "")),
+    ]);
+    let builds: Vec<_> = tree.resolver.layout.builds.iter().map(|it| (it.folder.as_str(), it.is_special)).collect();
+    assert_eq!(builds, [("out", true), ("own", false), ("", false)]);
+}

@@ -102,6 +102,9 @@ impl Poms<'_> {
             it.poms[0].1.get("packaging") == Some("pom") && it.poms[0].1.get("modules/module").is_none()
         };
         settings.extend(lineages.iter().filter(is_imported).map(|it| it.poms[0].0.clone()));
-        Build { tool: Tool::Maven, folder, projects, settings, is_special: false }
+        let is_left_out = lineages[0].poms[1..].iter().any(|(path, pom)| {
+            pom.get("modules/module").is_some() && path.parent().is_some_and(|above| folder.is_within(&above))
+        });
+        Build { tool: Tool::Maven, folder, projects, settings, is_special: is_left_out }
     }
 }

@@ -122,6 +122,8 @@ impl Runner for JvmRunner {
         let mut traces = round.tracer.traces();
         // Surefire also starts the JVM to learn the names of modules.
         traces.retain(|trace| !trace.accesses.iter().any(|it| it.path.contains("/plexus-java_jpms-")));
+        // Many libraries ask for the machine's own name. A connection that follows a lookup is seen for itself.
+        traces.iter_mut().for_each(|trace| trace.services.retain(|address| !address.ends_with(":53")));
         for (&set, ran) in &mut told.ran {
             let folder = self.host.root.absolute(&round.project(set).folder);
             ran.traces = traces.iter().filter(|trace| Path::new(&trace.folder) == folder).cloned().collect();
