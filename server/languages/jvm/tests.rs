@@ -200,13 +200,16 @@ fn a_test_class_that_replaces_a_main_one_counts_for_every_test() {
 #[test]
 fn a_pom_says_where_its_sources_are_and_what_they_are_made_from() {
     let plugin = "<plugin><artifactId>helper</artifactId><executions><execution><goals><goal>add-test-source</goal></goals>\
-        <configuration><sources><source>${basedir}/checks</source></sources><schema>${api}/shop.yaml</schema>\
+        <configuration><sources><source>${basedir}/checks</source></sources><schema>${api}/shop.yaml</schema><sourceDir>src/main/kotlin</sourceDir>\
+        <inputs>src/main/java</inputs>\
         </configuration></execution></executions></plugin>";
     let build = format!("<build><sourceDirectory>lib</sourceDirectory><plugins>{plugin}</plugins></build>");
     let rest = format!("<name>Bj&oslash;rn</name><properties><api>../api</api><a>${{a}}${{a}}</a></properties>{build}");
     let tree = Tree::new(&[
         ("api/shop.yaml", ""),
         ("api/other.yaml", ""),
+        ("shop/src/main/kotlin/till.kt", ""),
+        ("shop/src/main/java/Till.java", ""),
         ("shop/pom.xml", &format!("\u{feff}{}", pom("${a}", &rest))),
         ("shop/lib/Cart.java", "class Cart {}"),
         ("shop/target/generated-sources/Order.java", "class Order {}"),

@@ -113,15 +113,17 @@ impl Lineage<'_> {
             let names: Vec<String> = self.all(|it| it == key.replace("directory", "includes/include")).collect();
             inputs.extend(mixed.iter().flat_map(|folder| names.iter().filter_map(|name| resolve(folder, name))));
         }
-        inputs.extend(
-            self.paths(|it| it.starts_with("plugin:") && it.contains("/configuration/") && !is_for_reports(it)),
-        );
+        inputs.extend(self.paths(|it| {
+            it.starts_with("plugin:") && it.contains("/configuration/") && !is_for_reports(it) && !is_added(it)
+        }));
         inputs.extend(self.paths(|it| it == "build/filters/filter" || it.ends_with("/systemPath")));
         inputs.push(self.folder.join("lombok.config"));
         let folders: Vec<&FilePath> = sides.iter().flat_map(Side::folders).collect();
         inputs.retain(|it| {
             is_present(files, it) && !it.is_within(&output) && !folders.iter().any(|own| own.is_within(it))
         });
+        // The graph has these.
+        inputs.retain(|it| !(matches!(it.name(), "java" | "kotlin") && folders.iter().any(|own| it.is_within(own))));
         inputs.sort();
         inputs.dedup();
 
