@@ -55,13 +55,12 @@ impl Grammar for CSharpGrammar {
         &CACHE
     }
 
-    /// Each of these ends a comment for the compiler, and not for the parser.
     fn fidelity(&self, source: &[u8], _had_mark: bool) -> Fidelity {
-        let is_odd = |text: &str| {
-            text.contains(['\0', '\u{85}', '\u{2028}', '\u{2029}'])
-                || text.split('\r').skip(1).any(|it| !it.starts_with('\n'))
-        };
-        if str::from_utf8(source).is_ok_and(|text| !is_odd(text)) { Fidelity::Exact } else { Fidelity::Approximate }
+        if str::from_utf8(source).is_ok() && !has_odd_line_end(source) {
+            Fidelity::Exact
+        } else {
+            Fidelity::Approximate
+        }
     }
 
     fn shape(&self, kind: &str) -> Shape {
@@ -92,7 +91,7 @@ impl Grammar for CSharpGrammar {
 
     fn facts<'a>(&self, source: &'a [u8], root: Node<'a>, matches: &[Match<'a>]) -> (Facts, Places) {
         static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}_]\w*").expect("the pattern is valid"));
-        let is_doubtful = root.has_error() || self.fidelity(source, false) != Fidelity::Exact;
+        let is_doubtful = root.has_error() || has_odd_line_end(source);
         let identifiers: Vec<Range<usize>> = match is_doubtful {
             true => WORD.find_iter(source).map(|word| word.range()).collect(),
             false => {
@@ -111,6 +110,12 @@ impl Grammar for CSharpGrammar {
         file.facts.alters_process |= is_doubtful;
         file.finish()
     }
+}
+
+/// Each of these ends a comment for the compiler, and not for the parser. A NUL is a sign of UTF-16.
+fn has_odd_line_end(source: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(source);
+    text.contains(['\0', '\u{85}', '\u{2028}', '\u{2029}']) || text.split('\r').skip(1).any(|it| !it.starts_with('\n'))
 }
 
 /// A string that spans lines keeps their ends as they are written.
