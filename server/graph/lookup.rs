@@ -96,7 +96,10 @@ impl Linked for Lookup<'_> {
 
     fn definitions(&self, from: &FilePath, name: &str) -> Vec<(FilePath, String)> {
         let Some(modules) = self.modules(from) else { return Vec::new() };
-        let found = calls::Lookup::new(self, modules).path(&(from.clone(), FILE), name);
+        // A function may import the name for itself.
+        let (names, root) = (self.names(from).unwrap_or_default(), name.split('.').next());
+        let owner = names.imports.iter().filter(|it| Some(&*it.bound) == root).map(|it| it.owner).min();
+        let found = calls::Lookup::new(self, modules).path(&(from.clone(), owner.unwrap_or(FILE)), name);
         let places = found.named.into_iter().map(|(place, _)| place).chain(found.passed).chain(found.offered);
         let outermost = |(file, index): calls::Place| {
             let name = self.names(&file)?.qualified(index).first()?.to_string();

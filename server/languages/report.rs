@@ -39,11 +39,19 @@ impl Case {
 
 /// The cases in the order of the report, or why it is none.
 pub fn parse(bytes: &[u8]) -> Result<Vec<Case>, String> {
-    let text = String::from_utf8_lossy(bytes);
+    // Tools copy a test's colour codes into the report, although XML allows none.
+    let text = String::from_utf8_lossy(bytes).replace('\u{1b}', "\u{241b}");
     let document = Document::parse(&text).map_err(|error| format!("it is not well-formed XML: {error}"))?;
     let root = document.root_element();
     match root.tag_name().name() {
-        "testsuites" | "testsuite" => Ok(named(root, "testcase").map(junit_case).collect()),
+        "testsuites" | "testsuite" => {
+            // An error may also stand in the suite itself.
+            let is_problem = |it: Node| it.has_tag_name("error") || it.has_tag_name("failure");
+            let is_case = |it: &Node| {
+                it.has_tag_name("testcase") || (it.has_tag_name("testsuite") && it.children().any(is_problem))
+            };
+            Ok(root.descendants().filter(is_case).map(junit_case).collect())
+        }
         "TestRun" => Ok(trx_cases(root)),
         other => Err(format!("it begins with <{other}>, so it is neither JUnit XML nor TRX")),
     }
@@ -54,6 +62,7 @@ fn junit_case(node: Node) -> Case {
     let problems: Vec<Node> = children(&["failure", "error"]).collect();
     let skip = children(&["skipped"]).next();
     let status = match (node.attribute("status").unwrap_or_default(), node.attribute("result")) {
+        _ if skip.is_some_and(|it| it.attribute("type") == Some("todo")) => Status::Skipped,
         _ if !problems.is_empty() => Status::Failed,
         ("fail" | "failed" | "failure" | "error", _) => Status::Failed,
         ("disabled" | "skipped", _) | (_, Some("skipped" | "suppressed")) => Status::Skipped,
@@ -61,7 +70,7 @@ fn junit_case(node: Node) -> Case {
         ("notrun", _) => Status::Unknown,
         _ => Status::Passed,
     };
-    let message = problems.first().copied().or(skip).and_then(|it| {
+    let message = skip.filter(|_| status == Status::Skipped).or(problems.first().copied()).and_then(|it| {
         let told =
             [it.attribute("message"), it.text().and_then(|text| text.trim().lines().next()), it.attribute("type")];
         told.into_iter().flatten().map(str::trim).find(|text| !text.is_empty())
@@ -138,7 +147,8 @@ two]]></failure><system-out>said</system-out></testcase>
         <testcase name="waits"><skipped message="later"/></testcase>
         <testcase name="off" status="notrun" result="suppressed"/>
         <testcase name="lost" status="notrun"/>
-        </testsuite></testsuites>"#;
+        <testcase name="one day"><skipped type="todo" message="soon"/><failure/></testcase>
+        </testsuite><testsuite name="Till"><error message="no set-up"/></testsuite></testsuites>"#;
 
     const TRX: &str = "\u{feff}<TestRun xmlns='http://microsoft.com/schemas/VisualStudio/TeamTest/2010'><Results>
         <UnitTestResult testId='1' testName='Shop.Cart.Sums(a: 1.5)' outcome='Passed' duration='00:01:00.25'/>
@@ -166,6 +176,8 @@ two]]></failure><system-out>said</system-out></testcase>
             "Cart|waits|Skipped|0|later|",
             "Cart|off|Skipped|0||",
             "Cart|lost|Unknown|0||",
+            "Cart|one day|Skipped|0|soon|",
+            "|Till|Failed|0|no set-up|",
         ];
         assert_eq!(summary(JUNIT), expected);
         assert_eq!(summary(&JUNIT.replace('\n', "\r\n")), expected);

@@ -241,6 +241,7 @@ pub struct Pattern(GlobMatcher);
 
 pub fn glob(text: &str) -> Result<Pattern, globset::Error> {
     let text = text.trim_start_matches("./").trim_end_matches('/');
+    let text = if matches!(text, "" | ".") { "**" } else { text };
     Ok(Pattern(GlobBuilder::new(text).literal_separator(true).build()?.compile_matcher()))
 }
 
@@ -261,6 +262,14 @@ impl Pattern {
 impl Patterns {
     pub fn matches(&self, path: &FilePath) -> bool {
         self.0.iter().any(|pattern| pattern.matches(path))
+    }
+
+    /// The texts of those that match none of the files.
+    pub fn unmatched<'a>(&'a self, files: &'a std::collections::BTreeSet<FilePath>) -> impl Iterator<Item = &'a str> {
+        self.0
+            .iter()
+            .filter(|pattern| !files.iter().any(|it| pattern.matches(it)))
+            .map(|pattern| pattern.0.glob().glob())
     }
 
     pub fn texts(&self) -> Vec<&str> {

@@ -33,7 +33,7 @@ pub const MAX_SOURCE_BYTES: usize = 2 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// Raise this when a change to this folder alters the analysis of any source.
-const REVISION: u32 = 7;
+const REVISION: u32 = 8;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 

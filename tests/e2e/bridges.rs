@@ -40,7 +40,7 @@ fn prefixes_methods_and_parameters_tell_routes_apart() {
         ("app/v1/teams.py", &router("get", "/{id}")),
         (
             "site/make.py",
-            "from flask import Flask\ndef make():\n    app = Flask(__name__)\n    from site_pages import pages\n    app.register_blueprint(pages)\n    return app",
+            "from flask import Flask\ndef make():\n    app = Flask(__name__)\n    from site_pages import pages\n    app.register_blueprint(pages, url_prefix='/site')\n    @app.get('/health')\n    def health(): pass\n    return app",
         ),
         (
             "site/site_pages.py",
@@ -50,11 +50,27 @@ fn prefixes_methods_and_parameters_tell_routes_apart() {
         ("web/new.test.ts", "window.fetch('/api/v1/items', { method: 'POST' });"),
         ("web/list.test.ts", "fetch('/api/v1/items');"),
         ("web/team.test.ts", "import http from 'axios'; await http.get<Team>('/api/v1/teams/' + id);"),
-        ("web/page.test.ts", "import axios from 'axios'; axios({ url: '/pages/a/b', method: 'put' });"),
+        ("web/page.test.ts", "import axios from 'axios'; axios({ url: '/site/a/b', method: 'put' });"),
+        ("web/health.test.ts", "fetch('/health');"),
+        ("go.mod", "module example.com/m"),
+        (
+            "main.go",
+            "package main\nimport \"example.com/m/films\"\nfunc main() { mux := http.NewServeMux(); films.Register(mux) }",
+        ),
+        (
+            "films/films.go",
+            "package films\nfunc Register(mux *http.ServeMux) { mux.HandleFunc(\"/films/\", func() {}) }",
+        ),
+        (
+            "web/film.test.ts",
+            "const ask = (verb, p) => fetch(`${HOST}${p}`, { method: verb }); ask('GET', '/films/7');",
+        ),
         ("web/other.test.ts", "fetch('https://example.com/items/1'); new Map().get('/items/1'); // fetch('/items/1')"),
     ]);
     check(&project, &[("app/v1/items.py", "~item"), ("app/v1/new.py", "~new"), ("app/v1/teams.py", "~team")]);
     check(&project, &[("app/main.py", "~item ~new ~team"), ("site/site_pages.py", "~page")]);
+
+    check(&project, &[("site/make.py", "~health ~page"), ("main.go", "~film"), ("films/films.go", "~film")]);
 
     project.replace("app/v1/__init__.py", "'/teams'", "'/groups'");
     check(&project, &[("app/v1/teams.py", "")]);
@@ -158,6 +174,8 @@ fn a_crate_is_known_by_each_name_that_it_is_imported_under() {
             "const TABLE: &str = include_str!(\"table.txt\");\n#[pymodule]\n#[pyo3(name = \"speedy\")]\nfn start() {}",
         ),
         ("fast/src/table.txt", ""),
+        ("fast/build.rs", "fn main() { std::fs::read_dir(Path::new(\"tables\")); }"),
+        ("fast/tables/a.csv", ""),
         ("fast/src/spare.rs", ""),
         ("fast/tests/own.rs", ""),
         ("maths/Cargo.toml", "[package]\nname = 'maths'"),
@@ -174,7 +192,7 @@ fn a_crate_is_known_by_each_name_that_it_is_imported_under() {
         ("web/own.test.ts", "import './lib/shapes_wasm';"),
     ]);
     project.replace("web/package.json", "}}", r#"}, "dependencies": {"shapes": "file:../shapes/pkg"}}"#);
-    for file in ["fast/src/lib.rs", "fast/src/table.txt", "maths/src/lib.rs"] {
+    for file in ["fast/src/lib.rs", "fast/src/table.txt", "fast/tables/a.csv", "maths/src/lib.rs"] {
         assert_eq!(reached(&project, file), "~test_fast", "for {file}");
     }
     check(&project, &[("fast/tests/own.rs", ""), ("shapes/src/lib.rs", "~alias ~folder ~out ~scoped")]);

@@ -112,3 +112,15 @@ fn another_build_of_the_same_sources_is_tested_again() {
     execute(build.args(["build", "--manifest-path", "adder/Cargo.toml"]).env("RUSTFLAGS", "-Copt-level=1")).exits(0);
     project.run(&["test_next.py", "test_other.py"]).passes().executes(&["test_next"]);
 }
+
+#[test]
+fn a_child_process_is_taken_to_load_the_build() {
+    let Some(project) = adder() else { return };
+    let start = "subprocess.run([sys.executable, '-c', 'import test_next; test_next.test_next()'], check=True)";
+    project.write("test_child.py", format!("import subprocess, sys\ndef test_child():\n    {start}\n"));
+    project.run(&["test_child.py"]).passes();
+    project.replace("step/src/lib.rs", "1", "2");
+    assert_out_of_date(project.run(&["test_child.py"]), "adder/Cargo.toml", "test_child", "is newer");
+    execute(project.command("cargo").args(["build", "--manifest-path", "adder/Cargo.toml"])).exits(0);
+    assert_eq!(project.run(&["test_child.py"]).fails().failed(), ["test_child"]);
+}

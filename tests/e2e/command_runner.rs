@@ -71,6 +71,8 @@ fn a_run_that_its_report_does_not_explain_is_no_green() {
     assert_contains(&project.error(&["run"], "rejected_target"), "no tests");
     project.replace("tctx.toml", "'sh'", "'no-such-tool'");
     assert_contains(&project.error(&["run"], "missing_runner"), "`no-such-tool`, which is not on PATH");
+    project.replace("tctx.toml", "mail room/rules", "rules");
+    assert_contains(&project.error(&["run"], "invalid_config"), "`rules` of the command `checks` matches no file");
     project.replace("tctx.toml", "{reports}/", "");
     assert_contains(&project.error(&["run"], "invalid_config"), "needs {reports}");
 }
@@ -78,7 +80,7 @@ fn a_run_that_its_report_does_not_explain_is_no_green() {
 #[test]
 fn a_report_in_the_work_tree_counts_only_if_this_run_wrote_it() {
     let project = project();
-    let settings = SETTINGS.replace("{reports}/", "").replace("mail room/rules", "mail room");
+    let settings = SETTINGS.replace("{reports}/", "").replace("mail room/rules", ".");
     project.write("tctx.toml", settings + "report = 'mail room/*.xml'\n");
     project.run(&[]).passes().executes(&ALL);
     project.run(&[]).passes().executes(&[]);

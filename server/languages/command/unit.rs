@@ -24,6 +24,8 @@ pub struct CommandUnit {
     pub holders: Arc<BTreeSet<FilePath>>,
     /// The one of them that takes the cases which name no file.
     pub anchor: Option<FilePath>,
+    /// Those of its globs that match none of `files`.
+    unmatched: Vec<String>,
     pub running: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -38,9 +40,11 @@ impl CommandUnit {
         let shallowest = holders.iter().min_by_key(|it| (it.matches('/').count(), it.name().starts_with('.'))).cloned();
         let anchor = if folder.is_empty() && !has_tests { Some(CONFIG_FILE.into()) } else { shallowest };
         holders.extend(anchor.clone());
+        let unmatched =
+            settings.inputs.unmatched(&files).chain(settings.tests.unmatched(&files)).map(String::from).collect();
         let id = UnitId { runner: settings.name.as_str().into(), folder: folder.clone() };
         let (settings, files, holders) = (Arc::new(settings), Arc::new(files), Arc::new(holders));
-        CommandUnit { id, host, settings, files, holders, anchor, running: Arc::default() }
+        CommandUnit { id, host, settings, files, holders, anchor, unmatched, running: Arc::default() }
     }
 
     pub fn test_files(&self) -> impl Iterator<Item = &FilePath> {
@@ -49,6 +53,19 @@ impl CommandUnit {
 
     fn program(&self, context: &Context) -> Result<PathBuf> {
         let (name, word) = (&self.settings.name, &self.settings.argv.words()[0]);
+        // A slip there would keep a pass for ever.
+        let is_ignored_file = |text: &&str| self.host.root.absolute(&(*text).into()).is_file();
+        if let Some(text) = self.unmatched.iter().map(String::as_str).find(|text| !is_ignored_file(text)) {
+            let message = format!(
+                "`{text}` of the command `{name}` matches no file that git does not ignore. Write it from the root in {CONFIG_FILE}, or leave it out"
+            );
+            return Err(Error::new(ErrorCode::InvalidConfig, message));
+        }
+        if self.anchor.is_none() {
+            let message =
+                format!("the command `{name}` has no test file or input in {}. Correct {CONFIG_FILE}", self.id.folder);
+            return Err(Error::new(ErrorCode::InvalidConfig, message));
+        }
         let (found, place) = match word.contains('/') {
             true => (
                 Some(self.host.root.absolute(&self.id.folder).join(word)).filter(|it| it.is_file()),

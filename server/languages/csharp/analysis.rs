@@ -43,7 +43,7 @@ impl Grammar for CSharpGrammar {
     }
 
     fn revision(&self) -> u32 {
-        1
+        2
     }
 
     fn queries(&self) -> &'static [&'static str] {

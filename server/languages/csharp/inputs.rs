@@ -12,7 +12,7 @@ const LOADERS: &str = "Assembly AppDomain AssemblyLoadContext GetTypes GetExport
 const INJECTORS: &str = "DependencyInjection IServiceCollection IServiceProvider ServiceCollection WebApplicationFactory \
     WebApplication WebHostBuilder HostBuilder CreateDefaultBuilder CreateApplicationBuilder TestServer Autofac Ninject \
     SimpleInjector StructureMap Lamar DryIoc Windsor MediatR AutoMapper Composition";
-const READERS: &str = "File Directory FileInfo DirectoryInfo FileStream StreamReader ZipFile XmlReader AddJsonFile \
+const READERS: &str = "File Path Directory XmlTextReader FileInfo DirectoryInfo FileStream StreamReader ZipFile XmlReader AddJsonFile \
     PhysicalFileProvider MemoryMappedFile Verify Verifier Approvals Snapshot";
 const STARTERS: &str = "Process ProcessStartInfo DllImport LibraryImport NativeLibrary";
 const POSITIONS: &str = "CallerLineNumber CallerLineNumberAttribute StackTrace StackFrame";
@@ -33,6 +33,16 @@ pub fn add(
 ) {
     static NAMED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"^\s*\(\s*"(\w+)"\s*\)"#).expect("the pattern is valid"));
+    // Any library may be handed it.
+    static PATH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""[\w./\\-]*(?:\.\.[/\\]|\w[/\\]+[\w-]+\.\w+")"#).expect("the pattern is valid"));
+    let mut note = |unknown, at: usize, references: &mut Vec<Reference>| {
+        if places.unknowns.iter().all(|(known, _)| *known != unknown) {
+            references.push(Reference::Unknown(unknown));
+            places.unknowns.push((unknown, memchr::memchr_iter(b'\n', &source[..at]).count() as u32));
+        }
+    };
+    PATH.find(source).into_iter().for_each(|it| note(Unknown::Read, it.start(), references));
     for Chain { name, bytes, .. } in chains {
         let (rest, last) = (source[bytes.end..].trim_ascii_start(), name.rsplit('.').next().unwrap_or(name));
         let has_arguments = rest.starts_with(b"(") && !rest[1..].trim_ascii_start().starts_with(b")");
@@ -67,10 +77,7 @@ pub fn add(
             ),
         ];
         for (unknown, _) in found.into_iter().filter(|(_, is_there)| *is_there) {
-            if places.unknowns.iter().all(|(known, _)| *known != unknown) {
-                references.push(Reference::Unknown(unknown));
-                places.unknowns.push((unknown, memchr::memchr_iter(b'\n', &source[..bytes.start]).count() as u32));
-            }
+            note(unknown, bytes.start, references);
         }
         facts.reads_positions |= has(POSITIONS, name);
     }

@@ -41,6 +41,19 @@ fn text_that_only_looks_like_layout_counts() {
 }
 
 #[test]
+fn a_file_may_be_read_through_any_library() {
+    let reads = |code: &str| {
+        let source = format!("class A {{ void B() {{ {code}; }} }}");
+        !analyse(&CSharpGrammar, source.as_bytes(), None).analysis.places.unknowns.is_empty()
+    };
+    assert!(
+        ["Path.Exists(a)", "System.IO.File.Open(a)", r#"new Sheet(@"..\a")"#, r#"Open("data/a.csv")"#].map(reads)
+            == [true; 4]
+    );
+    assert!(["mock.Verify()", r#"Parse("1/2")"#, "order.Process()"].map(reads) == [false; 3]);
+}
+
+#[test]
 fn each_framework_s_tests_are_found() {
     let source =
         "namespace A.B; class Outer { [Fact] void One() {} [Theory, InlineData(1)] void Two(int a) {} void Help() {}

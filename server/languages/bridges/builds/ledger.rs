@@ -7,11 +7,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Product;
 use crate::languages::Host;
-use crate::model::{Digest, FilePath, Signature, read_file};
+use crate::model::{Digest, FilePath, Signature, Stamped, read_file};
 
 /// Losing it costs a build. Hashes of sources may differ between releases.
 const FILE: &str = concat!("builds-1-", env!("CARGO_PKG_VERSION"));
@@ -20,9 +21,13 @@ const MAX_ENTRIES: usize = 256;
 /// Seconds and nanoseconds.
 type Time = (i64, i64);
 
-/// Oldest first. Read when it is first needed.
 #[derive(Debug, Default)]
-pub struct Ledger(Mutex<Option<Vec<Entry>>>);
+pub struct Ledger {
+    /// Oldest first. Read when they are first needed.
+    entries: Mutex<Option<Vec<Entry>>>,
+    /// Of the files that are built from and are no sources.
+    contents: Mutex<FxHashMap<FilePath, Stamped<Option<Digest>>>>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Entry {
@@ -57,7 +62,7 @@ impl Ledger {
     pub fn judge(&self, host: &Host, product: &Product, path: &Path, is_spoiled: bool) -> Option<Build> {
         let metadata = path.metadata().ok().filter(|it| it.is_file())?;
         let (signature, written) = (Signature::new(&metadata), (metadata.mtime(), metadata.mtime_nsec()));
-        let data: Vec<_> = product.data.iter().map(|path| (path, host.root.read(path).map(Digest::of))).collect();
+        let data: Vec<_> = product.data.iter().map(|path| (path, self.content(host, path))).collect();
         let sources = Some(Digest::of_value(&(product.hash, data)));
         let (name, stamp) = (path.as_os_str().as_encoded_bytes(), Digest::of_value(&signature));
         self.with(host, |entries| {
@@ -89,9 +94,20 @@ impl Ledger {
         })
     }
 
+    fn content(&self, host: &Host, path: &FilePath) -> Option<Digest> {
+        let mut contents = self.contents.lock();
+        let known = contents.remove(path).filter(Stamped::holds).unwrap_or_else(|| {
+            Stamped::derive(|watch| {
+                watch(&host.root.absolute(path));
+                host.root.read(path).map(Digest::of)
+            })
+        });
+        contents.entry(path.clone()).or_insert(known).value
+    }
+
     fn with<T>(&self, host: &Host, act: impl FnOnce(&mut Vec<Entry>) -> T) -> T {
         let load = || postcard::from_bytes(&read_file(&host.home.daemon_folder(&host.root).ok()?.join(FILE))?).ok();
-        act(self.0.lock().get_or_insert_with(|| load().unwrap_or_default()))
+        act(self.entries.lock().get_or_insert_with(|| load().unwrap_or_default()))
     }
 }
 

@@ -11,12 +11,15 @@ use crate::languages::bridges::{Side, crossing, qualified, references};
 use crate::languages::rust::Library;
 use crate::model::{Digest, FilePath};
 use crate::syntax::ports::{Port, Topic};
-use crate::syntax::{Facts, Reference};
+use crate::syntax::{Facts, Reference, Unknown};
 
 /// Below a package's folder, these hold no part of its library.
 const ASIDE: [&str; 5] = ["tests", "benches", "examples", "src/bin", "src/main.rs"];
 /// A build script may compile any file with one of these endings.
 const COMPILED: [&str; 10] = [".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".s", ".S", ".proto", ".udl"];
+
+const NEVER_BUILT: [&str; 9] =
+    [".md", ".rst", ".pyi", ".so", ".dylib", ".wasm", "pyproject.toml", "tctx.toml", "uv.lock"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -294,6 +297,13 @@ fn inputs(origin: &Crate, files: &dyn Linked) -> (BTreeSet<FilePath>, BTreeSet<F
         let embeds = references(&path, &facts).any(|(_, it)| matches!(it, Reference::Embed(_)));
         let borrows = facts.items.iter().any(|it| !it.places.is_empty() || !it.mentions.includes.is_empty());
         let names_files = facts.items.iter().any(|it| !it.mentions.file_names.is_empty());
+        data.extend(
+            origin
+                .libraries
+                .iter()
+                .filter(|it| it.script.as_ref() == Some(&path))
+                .flat_map(|it| read_by_script(origin, it, &facts, files)),
+        );
         for link in if is_script || embeds || borrows || names_files { files.links(&path) } else { &[] } {
             match link.via {
                 Via::Embed => drop(data.insert(link.to.clone())),
@@ -304,6 +314,27 @@ fn inputs(origin: &Crate, files: &dyn Linked) -> (BTreeSet<FilePath>, BTreeSet<F
         }
     }
     (sources, data)
+}
+
+/// The files in the folders that a build script names. If it works a path out, all that its package has but code and prose.
+fn read_by_script(origin: &Crate, library: &Library, facts: &Facts, files: &dyn Linked) -> Vec<FilePath> {
+    let is_data = |it: &FilePath| {
+        let is_prose = it.name().starts_with('.') || NEVER_BUILT.iter().any(|ending| it.ends_with(ending));
+        Side::of(it) == Side::Other && !is_prose && is_part_of(origin, library, it)
+    };
+    let references: BTreeSet<&Reference> = facts.scopes.iter().flat_map(|scope| &scope.references).collect();
+    let read = references.into_iter().flat_map(|reference| match reference {
+        Reference::Data(location) => {
+            let fixed: Vec<&str> = location.glob.split('/').take_while(|it| !it.contains('*')).collect();
+            let folder = library.folder.follow(&fixed.join("/")).filter(|it| !library.folder.is_within(it));
+            folder.map(|it| files.below(&it)).unwrap_or_default()
+        }
+        Reference::Unknown(Unknown::Read | Unknown::Process) => {
+            files.below(&library.folder).into_iter().filter(is_data).collect()
+        }
+        _ => Vec::new(),
+    });
+    read.collect()
 }
 
 fn last(dotted: &str) -> &str {

@@ -119,14 +119,23 @@ impl Guarded {
         format!("what {} builds as {}/{}", self.products[known.product].folder(), folder.name(), known.key.name())
     }
 
+    fn is_used(&self, state: &State, product: usize) -> bool {
+        self.products[product].importers.iter().any(|it| it.is_within(&self.unit.folder))
+            || state.builds.iter().any(|it| it.product == product && !it.stand_ins.is_empty())
+    }
+
+    /// Whether a process that the probe does not follow may well load it.
+    fn is_at_hand(&self, state: &State, known: &Known) -> bool {
+        let (own, folder) = (&self.unit.folder, self.products[known.product].folder());
+        self.is_used(state, known.product) || known.key.is_within(own) || folder.is_within(own)
+    }
+
     /// The products to build before the job: those with a command, which the unit uses and has no present build of.
     fn due(&self) -> Vec<usize> {
         let state = self.state.lock();
         let is_due = |index: &usize| {
             let (product, builds) = (&self.products[*index], || state.builds.iter().filter(|it| it.product == *index));
-            let is_imported = product.importers.iter().any(|it| it.is_within(&self.unit.folder));
-            let is_used = is_imported || builds().any(|it| !it.stand_ins.is_empty());
-            let is_lacking = is_used && builds().all(|it| it.build.staleness.is_some());
+            let is_lacking = self.is_used(&state, *index) && builds().all(|it| it.build.staleness.is_some());
             product.origin.build.is_some()
                 && !state.attempts.contains_key(index)
                 && (is_lacking || state.missed.contains(index))
@@ -202,7 +211,7 @@ impl Guarded {
     fn conclude(&self, mut sieve: Sieve, events: Events<'_>) -> bool {
         let (state, mut is_retried) = (&mut *self.state.lock(), false);
         for (index, known) in state.builds.iter().enumerate() {
-            let scopes = sieve.users(index, &known.stand_ins);
+            let scopes = sieve.users(index, &known.stand_ins, self.is_at_hand(state, known));
             for scope in &scopes {
                 self.observations(known).for_each(|it| events(RunEvent::Observed(scope.clone(), it)));
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::languages::Events;
-use crate::model::{Observation, Outcome, RunEvent, Scope, TestId};
+use crate::model::{FilePath, FileSet, InputKey, Observation, Outcome, RunEvent, Scope, TestId};
 
 #[derive(Default)]
 pub struct Sieve {
@@ -15,6 +15,8 @@ pub struct Sieve {
     uses: FxHashMap<Scope, Vec<Scope>>,
     /// The scopes that were seen to use each build.
     loads: FxHashMap<usize, Vec<Scope>>,
+    /// The scopes that may have done anything, as by starting a process.
+    unobserved: Vec<Scope>,
     /// Each with its outcome, if that has been held back.
     finished: Vec<(TestId, Option<Outcome>)>,
     void: FxHashSet<Scope>,
@@ -36,6 +38,11 @@ impl Sieve {
                     Observation::Ran(file, _) => {
                         self.uses.entry(Scope::Module(file.clone())).or_default().push(scope.clone())
                     }
+                    Observation::Unobserved { instead, .. }
+                        if instead.contains(&InputKey::Files(FileSet::Below(FilePath::root()))) =>
+                    {
+                        self.unobserved.push(scope.clone())
+                    }
                     _ => {}
                 }
             }
@@ -56,9 +63,14 @@ impl Sieve {
     }
 
     /// The scopes that use a build themselves, or one of the scopes that stand for it.
-    pub fn users(&self, build: usize, stand_ins: &[Scope]) -> BTreeSet<Scope> {
+    pub fn users(&self, build: usize, stand_ins: &[Scope], with_unobserved: bool) -> BTreeSet<Scope> {
         let indirect = stand_ins.iter().filter_map(|scope| self.uses.get(scope));
-        indirect.chain(self.loads.get(&build)).flatten().cloned().collect()
+        indirect
+            .chain(self.loads.get(&build))
+            .chain(with_unobserved.then_some(&self.unobserved))
+            .flatten()
+            .cloned()
+            .collect()
     }
 
     /// Voids these scopes and all that rest on them.

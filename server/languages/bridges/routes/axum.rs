@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
-use super::tree::{Call, File, METHODS, add_factories, with_braces};
+use super::tree::{Call, File, METHODS, add_factories, readable, with_braces};
 use crate::languages::bridges::holds;
 use crate::syntax::items::Kind;
 use crate::syntax::ports::Port;
@@ -19,7 +19,8 @@ pub fn ports(source: &[u8], root: Node, facts: &Facts, places: &Places) -> Vec<P
     if !holds(source, "Router") && !holds(source, ".route(") {
         return Vec::new();
     }
-    let file = File::new(source, root);
+    let text = readable(source);
+    let file = File::new(&text, root);
     let is_function =
         |index: &usize| facts.items.get(*index).is_some_and(|it| matches!(it.kind, Kind::Function | Kind::Method));
     let mut functions: Vec<(u32, u32)> =

@@ -48,8 +48,9 @@ impl Behind {
             let routes = steps[*site].iter().map(|(next, _)| coarse(next)).filter(|it| answering.contains(it));
             !answering.contains(&coarse(site)) && routes.collect::<FxHashSet<_>>().len() > 1
         };
-        let hubs: FxHashSet<Site> = steps.keys().filter(gathers).cloned().chain(mounts).collect();
-        let (mut tangled, mut pending) = (FxHashSet::default(), Vec::from_iter(&hubs));
+        let hubs: FxHashSet<Site> = steps.keys().filter(gathers).map(coarse).chain(mounts).collect();
+        let (mut tangled, mut pending) =
+            (FxHashSet::default(), Vec::from_iter(steps.keys().filter(|it| hubs.contains(&coarse(it)))));
         while let Some(site) = pending.pop() {
             pending.extend(users.get(site).filter(|_| !tangled.contains(site)).into_iter().flatten());
             tangled.insert(site.clone());
@@ -65,15 +66,16 @@ impl Behind {
         let link = |(file, scope): &Site, via| Link { from: 0, to: file.clone(), to_scope: *scope, via };
         let (mut found, mut pending, mut seen) = (Vec::new(), vec![start], FxHashSet::from_iter([start]));
         while let Some(site) = pending.pop() {
-            let is_passed = if site == start { !is_code } else { self.hubs.contains(site) };
+            let is_passed = (site == start && !is_code) || self.hubs.contains(&coarse(site));
             if !is_passed && !self.tangled.contains(site) {
                 found.push(link(site, Via::Import));
                 continue;
             }
             found.push(link(site, Via::Embed));
             for (next, is_read) in self.steps.get(site).into_iter().flatten() {
-                let is_another_route =
-                    is_passed && (self.answering.contains(&coarse(next)) || self.hubs.contains(next));
+                let is_another_route = is_passed
+                    && coarse(next) != coarse(site)
+                    && (self.answering.contains(&coarse(next)) || self.hubs.contains(&coarse(next)));
                 if *is_read {
                     found.push(link(next, Via::Embed));
                 } else if !is_another_route && seen.insert(next) {

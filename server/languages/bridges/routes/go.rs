@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::tree::{Call, File, add_factories};
+use super::tree::{Call, File, add_factories, readable};
 use crate::languages::bridges::holds;
 use crate::syntax::ports::{HOLE, Port};
 
@@ -10,7 +10,8 @@ pub fn ports(source: &[u8], root: Node) -> Vec<Port> {
     if !holds(source, ".Handle") && !holds(source, "NewServeMux") {
         return Vec::new();
     }
-    let file = File::new(source, root);
+    let text = readable(source);
+    let file = File::new(&text, root);
     let mut ports: Vec<Port> = file.calls.iter().filter_map(|call| ports_of(&file, call)).flatten().collect();
     add_factories(&mut ports);
     ports

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::tree::{Call, File, METHODS, add_factories};
+use super::tree::{Call, File, METHODS, add_factories, readable};
 use crate::languages::bridges::holds;
 use crate::syntax::parts;
 use crate::syntax::ports::{HOLE, Port};
@@ -16,7 +16,8 @@ pub fn ports(source: &[u8], root: Node) -> Vec<Port> {
     if !SIGNS.iter().any(|sign| holds(source, sign)) && !is_decorated() {
         return Vec::new();
     }
-    let file = File::new(source, root);
+    let text = readable(source);
+    let file = File::new(&text, root);
     let mut ports: Vec<Port> = file.calls.iter().filter_map(|call| port(&file, call)).collect();
     add_factories(&mut ports);
     ports

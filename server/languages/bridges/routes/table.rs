@@ -1,5 +1,6 @@
 //! Puts each route's whole address together from the routers above it, and finds the code behind it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -72,13 +73,34 @@ pub fn endpoints(files: &dyn Linked) -> Vec<Endpoint> {
         routes.push((site, router, methods, path, code));
     }
 
+    // A function may be handed the router that it adds to.
+    let mut makers: FxHashMap<&FilePath, Vec<Site>> = FxHashMap::default();
+    for maker in
+        table.prefixes.keys().map(|(file, _)| file).filter(|it| Side::of(it) != Side::Rust).collect::<BTreeSet<_>>()
+    {
+        for linked in files.links(maker).iter().map(|link| &link.to).filter(|it| *it != maker).collect::<BTreeSet<_>>()
+        {
+            makers.entry(linked).or_default().push((maker.clone(), 0));
+        }
+    }
+    let makers_of = |file: &FilePath, router: &Router| {
+        makers.get(file).filter(|_| !table.prefixes.contains_key(router)).into_iter().flatten()
+    };
+    let routes: Vec<_> = routes.into_iter().map(|it| (table.routers(&it.0.0, it.1).swap_remove(0), it)).collect();
+    mounts.extend(routes.iter().flat_map(|(router, (site, ..))| makers_of(&site.0, router)).cloned());
+
     let (mut endpoints, mut code_behind) = (Vec::new(), Behind::new(files, answering, mounts));
-    for (site, router, methods, path, code) in routes {
-        for (path, mounts) in table.addresses(table.routers(&site.0, router).swap_remove(0), path) {
-            let passed = mounts.into_iter().chain([&site]).filter(|it| !code.contains(it)).map(|it| (it, false));
+    for (router, (site, _, methods, path, code)) in &routes {
+        for (path, mounts) in table.addresses(router.clone(), path) {
+            let passed = mounts
+                .into_iter()
+                .chain(makers_of(&site.0, router))
+                .chain([site])
+                .filter(|it| !code.contains(it))
+                .map(|it| (it, false));
             let links =
                 code.iter().map(|it| (it, true)).chain(passed).map(|(it, is_code)| code_behind.links(it, is_code));
-            endpoints.push(Endpoint { path, methods: methods.clone(), links: links.collect() });
+            endpoints.push(Endpoint { path, methods: methods.to_vec(), links: links.collect() });
         }
     }
     endpoints

@@ -12,7 +12,7 @@ pub const METHODS: [&str; 7] = ["get", "post", "put", "patch", "delete", "head",
 const STEPS: u32 = 64;
 
 pub struct File<'a> {
-    source: &'a [u8],
+    source: &'a str,
     /// In source order.
     pub calls: Vec<Call<'a>>,
     /// The values that are given to a name, by the item at the top level that does so and the name.
@@ -32,7 +32,7 @@ pub struct Call<'a> {
 }
 
 impl<'a> File<'a> {
-    pub fn new(source: &'a [u8], root: Node<'a>) -> File<'a> {
+    pub fn new(source: &'a str, root: Node<'a>) -> File<'a> {
         let (calls, values, targets) = Default::default();
         let mut file = File { source, calls, values, targets };
         for item in items(root) {
@@ -86,7 +86,7 @@ impl<'a> File<'a> {
     }
 
     pub fn text(&self, node: Node) -> &'a str {
-        node.utf8_text(self.source).unwrap_or_default()
+        self.source.get(node.byte_range()).unwrap_or_default()
     }
 
     /// A name, perhaps with others before it.
@@ -173,6 +173,11 @@ impl<'a> File<'a> {
         }
         text
     }
+}
+
+/// The source with its bytes where they are.
+pub fn readable(source: &[u8]) -> String {
+    source.utf8_chunks().flat_map(|chunk| [chunk.valid().into(), "?".repeat(chunk.invalid().len())]).collect::<String>()
 }
 
 /// The definitions and statements at the top level, without what only exports, decorates or declares them.

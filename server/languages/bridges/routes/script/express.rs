@@ -6,6 +6,9 @@ use crate::languages::bridges::routes::tree::{Call, File, METHODS, add_factories
 use crate::syntax::ports::{HOLE, Port};
 use crate::syntax::symbols::Names;
 
+/// A call further down a chain is passed over.
+const MAX_CHAIN: usize = 100;
+
 pub fn ports(file: &File, names: &Names) -> Vec<Port> {
     let mut ports = Vec::new();
     for call in &file.calls {
@@ -29,7 +32,8 @@ fn makes_router(call: &Call) -> bool {
 /// The router that a chain of calls begins with, and the path of a `.route(…)` in the chain.
 pub fn router_of<'a>(file: &File<'a>, call: &Call<'a>) -> Option<(String, Option<Node<'a>>)> {
     let (mut start, mut path) = (call.receiver?, None);
-    while let Some(before) = file.call(start, call.owner) {
+    for _ in 0..MAX_CHAIN {
+        let Some(before) = file.call(start, call.owner) else { break };
         path = path.or(before.arguments.first().copied().filter(|_| before.name == "route"));
         start = before.receiver?;
     }

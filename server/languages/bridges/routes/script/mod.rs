@@ -11,20 +11,21 @@ use tree_sitter::Node;
 
 pub use self::callers::scopes_of_export;
 
-use super::tree::File;
+use super::tree::{File, readable};
 use crate::syntax::{Facts, Places};
 
 /// `places.symbols` must be complete.
 pub fn add_ports(source: &[u8], root: Node, facts: &mut Facts, places: &mut Places) {
     // One of these is in any file that has a port.
     static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"fetch|axios|express|Router|\.use\(|[(=:]\s*["'`](?:/|http)|[(=:]\s*`\$\{[\w.]+\}/|\.(?:get|post|put|patch|delete)(?:<|\(\s*["'`])"#;
+        let pattern = r#"fetch|axios|express|Router|\.use\(|["'],\s*["'`]/|[(=:]\s*["'`](?:/|http)|[(=:]\s*`\$\{[\w.]+\}/|\.(?:get|post|put|patch|delete)(?:<|\(\s*["'`])"#;
         Regex::new(pattern).expect("the pattern is valid")
     });
     if !SIGNS.is_match(source) {
         return;
     }
-    let (file, names) = (File::new(source, root), places.symbols.names.clone());
+    let text = readable(source);
+    let (file, names) = (File::new(&text, root), places.symbols.names.clone());
     let (routes, clients) = (express::ports(&file, &names), requests::of(&file, &names));
     let requests = callers::place(clients.requests, facts, places);
     facts.ports.extend(routes.into_iter().chain(clients.ports).chain(requests));

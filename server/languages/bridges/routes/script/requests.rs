@@ -13,6 +13,7 @@ use crate::syntax::symbols::{FILE, Names};
 
 /// Stands for an address that the function around the call is given.
 const GIVEN: &str = "\u{1}";
+const MAYBE_GIVEN: &str = "\u{3}";
 /// How many of a file's own clients a request is followed through.
 const MAX_WRAPPERS: usize = 3;
 /// A parameter is taken for an address if its name ends in one of these.
@@ -109,14 +110,29 @@ fn request<'a>(
         _ => format!("{receiver}.{}", call.name),
     };
     let settings: Vec<Node> = call.arguments.iter().map(|it| followed(file, call, *it)).collect();
-    let address = file.option(settings.get(..1)?, "url").unwrap_or(settings[0]);
+    // A client of the project's own may take the method first.
+    let verb = Some(file.string(*settings.first()?, call.owner).to_lowercase()).filter(|it| METHODS.contains(&&**it));
+    let address = file.option(&settings[..1], "url").or(settings.get(usize::from(verb.is_some())).copied())?;
     let given = |node: Node| {
         let name = Some(file.text(node)).filter(|_| node.kind().ends_with("identifier"))?;
         let is_address =
             ADDRESSES.iter().any(|it| name.to_lowercase().ends_with(it)) && !name.to_lowercase().contains("base");
-        (is_address && !bound.contains(name) && file.values(call.owner, name).is_empty()).then(|| GIVEN.to_owned())
+        let is_unknown = !bound.contains(name) && file.values(call.owner, name).is_empty();
+        is_unknown.then(|| if is_address { GIVEN } else { MAYBE_GIVEN }.to_owned())
     };
     let url = file.string_with(address, call.owner, &|node| given(node).or_else(|| constant(file, bound, node)));
+    // Under any name, what follows a base that is not spelled out, or nothing, is an address.
+    let url = match url.strip_suffix(MAYBE_GIVEN).map(|start| start.replace(MAYBE_GIVEN, "\0")) {
+        Some(start)
+            if start.is_empty()
+                || start.ends_with([HOLE, NAME_END]) && !start.contains('/')
+                || start.ends_with("/api") =>
+        {
+            start + GIVEN
+        }
+        _ => url,
+    };
+    let url = url.replace(MAYBE_GIVEN, "\0");
     let is_verb = METHODS.contains(&call.name);
     let is_known = client == FETCH || client == AXIOS;
     let is_path = (url.starts_with(['/', HOLE]) && url.contains('/')) || url.contains(GIVEN) || url.contains("://");
@@ -126,6 +142,7 @@ fn request<'a>(
     let has_only_literals = settings[1..].iter().all(|it| it.kind() == "object" && !file.text(*it).contains("..."));
     let method = match file.option(&settings, "method") {
         _ if is_verb => call.name.to_owned(),
+        _ if let Some(verb) = verb => verb,
         Some(method) => {
             Some(file.string(method, call.owner).to_lowercase()).filter(|it| !it.contains(HOLE)).unwrap_or_default()
         }
