@@ -23,14 +23,17 @@ pub fn ports(source: &[u8], root: Node, facts: &Facts, places: &Places) -> Vec<P
     let file = File::new(&text, root);
     let is_function =
         |index: &usize| facts.items.get(*index).is_some_and(|it| matches!(it.kind, Kind::Function | Kind::Method));
-    let mut functions: Vec<(u32, u32)> =
-        (0..places.scopes.len()).filter(is_function).map(|it| (places.scopes[it].first_line, it as u32)).collect();
+    let mut functions: Vec<((u32, u32), u32)> = (0..places.scopes.len())
+        .filter(is_function)
+        .map(|it| ((places.scopes[it].name_line, places.scopes[it].name_columns.0), it as u32))
+        .collect();
     functions.sort_unstable();
 
     let (mut reader, mut ports) = (Reader { file: &file, chains: FxHashMap::default() }, Vec::new());
     // The last call of a chain comes first.
     for call in &file.calls {
-        let before = functions.partition_point(|(first, _)| *first as usize <= call.node.start_position().row);
+        let start = call.node.start_position();
+        let before = functions.partition_point(|(name, _)| *name <= (start.row as u32, start.column as u32));
         let scope = functions[..before].last().map_or(0, |(_, scope)| *scope);
         let own = reader.chain(call);
         if let Some(port) = reader.port(call, scope, own.clone()) {
