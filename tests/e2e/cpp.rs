@@ -57,6 +57,15 @@ fn a_google_test_project_runs_caches_fails_and_hits_on_the_revert() {
     editor.await_marks("tests/label_test.cpp", "○○○○");
     drop(editor);
 
+    // Only a test that expects a line number minds a comment.
+    project
+        .write("src/label.cpp", project.read("src/label.cpp") + "#include <cassert>\nvoid die() { assert(false); }\n");
+    project
+        .append("tests/label_test.cpp", "void die();\nTEST(Label, Dies) { EXPECT_DEATH(die(), \"label.cpp:7\"); }\n");
+    project.run(&[]).passes();
+    project.replace("src/label.cpp", "void die", "// Never returns.\nvoid die");
+    project.run(&[]).fails().executes(&["Label.Dies"]);
+
     project.replace("src/price.cpp", "* 2", "* rate");
     let report = project.run(&[]).fails();
     assert_eq!(report["structured_failures"][0]["frames"], json!([{"file": "src/price.cpp", "line": 4}]));
@@ -77,6 +86,7 @@ fn tests_that_share_a_process_survive_a_crash_and_a_hang() {
     let report = project.run(&[]).fails();
     assert_eq!(report.failed(), ["A.Crashes", "A.Exits", "A.Fails"]);
     assert_eq!(report.named("status", "passed"), ["A.Counts", "A.Sees", "B.Hangs"]);
+    assert_contains(report.message("all_test.cpp::A.Exits"), "ended before the test did");
 
     project.write("tctx.toml", "timeout = 2\n");
     let report = project.run_with(&["-k", "Hangs"], |command| command.env("HANG", "1")).fails();
@@ -95,6 +105,8 @@ add_test(NAME matches COMMAND tool "a ]=] ${CMAKE_PROJECT_NAME} \"b\"")
 set_tests_properties(matches PROPERTIES PASS_REGULAR_EXPRESSION "no;sample \"b\"" ENVIRONMENT CODE=1)
 add_test(NAME warns COMMAND tool warning)
 set_tests_properties(warns PROPERTIES FAIL_REGULAR_EXPRESSION warning)
+add_test(NAME differs COMMAND tool v2)
+set_tests_properties(differs PROPERTIES PASS_REGULAR_EXPRESSION v1)
 add_test(NAME slow COMMAND sleep 60)
 set_tests_properties(slow PROPERTIES TIMEOUT 0.2)
 add_test(NAME missing COMMAND no-such-program)
@@ -109,8 +121,16 @@ set_tests_properties(uses PROPERTIES FIXTURES_REQUIRED stock)
                 puts(words[count - 1]); return getenv(\"CODE\") ? atoi(getenv(\"CODE\")) : 0; }\n";
     project.write("tool.c", tool);
     project.write("seed.txt", "tea\n");
+    let orphan = project.outside("state/builds/orphan");
+    std::fs::create_dir_all(&orphan).unwrap();
+    let cache = format!("CMAKE_HOME_DIRECTORY:INTERNAL={}\n", project.outside("gone").display());
+    std::fs::write(orphan.join("CMakeCache.txt"), cache).unwrap();
     let report = project.run(&[]).fails();
-    assert_eq!(report.failed(), ["missing", "slow", "warns"]);
+    assert_eq!(report.failed(), ["differs", "missing", "slow", "warns"]);
+    assert_contains(report.message("CMakeLists.txt::differs"), "Required regular expression not found");
+    assert_contains(report.message("CMakeLists.txt::missing"), "did not run it");
+    assert_contains(report.message("CMakeLists.txt::slow"), "Timeout");
+    assert!(!orphan.exists());
     assert_eq!(report.named("status", "passed"), ["inverted", "matches", "prepares", "uses"]);
     assert_eq!(report.test("skips")["status"], "skipped");
     assert_eq!(report.test("skips")["line"], 8);

@@ -4,6 +4,7 @@ use crate::harness::Project;
 scenarios! {
     "cpp", equip,
     build_inputs
+    copied_data
     generated_code
     linker_choices
     registrars

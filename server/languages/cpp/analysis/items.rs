@@ -189,6 +189,9 @@ impl Reader<'_> {
             before => (before, name),
         };
         let name = self.note(before, &name, is_defined);
+        if is_defined {
+            self.specialisation(head);
+        }
         if is_defined && is_hook(&name) {
             self.acts(Activity::Likely);
         }
@@ -199,6 +202,15 @@ impl Reader<'_> {
             .any(is_weak)
         {
             self.outline.weak.insert(name);
+        }
+    }
+
+    /// The linker puts an explicit specialisation in the place of what other files made from the template.
+    fn specialisation(&mut self, head: &[usize]) {
+        let code = self.code;
+        let is_explicit = |&at: &usize| code.has(at, "template") && code.has(at + 1, "<") && code.has(at + 2, ">");
+        if head.iter().any(is_explicit) && !head.iter().any(|&at| code[at].is_among("inline constexpr consteval")) {
+            self.acts(Activity::Possible);
         }
     }
 
@@ -270,6 +282,7 @@ impl Reader<'_> {
         let split = head.get(value).copied().unwrap_or(range.end);
         if is_defined {
             self.acts(effects::of_variable(&code[range.start..split], &code[split..range.end]));
+            self.specialisation(&head[..value]);
         }
         for (place, &at) in head[..value].iter().enumerate() {
             let next = head[..value].get(place + 1).map(|&next| code[next]);

@@ -1,6 +1,7 @@
 //! The analysis of C and C++. Macros mislead any parser, so all that decides validity is read from tokens.
 
 mod code;
+mod deaths;
 mod effects;
 mod hashes;
 mod items;
@@ -31,6 +32,9 @@ pub const STARTING: u32 = 1;
 /// Stands in `Facts::exports` for a `main` that runs GoogleTest.
 pub const TEST_MAIN: &str = "RUN_ALL_TESTS";
 
+/// Stands among the references of a test that may expect a line number.
+const LINES: &str = "(line numbers)";
+
 pub struct CppGrammar;
 
 impl Grammar for CppGrammar {
@@ -39,7 +43,7 @@ impl Grammar for CppGrammar {
     }
 
     fn revision(&self) -> u32 {
-        1
+        2
     }
 
     fn queries(&self) -> &'static [&'static str] {
@@ -73,6 +77,12 @@ pub fn has_tests(facts: &Facts) -> bool {
     facts.scopes.last().is_some_and(|scope| scope.role == Role::Test)
 }
 
+/// Whether this test, or without a name any, is a death test that may expect a line number.
+pub fn expects_lines(facts: &Facts, test: Option<&str>) -> bool {
+    let tests = facts.scopes.iter().filter(|scope| scope.role == Role::Test && test.is_none_or(|it| it == scope.name));
+    tests.flat_map(|scope| &scope.references).any(|it| matches!(it, Reference::Member(name) if name == LINES))
+}
+
 pub fn activity(facts: &Facts) -> Activity {
     match facts.scopes.get(STARTING as usize).map(|scope| scope.collected) {
         Some(None) => Activity::None,
@@ -90,6 +100,14 @@ fn analyse(source: &[u8]) -> Analysis {
     let hashes = if has_trigraph { hash_bytes(source) } else { hashes::hashes(&tokens, &outline) };
     let mut found = references::find(&tokens, &outline);
     let mut activity = outline.activity.max(effects::of_marks(&tokens));
+    let mut expecting = BTreeSet::new();
+    for at in deaths::expecting_lines(&tokens) {
+        let test = outline.tests.get(outline.tests.partition_point(|test| test.body.end <= at));
+        match test.filter(|test| test.body.contains(&at) && tokens[at].directive.is_none()) {
+            Some(test) => drop(expecting.insert(test.name.clone())),
+            None => found.reads_positions = true,
+        }
+    }
     if is_google_test(&tokens) {
         // It takes lines only to report them, and lists the variables only for a death test's own process.
         found.references.retain(|reference| matches!(reference, Reference::Import { .. }));
@@ -107,7 +125,9 @@ fn analyse(source: &[u8]) -> Analysis {
     ];
     let (mut spans, mut seen) = (vec![Span::default(); scopes.len()], BTreeSet::new());
     for test in outline.tests.iter().filter(|test| seen.insert(&test.name)) {
-        scopes.push(Scope { name: test.name.clone(), symbol: test.name.clone(), role: Role::Test, ..Scope::default() });
+        let references = expecting.contains(&test.name).then(|| Reference::Member(LINES.into())).into_iter().collect();
+        let (name, symbol) = (test.name.clone(), test.name.clone());
+        scopes.push(Scope { name, symbol, role: Role::Test, references, ..Scope::default() });
         spans.push(test.span);
     }
     let exports = outline.defined.into_iter().collect();

@@ -108,6 +108,7 @@ fn code_that_runs_at_the_start_is_told_from_code_that_does_not() {
         "constexpr int a = f(); extern Cart b; int f(int); Cart g(const Cart &); Cart h(); struct A; enum class B : int;",
         "struct A { static inline int f() { static Cart a(g()); } }; typedef struct { int a; } B; using C = A;",
         "template <class T = int> T f(T a) { return g(a); } static_assert(f(1));",
+        "template <> struct A<int> { int f() { } }; template <> inline int f<int>() { } template <> int f<long>();",
         "TEST_P(A, b) { f(); } INSTANTIATE_TEST_SUITE_P(C, A, testing::Values(1, 2));",
     ];
     for source in inert {
@@ -124,6 +125,9 @@ fn code_that_runs_at_the_start_is_told_from_code_that_does_not() {
         "std::vector<Cart> a(3);",
         "ADD_PLUGIN(a)",
         "ADD_PLUGINS;",
+        "template<> int size_of<long>() { return 8; }",
+        "template <> int Box<long>::size() const { return 8; }",
+        "template <> int Box<long>::count = 8;",
         "struct A { static inline bool a = add(); };",
         "template <class T> bool A<T>::a = add();",
         "__attribute__((constructor)) static void a(void) { }",
@@ -141,6 +145,22 @@ fn code_that_runs_at_the_start_is_told_from_code_that_does_not() {
 fn positions_and_computed_includes_are_noted() {
     assert!(facts("#define HERE __LINE__").reads_positions && !facts("// __LINE__").reads_positions);
     assert_eq!(analyse(b"\n#include CONFIG\n").places.unknowns, [(Unknown::Import, 1)]);
+}
+
+#[test]
+fn a_death_test_counts_lines_if_its_pattern_can_tell_them() {
+    let expects = |pattern: &str| {
+        let facts = facts(&format!("TEST(A, b) {{ f(); }} TEST(A, c) {{ EXPECT_DEATH(f(1, x), {pattern}); }}"));
+        assert!(!facts.reads_positions && !expects_lines(&facts, Some("A.b")));
+        expects_lines(&facts, Some("A.c"))
+    };
+    for pattern in [r#""log.cpp:4""#, r#""log.cpp:" "4""#, r#"HasSubstr("line 4")"#, r#"":\\d:""#, "pattern"] {
+        assert!(expects(pattern), "{pattern}");
+    }
+    for pattern in [r#""""#, r#""utf8 .* failed""#, r#""log.cpp:[0-9]+""#, r#"testing::HasSubstr("no")"#] {
+        assert!(!expects(pattern), "{pattern}");
+    }
+    assert!(facts("void dies(const char *text) { ASSERT_DEATH(f(), text); }").reads_positions);
 }
 
 #[test]

@@ -3,16 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
+use regex::bytes::Regex;
 use rustc_hash::FxHashMap;
 
 use super::{Builder, Model, Object, STEERING};
 use crate::graph::Files;
 use crate::languages::Events;
 use crate::languages::cpp::names;
-use crate::model::{Digest, FilePath, Result, Signature};
+use crate::model::{Digest, FilePath, Result, Signature, read_file};
 use crate::process::Command;
+
+/// Commands that run only when their target is linked, whatever they read.
+static LINK_STEP: LazyLock<Regex> = LazyLock::new(|| Regex::new("POST_BUILD|PRE_BUILD|PRE_LINK").expect("it is valid"));
 
 pub struct Built {
     /// By target.
@@ -54,7 +59,7 @@ impl Builder<'_> {
 
         let name = |&index: &usize| &*model.targets[index].name;
         let names: Vec<&str> = targets.iter().map(name).chain(everything.then_some("all")).collect();
-        let mut failures = Vec::new();
+        let (mut failures, started) = (Vec::new(), SystemTime::now());
         if let Some(output) = self.make(model, &names, events).await? {
             for target in targets.iter().filter(|_| names.len() > 1 && !self.cancel.is_cancelled()) {
                 failures.extend(self.make(model, &[name(target)], events).await?.map(|output| (Some(*target), output)));
@@ -64,6 +69,7 @@ impl Builder<'_> {
             }
         }
 
+        self.note_made(started);
         let objects = self.objects(model, &needed).await?;
         let mut is_steady = true;
         // After a failure, what was not reached is either gone or older than its inputs.
@@ -74,6 +80,7 @@ impl Builder<'_> {
         }
         let mut read: BTreeSet<PathBuf> = objects.values().flatten().flat_map(|it| it.inputs.iter().cloned()).collect();
         read.extend(needed.iter().flat_map(|&target| model.outside_libraries(&model.targets[target])));
+        read.extend(needed.iter().flat_map(|&target| model.targets[target].flag_files.iter().cloned()));
         let is_known = is_steady && failures.is_empty() && !needed.iter().any(|&it| model.targets[it].generates());
         let state = self.state_of(&read);
         self.ledger.notes.last_build = is_known.then(|| (targets.clone(), read, state));
@@ -141,16 +148,37 @@ impl Builder<'_> {
         let backdated = std::cell::LazyCell::new(|| {
             files.iter().map(|it| root.absolute(it)).filter(is_backdated).collect::<Vec<_>>()
         });
+        let mut scripts = model.scripts.iter().filter(|path| !self.setup.is_built_here(path));
+        let has_steps = scripts.any(|path| read_file(path).is_some_and(|text| LINK_STEP.is_match(&text)));
+        let data = files.iter().filter(|file| has_steps && !names::is_source(file)).map(|file| root.absolute(file));
+        let data: Vec<PathBuf> = data.filter(|path| !self.setup.is_built_here(path)).collect();
+        let (data, removals) = (product(Path::new(""), &mut data.iter()), self.ledger.notes.removals);
         let mut products = Vec::new();
         for (&index, objects) in objects {
             let target = &model.targets[index];
-            products.extend(objects.iter().map(|it| product(&it.path, &mut it.inputs.iter().chain(&model.compilers))));
+            let common = || model.compilers.iter().chain(&target.flag_files);
+            products.extend(objects.iter().map(|it| product(&it.path, &mut it.inputs.iter().chain(common()))));
             let libraries = model.outside_libraries(target);
-            let linked = target.artifacts.iter().filter(|_| !libraries.is_empty());
-            products.extend(linked.map(|artifact| product(artifact, &mut libraries.iter())));
+            for artifact in
+                target.artifacts.iter().filter(|_| !target.is_unlinked() && (has_steps || !libraries.is_empty()))
+            {
+                let own = product(artifact, &mut libraries.iter());
+                products.push(Product {
+                    state: Digest::of_value(&(own.state, has_steps.then_some((data.state, removals)))),
+                    last_change: own.last_change.max(data.last_change),
+                    last_edit: own.last_edit.max(data.last_edit),
+                    path: own.path,
+                });
+            }
             // The file API does not say what a command reads.
             let generated = target.generated.iter().filter(|output| self.setup.is_built_here(output));
-            products.extend(generated.map(|output| product(output, &mut backdated.iter())));
+            for output in generated {
+                // An external project's stamps stand for a download and a whole build.
+                let is_external = output.parent().is_some_and(|it| it.to_string_lossy().ends_with("-stamp"));
+                let own = product(output, &mut backdated.iter());
+                products
+                    .push(Product { state: Digest::of_value(&(own.state, (!is_external).then_some(removals))), ..own });
+            }
         }
         products
     }

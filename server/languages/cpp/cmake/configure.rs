@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::model::{self, Model};
-use super::{Builder, STEERING};
+use super::{Builder, STEERING, ledger};
 use crate::graph::Files;
 use crate::languages::Events;
 use crate::languages::cpp::names;
@@ -33,12 +33,16 @@ impl Builder<'_> {
     pub async fn configure(&mut self, events: Events<'_>) -> Result<Result<Model, String>> {
         let setup = self.setup;
         let (before, now) = (self.ledger.notes.configured, self.state());
-        if let Some(model) = (before == Some(now)).then(|| Model::read(&setup.build)).flatten() {
+        let lacks_copies = self.remove_outdated_copies(before.is_none_or(|before| before[0] != now[0]));
+        if let Some(model) = (before == Some(now) && !lacks_copies).then(|| Model::read(&setup.build)).flatten() {
             return Ok(Ok(model));
         }
         // A cache keeps an option's old default, so a result would depend on what was built before.
         if setup.is_own && before.is_none_or(|before| before[0] != now[0]) {
             let _ = std::fs::remove_file(setup.cache_file());
+        }
+        if let Some(builds) = setup.build.parent().filter(|_| setup.is_own && !setup.build.exists()) {
+            ledger::prune(builds);
         }
         self.remove_stale_copies();
         self.ledger.notes.configured = None;
@@ -60,7 +64,10 @@ impl Builder<'_> {
         {
             command = command.env("CMAKE_GENERATOR", "Ninja");
         }
-        if let Some(output) = self.execute(command.args(&setup.arguments), events).await? {
+        let failure = self.execute(command.args(&setup.arguments), events).await?;
+        self.note_made(self.ledger.opened);
+        if let Some(output) = failure {
+            self.ledger.save();
             if MISSING_TOOLS.iter().any(|text| output.contains(text)) {
                 let message = format!("CMake finds no compiler or build program. Install one.\n{}", output.trim());
                 return Err(Error::new(ErrorCode::MissingRunner, message));

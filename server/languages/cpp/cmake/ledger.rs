@@ -8,7 +8,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use super::copies::Copies;
 use crate::languages::Host;
+use crate::languages::cpp::project;
 use crate::model::{Digest, Error, InputKey, Result};
 
 /// While one is open, no other tctx works in the folder.
@@ -30,12 +32,15 @@ pub struct Notes {
     pub products: BTreeMap<PathBuf, [Digest; 2]>,
     /// The last build that succeeded: its targets, the files that it read, and the state of those.
     pub last_build: Option<(BTreeSet<usize>, BTreeSet<PathBuf>, Digest)>,
+    /// By their name and content.
+    pub copies: BTreeMap<Digest, Copies>,
+    /// How often copies that a build made have been removed. The commands that made them must then run again.
+    pub removals: u64,
 }
 
 impl Ledger {
     pub async fn open(host: &Host, build: &Path) -> Result<Ledger> {
-        let name = Digest::of(build.as_os_str().as_encoded_bytes()).short();
-        let path = host.home.folder("builds")?.join(name + ".ledger");
+        let path = host.home.folder("builds")?.join(name_for(build));
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
         let file = file.map_err(Error::cannot(format!("open {}", path.display())))?;
         while matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
@@ -49,5 +54,20 @@ impl Ledger {
         let bytes = postcard::to_stdvec(&self.notes).unwrap_or_default();
         let written = self.file.set_len(0).and_then(|()| self.file.write_all_at(&bytes, 0));
         written.unwrap_or_else(|error| tracing::warn!("cannot note the state of a build folder: {error}"));
+    }
+}
+
+fn name_for(build: &Path) -> String {
+    Digest::of(build.as_os_str().as_encoded_bytes()).short() + ".ledger"
+}
+
+/// Removes those of tctx's own build folders whose project is gone.
+pub fn prune(builds: &Path) {
+    for build in builds.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let project = project::cache(&build).remove("CMAKE_HOME_DIRECTORY");
+        if project.is_some_and(|(_, path)| matches!(Path::new(&path).try_exists(), Ok(false))) && !build.is_symlink() {
+            let _ = std::fs::remove_file(builds.join(name_for(&build)));
+            let _ = std::fs::remove_dir_all(&build);
+        }
     }
 }

@@ -2,12 +2,17 @@
 
 mod build;
 mod configure;
+mod copies;
 mod diagnostics;
+mod flags;
 mod ledger;
 mod model;
 mod objects;
 mod rules;
 mod setup;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use tokio_util::sync::CancellationToken;
 
@@ -34,6 +39,8 @@ pub struct Builder<'a> {
     is_background: bool,
     cancel: &'a CancellationToken,
     pub ledger: Ledger,
+    /// The files and folders that this job's configuring and building wrote, and the copies that are up to date.
+    pub made: BTreeSet<PathBuf>,
 }
 
 impl<'a> Builder<'a> {
@@ -43,7 +50,8 @@ impl<'a> Builder<'a> {
         cancel: &'a CancellationToken,
     ) -> Result<Builder<'a>> {
         let ledger = Ledger::open(host, &setup.build).await?;
-        Ok(Builder { host, setup, context, sources: job.sources, is_background: job.is_background, cancel, ledger })
+        let (sources, is_background) = (job.sources, job.is_background);
+        Ok(Builder { host, setup, context, sources, is_background, cancel, ledger, made: BTreeSet::new() })
     }
 
     /// What the command printed, if it failed.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
+use super::flags::Flags;
 use crate::model::read_file;
 
 const API: &str = ".cmake/api/v1";
@@ -37,6 +38,10 @@ pub struct Target {
     pub dependencies: Vec<usize>,
     /// The linker's flags and libraries.
     pub link: Vec<String>,
+    /// The files that those name.
+    link_files: BTreeSet<PathBuf>,
+    /// The files that the compiler's flags name.
+    pub flag_files: BTreeSet<PathBuf>,
 }
 
 impl Target {
@@ -46,6 +51,15 @@ impl Target {
 
     pub fn is_library(&self) -> bool {
         self.kind.ends_with("_LIBRARY")
+    }
+
+    pub fn is_archive(&self) -> bool {
+        self.kind == "STATIC_LIBRARY"
+    }
+
+    /// Its artifacts are object files.
+    pub fn is_unlinked(&self) -> bool {
+        self.kind == "OBJECT_LIBRARY"
     }
 
     /// Whether building it runs commands of the project's own.
@@ -94,17 +108,22 @@ impl Model {
             let (sources, fragments) = (list(&target["sources"]), list(&target["link"]["commandFragments"]));
             let compiled = sources.iter().filter(|source| source["compileGroupIndex"].is_number());
             let rules = sources.iter().filter_map(|source| text(&source["path"]).strip_suffix(".rule"));
+            let folder = build.join(text(&target["paths"]["build"]));
+            let link = Flags::read(fragments.iter().map(|it| text(&it["fragment"])), build, &folder);
+            let flags = list(&target["compileGroups"]).iter().flat_map(|it| list(&it["compileCommandFragments"]));
             Some(Target {
                 kind: text(&target["type"]).into(),
                 artifacts: list(&target["artifacts"]).iter().map(|it| build.join(text(&it["path"]))).collect(),
-                object_folder: build.join(text(&target["paths"]["build"])).join(format!("CMakeFiles/{name}.dir")),
+                object_folder: folder.join(format!("CMakeFiles/{name}.dir")),
                 sources: compiled.map(|source| real(&path(source))).collect(),
                 generated: rules.map(|output| project.join(output)).collect(),
                 dependencies: list(&target["dependencies"])
                     .iter()
                     .filter_map(|it| numbers.get(text(&it["id"])).copied())
                     .collect(),
-                link: fragments.iter().flat_map(|it| shlex::split(text(&it["fragment"])).unwrap_or_default()).collect(),
+                link: link.words,
+                link_files: link.files,
+                flag_files: Flags::read(flags.map(|it| text(&it["fragment"])), build, &folder).files,
                 name,
             })
         };
@@ -134,6 +153,26 @@ impl Model {
         self.closure([target], Target::is_library)
     }
 
+    /// Those of these targets from which the linker may take only the object files that are referred to.
+    pub fn archives(&self, linked: &BTreeSet<usize>) -> BTreeSet<usize> {
+        let (mut whole, mut is_whole) = (BTreeSet::new(), false);
+        for word in linked.iter().flat_map(|&it| &self.targets[it].link).flat_map(|word| word.split(',')) {
+            match word.trim_start_matches('-') {
+                "whole-archive" => is_whole = true,
+                "no-whole-archive" | "pop-state" => is_whole = false,
+                _ => whole.extend(Path::new(word).file_name().filter(|_| is_whole)),
+            }
+        }
+        let is_whole =
+            |target: &Target| target.artifacts.iter().filter_map(|it| it.file_name()).any(|it| whole.contains(it));
+        let mut found = linked.clone();
+        found.retain(|&it| self.targets[it].is_archive() && !is_whole(&self.targets[it]));
+        let held = found.iter().flat_map(|&it| &self.targets[it].dependencies);
+        let held: Vec<usize> = held.copied().filter(|&it| self.targets[it].is_unlinked()).collect();
+        found.extend(held);
+        found
+    }
+
     fn closure(&self, targets: impl IntoIterator<Item = usize>, follows: fn(&Target) -> bool) -> BTreeSet<usize> {
         let mut found: BTreeSet<usize> = targets.into_iter().collect();
         let mut pending: Vec<usize> = found.iter().copied().collect();
@@ -147,9 +186,7 @@ impl Model {
     /// The files from elsewhere that a target's link may read, and the places where it may look for one first.
     pub fn outside_libraries(&self, target: &Target) -> BTreeSet<PathBuf> {
         let values = |flag| target.link.iter().filter_map(move |word| word.strip_prefix(flag));
-        let named = target.link.iter().flat_map(|word| word.split([',', '=', '@']));
-        let named = named.map(|word| PathBuf::from(word.strip_prefix("-T").unwrap_or(word)));
-        let mut found: BTreeSet<PathBuf> = named.filter(|path| path.is_absolute() && path.is_file()).collect();
+        let mut found = target.link_files.clone();
         for name in values("-l") {
             let names = name
                 .strip_prefix(':')

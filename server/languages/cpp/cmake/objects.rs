@@ -1,6 +1,6 @@
 //! Object files: what each was compiled from, and the symbols by which they lead to one another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -38,6 +38,8 @@ pub struct Symbols {
     /// With whether each is weak.
     pub defined: Vec<(String, bool)>,
     pub used: Vec<String>,
+    /// Those of `used` for which the linker looks in no library.
+    pub optional: BTreeSet<String>,
     pub has_initialiser: bool,
     /// It defines `main`, an allocator or the like, or has a section that a program can walk through.
     pub is_entered: bool,
@@ -65,6 +67,7 @@ impl Object {
             let name = name.strip_prefix('_').filter(|_| file.format() == object::BinaryFormat::MachO).unwrap_or(&name);
             if symbol.is_undefined() {
                 symbols.used.push(name.into());
+                symbols.optional.extend(symbol.is_weak().then(|| name.into()));
                 continue;
             }
             let allocates = ["_Znw", "_Zna", "_Zdl", "_Zda"].iter().any(|operator| name.starts_with(operator));

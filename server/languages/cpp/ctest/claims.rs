@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::session::Session;
 use crate::languages::traces::{AccessKind, Trace, Traced};
-use crate::model::{FilePath, InputKey, Observation, RunEvent, Scope, name_from_text};
+use crate::model::{FilePath, FileSet, InputKey, Observation, RunEvent, Scope, name_from_text};
 
 /// GoogleTest reads these only to decide how it reports.
 const DISPLAY_VARIABLES: [&str; 5] = ["TERM", "GTEST_COLOR", "GTEST_OUTPUT", "GTEST_PRINT_TIME", "XML_OUTPUT_FILE"];
@@ -51,9 +51,14 @@ impl Session<'_> {
             }
             let is_configured = self.builder.ledger.notes.configured_files.contains(path);
             *is_unknown.borrow_mut() |= !is_configured;
-            let mut instead = if path.exists() { self.made(path, true) } else { Vec::new() };
+            if kind == AccessKind::List && self.is_configured_folder(path) {
+                return Some(Vec::new());
+            }
+            // A new file of that name may be copied here.
+            let namesakes = || InputKey::Files(FileSet::Glob(format!("**/{}", globset::escape(key.name()))));
+            let mut instead = if path.exists() { self.made(path, true) } else { vec![Observation::Input(namesakes())] };
             let own = if kind == AccessKind::List { InputKey::Listing(key) } else { InputKey::Bytes(key) };
-            instead.extend((!is_configured).then_some(Observation::Input(own)));
+            instead.extend((!is_configured && !self.builder.made.contains(path)).then_some(Observation::Input(own)));
             Some(instead)
         };
         let events: Vec<RunEvent> =
@@ -74,6 +79,15 @@ impl Session<'_> {
         observations.extend(built.into_iter().map(|target| self.uses_of_whole(target)));
         self.observe(scope, observations);
         Unbuilt { targets, is_unknown }
+    }
+
+    /// Whether CMake made all that it holds, so that what CMake read stands for its names.
+    fn is_configured_folder(&self, folder: &Path) -> bool {
+        let configured = &self.builder.ledger.notes.configured_files;
+        let is_configured =
+            |path: &Path| configured.range(path.to_owned()..).next().is_some_and(|it| it.starts_with(path));
+        is_configured(folder)
+            && folder.read_dir().is_ok_and(|entries| entries.flatten().all(|it| is_configured(&it.path())))
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn texts(&self, property: &str) -> impl Iterator<Item = &str> {
+    pub fn texts(&self, property: &str) -> impl Iterator<Item = &str> + use<'_> {
         self.properties.get(property).map_or(&[][..], list).iter().map(text)
     }
 
@@ -34,6 +34,14 @@ impl Entry {
 
     pub fn folder(&self) -> Option<&Path> {
         self.properties.get("WORKING_DIRECTORY")?.as_str().map(Path::new)
+    }
+
+    /// Whether CTest looks for what may be a line number in the output, as in `log.c:4`.
+    pub fn expects_lines(&self) -> bool {
+        let patterns =
+            ["PASS", "FAIL", "SKIP"].into_iter().flat_map(|it| self.texts(&format!("{it}_REGULAR_EXPRESSION")));
+        let mut rests = patterns.flat_map(|it| it.split(':').skip(1).chain(it.split("line ").skip(1)));
+        rests.any(|rest| rest.starts_with(|it: char| it.is_ascii_digit()))
     }
 
     /// Whether CTest judges the process by something else than whether its tests pass.

@@ -44,7 +44,8 @@ impl Session<'_> {
             let read: BTreeSet<&PathBuf> = objects().flat_map(|object| &object.inputs).collect();
             let outside =
                 read.into_iter().filter(|path| session.own_file(path).is_none() && !setup.is_built_here(path));
-            let libraries = linked.iter().filter(|path| session.programs.target_at(path).is_none());
+            let libraries =
+                linked.iter().chain(&target.flag_files).filter(|path| session.programs.target_at(path).is_none());
             let (made, libraries): (Vec<_>, Vec<_>) = libraries.partition(|path| setup.is_built_here(path));
             let mut uses: Vec<_> =
                 outside.chain(libraries).map(|path| Observation::Input(session.bytes(path))).collect();

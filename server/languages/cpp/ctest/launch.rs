@@ -23,8 +23,10 @@ const MAX_OUTPUT: usize = 128 << 10;
 
 /// CTest's line for the start of a test, for its end, and for a line that it printed.
 static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?: +Start +(\d+):| *\d+/\d+ Test +#(\d+): [^*]*\**(.*?) +[\d.]+ sec|(\d+): (.*))")
-        .expect("it is valid")
+    Regex::new(
+        r"^(?: +Start +(\d+):| *\d+/\d+ Test +#(\d+): t\d+ [ .]*\**(.*?)(?: +[\d.]+ sec|\. Regex=\[|$)|(\d+): (.*))",
+    )
+    .expect("it is valid")
 });
 
 /// One process.

@@ -1,5 +1,6 @@
 //! Builds the programs that a job needs, and has CTest run their tests.
 
+mod archives;
 mod claims;
 mod entries;
 mod filter;

@@ -93,6 +93,12 @@ impl Programs {
         self.definers.get("main")?.iter().map(|&(piece, _)| &self.pieces[piece]).find(|piece| piece.target == target)
     }
 
+    /// Nothing where the linker has a choice.
+    pub fn sole_definer(&self, name: &str, targets: &BTreeSet<usize>) -> Option<usize> {
+        let mut definers = self.definers.get(name)?.iter().filter(|it| targets.contains(&self.pieces[it.0].target));
+        definers.next().filter(|(_, is_weak)| !is_weak && definers.next().is_none()).map(|&(piece, _)| piece)
+    }
+
     /// All in these targets that the code of some pieces can lead to, themselves too.
     pub fn reach(&self, start: Vec<usize>, targets: &BTreeSet<usize>) -> BTreeSet<usize> {
         let mut found: BTreeSet<usize> = start.into_iter().collect();

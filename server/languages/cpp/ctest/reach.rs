@@ -5,7 +5,9 @@ use std::path::Path;
 
 use super::session::Session;
 use crate::graph::Files;
-use crate::languages::cpp::analysis::{Activity, activity, has_tests};
+use crate::languages::cpp::analysis::{Activity, activity, expects_lines, has_tests};
+use crate::languages::cpp::cmake::Symbols;
+use crate::languages::cpp::names;
 use crate::languages::cpp::resolver::index;
 use crate::model::{Aspect, FilePath, InputKey, Observation, Scope};
 
@@ -42,9 +44,12 @@ impl Session<'_> {
             let mut start = if programs.main_of(target).is_some() { Vec::new() } else { programs.of(&[target].into()) };
             start.extend(programs.of(&linked).into_iter().filter(|&piece| !session.files_with_tests(piece).is_empty()));
             let reached = programs.reach(start, &linked);
-            let tests = reached.iter().flat_map(|&piece| session.files_with_tests(piece));
+            let tests: Vec<_> = reached.iter().flat_map(|&piece| session.files_with_tests(piece)).collect();
             let mut uses: Vec<_> =
-                tests.map(|file| Observation::Input(InputKey::Source(file, Aspect::Whole))).collect();
+                tests.iter().map(|file| Observation::Input(InputKey::Source(file.clone(), Aspect::Whole))).collect();
+            if tests.iter().filter_map(|file| session.job.sources.facts(file)).any(|it| expects_lines(&it, None)) {
+                uses.push(session.uses_of_lines(target, None));
+            }
             uses.extend(session.uses_of_pieces(&reached));
             uses.push(session.uses_of_start(target));
             let is_broken = session.broken.contains(&target);
@@ -80,10 +85,36 @@ impl Session<'_> {
                     _ => start.push(index),
                 }
             }
-            let mut uses = session.uses_of_pieces(&session.programs.reach(start, &linked));
+            let mut acting = session.programs.of(&linked);
+            acting.retain(|piece| start.binary_search(piece).is_ok() || !session.files_with_tests(*piece).is_empty());
+            let deciders = session.deciders(program, &acting);
+            let tests = deciders.iter().flat_map(|&piece| session.files_with_tests(piece));
+            dormant.extend(tests.map(|file| InputKey::Source(file, Aspect::Whole)));
+            let mut uses = session.uses_of_pieces(&(&session.programs.reach(start, &linked) | &deciders));
             uses.extend(dormant.into_iter().map(Observation::Input));
             uses.extend(linked.into_iter().map(|target| session.uses_of_target(target)));
             uses
+        })
+    }
+
+    /// Where each token stands in the code that the tests of a file can run, or without a file the whole program.
+    pub(super) fn uses_of_lines(&mut self, program: usize, file: Option<&FilePath>) -> Observation {
+        self.shared(format!("lines {program} {file:?}"), |session| {
+            let (programs, linked) = (&session.programs, session.model.linked_into(program));
+            let own = file.map(|file| programs.reading(&session.runner.host.root.absolute(file), &linked));
+            let mut start = programs.of(&linked);
+            if let Some(own) = own.filter(|own| !own.is_empty()) {
+                start.retain(|&index| {
+                    let piece = &programs.pieces[index];
+                    let acts =
+                        |it: &Symbols| it.is_entered || (it.has_initialiser && session.may_act(&piece.object.inputs));
+                    own.contains(&index) || piece.symbols.as_ref().is_none_or(acts)
+                });
+            }
+            let read = programs.reach(start, &linked).into_iter().flat_map(|it| &programs.pieces[it].object.inputs);
+            let files: BTreeSet<FilePath> =
+                read.filter_map(|path| session.own_file(path)).filter(|it| names::is_source(it)).collect();
+            files.into_iter().map(|file| Observation::Input(InputKey::Source(file, Aspect::Lines))).collect()
         })
     }
 
@@ -92,7 +123,7 @@ impl Session<'_> {
     }
 
     /// Every test file has an initialiser, and so has many a file that includes `<iostream>`. The source tells more.
-    fn may_act(&self, inputs: &[impl AsRef<Path>]) -> bool {
+    pub(super) fn may_act(&self, inputs: &[impl AsRef<Path>]) -> bool {
         let known = index(self.job.sources);
         let active = known.as_ref().and_then(|it| it.active.get(&Some(self.runner.unit.folder.clone())));
         inputs.iter().enumerate().any(|(index, input)| match self.own_file(input.as_ref()) {

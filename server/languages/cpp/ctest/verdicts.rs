@@ -12,7 +12,10 @@ use super::entries::{Entry, helpers_of};
 use super::launch::Launch;
 use super::listing::Test;
 use super::session::Session;
+use crate::graph::Files;
+use crate::languages::cpp::analysis::expects_lines;
 use crate::languages::cpp::cmake::frames;
+use crate::languages::cpp::names;
 use crate::languages::report::Case;
 use crate::languages::traces::Trace;
 use crate::model::{
@@ -100,6 +103,9 @@ impl Session<'_> {
                 }
                 (None, None) => {}
             }
+            if let Some(program) = self.program_of(entry).filter(|_| entry.expects_lines()) {
+                uses.push(self.uses_of_lines(program, None));
+            }
             self.observe(at.0, uses);
             if entry.is("DISABLED") {
                 continue;
@@ -118,6 +124,11 @@ impl Session<'_> {
         uses.extend(self.uses_of_test(file, test));
         // Any test before it in the process may have left something behind.
         uses.extend(test.has_company.then(|| Observation::Input(InputKey::Source(file.clone(), Aspect::Whole))));
+        if let Some((program, case)) = test.program.zip(test.case.as_ref())
+            && self.job.sources.facts(file).is_some_and(|facts| expects_lines(&facts, Some(&names::definition(case))))
+        {
+            uses.push(self.uses_of_lines(program, Some(file)));
+        }
         let id = TestId { file: file.clone(), name: test.listed.name.clone() };
         self.observe(&Scope::Test(id.clone()), uses);
         self.has_failed |= outcome.status == Status::Failed;
