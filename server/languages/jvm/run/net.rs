@@ -96,6 +96,11 @@ impl<'a> Net<'a> {
         let has_readers = has_open || asked.iter().any(|&file| self.names_files[file].is_some());
         let is_common_open = common.iter().any(|&file| self.is_open[file].is_some());
         let Some(site) = round.asked[&set].first() else { return catch };
+        // An agent such as Mockito's makes these through /proc, where the tracer does not follow.
+        let accesses = ran.traces.iter().flat_map(|trace| &trace.accesses);
+        for access in accesses.filter(|access| is_attach_file(&access.path)) {
+            events(RunEvent::Wrote { path: round.runner.host.root.key(&access.path), existed: false });
+        }
         let claim = |path: &Path, kind| self.claim(set, ran, path, kind);
         let traced = Traced { host: &round.runner.host, scope: Scope::Process, site, claim: &claim };
         for event in ran.traces.iter().flat_map(|trace| traced.events(Some(trace))) {
@@ -148,7 +153,8 @@ impl<'a> Net<'a> {
                 || key.starts_with("/etc/java")
         };
         let is_passed = kind == AccessKind::Look && (path.is_dir() || key.name().starts_with(".hotspot"));
-        (is_passed || (key.is_outside() && kind != AccessKind::Run && is_tools())).then(Vec::new)
+        (is_passed || is_attach_file(&key) || (key.is_outside() && kind != AccessKind::Run && is_tools()))
+            .then(Vec::new)
     }
 
     /// The source of a class file, or the resource that was copied beside it.
@@ -172,6 +178,10 @@ impl<'a> Net<'a> {
             folders.map(|folder| folder.join(inner)).filter(|it| round.runner.host.root.absolute(it).is_file());
         originals.map(InputKey::Bytes).map(Observation::Input).collect()
     }
+}
+
+fn is_attach_file(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.starts_with(".attach_pid") || name.starts_with(".java_pid"))
 }
 
 impl Catch<'_> {
