@@ -30,7 +30,8 @@ impl Flags {
                     let is_built = Path::new(name).is_relative() && real(&path).starts_with(build);
                     let is_header = names::is_source(name) || name.contains("cmake_pch");
                     let path: PathBuf = if name.contains("..") { real(&path) } else { path.components().collect() };
-                    if (is_response || !(is_built || is_header)) && flags.files.insert(path.clone()) && is_response {
+                    let is_new = (is_response || !(is_built || is_header)) && flags.files.insert(path.clone());
+                    if is_new && is_response {
                         flags.words.extend(split(&String::from_utf8_lossy(&read_file(&path).unwrap_or_default())));
                     }
                 }
