@@ -241,6 +241,20 @@ pub struct Check {
     pub advice: Option<String>,
 }
 
+/// Leaves out the units whose test files `tctx.toml` all excludes or gives to commands, so that nothing builds them.
+fn wanted(
+    units: impl Iterator<Item = Arc<dyn Unit>>,
+    files: &BTreeSet<FilePath>,
+    config: &Config,
+) -> Vec<Arc<dyn Unit>> {
+    let is_wanted = |unit: &Arc<dyn Unit>| {
+        let mut own =
+            files.range(unit.id().folder.descendants()).filter(|it| unit.owns(it) && unit.claims(it)).peekable();
+        own.peek().is_none() || own.any(|it| !config.exclude.matches(it) && !config.is_commanded(it))
+    };
+    units.filter(is_wanted).collect()
+}
+
 fn names_test(wanted: &str, test: &str) -> bool {
     test.strip_prefix(wanted).is_some_and(|rest| {
         let is_repeat = rest.strip_prefix('#').is_some_and(|number| number.parse::<u32>().is_ok());

@@ -293,6 +293,10 @@ impl Config {
         toml::from_str(text).map_err(|error| invalid(error.span().map_or(0, |span| span.start), error.message()))
     }
 
+    pub fn is_commanded(&self, test_file: &FilePath) -> bool {
+        self.command.iter().any(|command| command.tests.matches(test_file))
+    }
+
     pub fn inputs_of<'a>(&'a self, test_file: &'a FilePath) -> impl Iterator<Item = &'a DeclaredInputs> {
         self.inputs.iter().filter(|inputs| inputs.tests.matches(test_file))
     }

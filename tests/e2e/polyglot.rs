@@ -137,6 +137,13 @@ fn a_missing_toolchain_costs_only_its_own_tests_and_is_no_green() {
     assert_eq!(column(&report["tests"], "status"), ["passed"; 3]);
     assert_eq!(column(&report["errors"], "code"), ["missing_runner"; 4]);
     project.run(&["api"]).passes().executes(&[]);
+
+    project.write("tctx.toml", "exclude = ['billing', 'engine', 'ledger']");
+    let status = project.json(&["status"]);
+    assert_eq!(
+        column(&status["units"], "folder"),
+        [".", "api", "geometry", "pricing", "pricing", "search", "stock", "web"]
+    );
 }
 
 #[test]

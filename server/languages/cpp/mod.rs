@@ -99,7 +99,7 @@ impl Language for Cpp {
         let is_stray = |path: &FilePath| names::is_test(path) && !path.ancestors().any(|it| tested.contains(&it));
         let strays = files.iter().any(|path| is_stray(path) && !names::is_aside(path)).then_some(None);
         let unit = |folder| Arc::new(CppUnit::new(self.0.clone(), config.clone(), folder, tested.clone())) as _;
-        tested.iter().cloned().map(Some).chain(strays).map(unit).collect()
+        super::wanted(tested.iter().cloned().map(Some).chain(strays).map(unit), files, config)
     }
 
     fn resolver(&self) -> Arc<dyn Resolver> {

@@ -64,7 +64,7 @@ impl Language for CSharp {
         }
         let unit =
             |index| DotnetUnit::new(self.host.clone(), (projects.clone(), index), self.builder.clone(), config.clone());
-        projects.tested().map(|index| Arc::new(unit(index)) as _).collect()
+        super::wanted(projects.tested().map(|index| Arc::new(unit(index)) as _), files, config)
     }
 
     fn resolver(&self) -> Arc<dyn Resolver> {

@@ -82,7 +82,7 @@ impl Language for Jvm {
         let unit = |build| Arc::new(JvmUnit::new(self.host.clone(), layout.clone(), build, config.clone())) as _;
         let loose = LooseTests::new(layout.clone());
         let loose = files.iter().any(|path| loose.claims(path)).then(|| Arc::new(loose) as _);
-        tested.into_iter().map(unit).chain(loose).collect()
+        super::wanted(tested.into_iter().map(unit).chain(loose), files, config)
     }
 
     fn resolver(&self) -> Arc<dyn Resolver> {

@@ -142,8 +142,7 @@ impl State {
     }
 
     pub fn is_included(&self, unit: &dyn Unit, file: &FilePath) -> bool {
-        let is_commanded =
-            |config: &Config| !unit.is_declared() && config.command.iter().any(|it| it.tests.matches(file));
+        let is_commanded = |config: &Config| !unit.is_declared() && config.is_commanded(file);
         unit.owns(file)
             && !self.config.as_ref().is_ok_and(|config| config.exclude.matches(file) || is_commanded(config))
     }

@@ -48,6 +48,7 @@ pub enum Tool {
     /// A local repository with what `tests/projects/maven-tools` uses.
     Maven,
     Maturin,
+    Mvn,
     Neovim,
     /// A later Node than the oldest that tctx supports.
     NewNode,
@@ -118,6 +119,7 @@ impl Tool {
             Tool::Go => "go",
             Tool::Gradle => "gradle",
             Tool::Maven => "maven",
+            Tool::Mvn => "mvn",
             Tool::Neovim => "nvim",
             Tool::Plugins => "plugins",
             Tool::Poetry => "poetry",
@@ -145,9 +147,8 @@ impl Project {
     /// Puts Maven and Java on `PATH`, offline. A pom may use what `tests/projects/maven-tools/pom.xml` does.
     pub fn with_maven(mut self) -> Option<Project> {
         let repository = Tool::Maven.find()?.join("repository");
-        for program in ["mvn", "java"] {
-            self.provide(&which::which(program).expect("the tests need Maven and a JDK"));
-        }
+        self.provide(&Tool::Mvn.find()?.join("bin/mvn"));
+        self.provide(&which::which("java").expect("the tests need a JDK"));
         let settings = format!("<localRepository>{}</localRepository><offline>true</offline>", repository.display());
         self.write("../home/.m2/settings.xml", format!("<settings>{settings}</settings>"));
         // Java takes no notice of `HOME`.

@@ -33,7 +33,7 @@
         <extensions>true</extensions>
         <executions>
           <execution>
-            <id>compile</id>
+            <id>default-compile</id>
             <configuration>
               <sourceDirs>
                 <sourceDir>src/main/kotlin</sourceDir>
@@ -42,7 +42,7 @@
             </configuration>
           </execution>
           <execution>
-            <id>test-compile</id>
+            <id>default-test-compile</id>
             <configuration>
               <sourceDirs>
                 <sourceDir>src/test/kotlin</sourceDir>
