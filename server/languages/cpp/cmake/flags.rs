@@ -32,7 +32,8 @@ impl Flags {
                     let path: PathBuf = if name.contains("..") { real(&path) } else { path.components().collect() };
                     let is_new = (is_response || !(is_built || is_header)) && flags.files.insert(path.clone());
                     if is_new && is_response {
-                        flags.words.extend(split(&String::from_utf8_lossy(&read_file(&path).unwrap_or_default())));
+                        let text = String::from_utf8_lossy(&read_file(&path).unwrap_or_default()).replace("\r\n", "\n");
+                        flags.words.extend(split(&text));
                     }
                 }
             }
