@@ -159,8 +159,11 @@ fn tests_that_the_build_skips_have_not_passed() {
     project.replace("app/pom.xml", "</project>", "<properties><skipTests>true</skipTests></properties></project>");
     let report = project.run(&[]).passes();
     assert_eq!(report.named("status", "skipped"), ["CartTest.ships", "PluginTest.loads", "PricesTest.rounds"]);
-    // A class that the build excludes runs when it is named.
-    assert_eq!(project.run(&["core/src/test/java/shop/ManualTest.java"]).fails().failed(), ["ManualTest.isLeftOut"]);
+    // A class that the build leaves out runs when it is named, also if a test that reflects reaches it.
+    add_class(&project, "core", "Check", "@Test void fails() { fail(); }");
+    add_class(&project, "core", "LoadTest", "@Test void loads() throws Exception { Class.forName(toString()); }");
+    let report = project.run(&["core/src/test/java/shop/ManualTest.java", "core/src/test/java/shop/Check.java"]);
+    assert_eq!(report.fails().failed(), ["Check.fails", "ManualTest.isLeftOut"]);
 }
 
 #[test]
@@ -172,6 +175,11 @@ fn files_and_services_count_for_the_classes_that_could_use_them() {
     add_class(&project, "app", "CallTest", &format!("@Test void calls() throws Exception {{ {connect} }}"));
     let check = r#"assertEquals("on", Files.readString(Path.of(System.getenv("FOLDER"), "mode.txt")));"#;
     add_class(&project, "core", "ModeTest", &format!("@Test void reads() throws Exception {{ {check} }}"));
+    let check = r#"Files.readString(Path.of("pom.xml").resolveSibling("golden"));"#;
+    add_class(&project, "app", "SiblingTest", &format!("@Test void reads() throws Exception {{ {check} }}"));
+    project.write("app/golden", "a");
+    let profile = "<profile><id>local</id><activation><file><exists>local</exists></file></activation></profile>";
+    project.replace("app/pom.xml", "</project>", &format!("<profiles>{profile}</profiles></project>"));
     project.write("../side/mode.txt", "on");
     project.set_variable("FOLDER", project.outside("side"));
     assert_eq!(column(&project.run(&[]).passes()["not_covered"], "kind"), ["computed-path", "service"]);
@@ -180,6 +188,12 @@ fn files_and_services_count_for_the_classes_that_could_use_them() {
     let pending = project.run(&["--dry-run"]);
     assert_eq!(pending.named("source", "pending"), ["CallTest.calls", "ModeTest.reads"]);
     project.write("../side/mode.txt", "on");
+    project.write("app/golden", "b");
+    assert_eq!(project.run(&["--dry-run"]).named("source", "pending"), ["CallTest.calls", "SiblingTest.reads"]);
+    project.write("app/local", "");
+    assert_eq!(project.run(&["--dry-run"]).test("CartTest.ships")["source"], "pending");
+    project.delete("app/local");
+    project.write("app/golden", "a");
     project.write(RATES, "21");
     let pending = project.run(&["--dry-run"]);
     assert_eq!(pending.named("source", "pending"), ["CallTest.calls", "ModeTest.reads", "RatesTest.reads"]);

@@ -38,12 +38,18 @@ fn a_build_runs_what_an_edit_reaches_whatever_gradle_takes_for_up_to_date() {
     let Some(Shop(project)) = &shop() else { return };
     let command = &project.json(&["affected", "--file", "app/src/main/java/shop/Greeter.java"])["commands"][0];
     assert_eq!(command["argv"], json!(["gradle", ":app:test", "--tests", "shop.PluginTest"]));
+    project.replace("build.gradle", "useJUnitPlatform()", "useJUnitPlatform(); rootProject.file('.env').exists()");
+    project.replace(".gitignore", "build", ".env\nbuild");
     let report = project.run(&[]).passes();
     assert_eq!(
         report.names(),
         [&["CartTest.ships", "PluginTest.loads"][..], &PRICES_TESTS, &["RatesTest.reads"]].concat()
     );
     assert_eq!(column(&report["not_covered"], "kind"), ["reflection"]);
+
+    project.write(".env", "A=1");
+    assert_eq!(project.run(&["--dry-run"]).test("CartTest.ships")["source"], "pending");
+    project.delete(".env");
 
     replace_unseen(project, PRICES, "= 5", "= 6");
     let report =

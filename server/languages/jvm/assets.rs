@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::analysis::references;
+use super::analysis::{may_name_file, references};
 use super::layout::{Layout, Place, is_code, resolve};
 use crate::graph::Files;
 use crate::languages::types::Source;
@@ -50,8 +50,9 @@ impl Assets {
                 Reference::Data(location) => Some(location),
                 _ => None,
             });
-            let found: Vec<Vec<FilePath>> = locations.map(|location| finder.find(source, location)).collect();
-            (found.concat(), found.iter().any(Vec::is_empty))
+            let found: Vec<Vec<FilePath>> = locations.clone().map(|location| finder.find(source, location)).collect();
+            let is_file = |it: &Location| it.anchor == Anchor::WorkingFolder || may_name_file(&it.glob);
+            (found.concat(), locations.zip(&found).any(|(location, files)| files.is_empty() && is_file(location)))
         };
         let (named, names_others): (Vec<Vec<FilePath>>, _) = sources.iter().map(named_by).unzip();
 

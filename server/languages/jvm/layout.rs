@@ -42,6 +42,12 @@ pub struct Project {
     pub dependencies: Vec<Dependency>,
     /// Other files and folders that its manifests name, such as a generator's input.
     pub inputs: Vec<FilePath>,
+    /// What its scripts may read, present or not: from the root or absolute, with `*` for a computed part.
+    pub consulted: BTreeSet<String>,
+    /// A script that reads a path which it does not spell out.
+    pub reads_unspelled: Option<FilePath>,
+    /// The paths whose presence turns a profile on or off: from the root, absolute, or from `~`.
+    pub switches: BTreeSet<String>,
     pub has_processors: bool,
     pub surefire: maven::Surefire,
 }

@@ -12,6 +12,10 @@ pub fn is_named_like_tests(path: &FilePath) -> bool {
     is_test_name(stem(path.name()))
 }
 
+pub fn is_named_for_failsafe(path: &FilePath) -> bool {
+    ["IT", "ITCase"].iter().any(|it| stem(path.name()).ends_with(it))
+}
+
 /// As Surefire has it by default.
 pub fn is_test_name(name: &str) -> bool {
     name.starts_with("Test") || ["Test", "Tests", "TestCase"].iter().any(|it| name.ends_with(it))

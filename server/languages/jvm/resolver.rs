@@ -133,11 +133,8 @@ impl JvmResolver {
         let (sees, hub) = (&self.layout.sees[set], workspace.members[set][0]);
         let path = |file: &usize| workspace.index.sources[*file].path.clone();
         let is_test_class = classes(&source.facts).next().is_some()
-            && source
-                .facts
-                .scopes
-                .iter()
-                .any(|it| it.role == Role::Test || it.references.iter().any(|it| matches!(it, Reference::Base(_))));
+            && (source.facts.scopes.iter().any(|it| it.role == Role::Test)
+                || references(&source.facts).iter().any(|it| matches!(it, Reference::Base(_))));
 
         let sources = || sees.iter().flat_map(|&set| &workspace.members[set]);
         let ambient = || sees.iter().flat_map(|&set| &workspace.assets.ambient[set]).filter(|it| !is_schema(it));

@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use super::analysis::Dialect;
 use super::layout::Layout;
-use super::resolver::JvmResolver;
+use super::maven::Owners;
+use super::resolver::{JvmResolver, Workspace};
 use crate::graph::{Files, Resolver, Summary};
+use crate::languages::report;
 use crate::model::FilePath;
 use crate::syntax::{self, Facts};
 
@@ -245,4 +247,57 @@ fn a_module_that_its_reactor_leaves_out_is_built_only_on_request() {
     ]);
     let builds: Vec<_> = tree.resolver.layout.builds.iter().map(|it| (it.folder.as_str(), it.is_special)).collect();
     assert_eq!(builds, [("out", true), ("own", false), ("", false)]);
+}
+
+#[test]
+fn a_case_belongs_to_the_classes_that_may_have_run_it() {
+    let tree = Tree::new(&[
+        ("Contract.java", "abstract class Contract { @Nested class Empty { @Test void zero() {} } }"),
+        ("Mem.java", "class Mem extends Contract {}"),
+        ("Disk.java", "class Disk { @Nested class Local extends Contract {} }"),
+        ("Idle.java", "class Idle extends Contract {}"),
+        ("All.java", "@SuiteClasses(Mem.class) class All {}"),
+    ]);
+    let workspace = Workspace::of(&tree).unwrap();
+    let owners = Owners::new(&workspace.index, 0, ["Mem", "Disk", "All"].into());
+    let assign = |report: &str, class: &str, bodies: &[&str]| {
+        let cases: String =
+            bodies.iter().map(|it| format!("<testcase name='a' classname='{class}'>{it}</testcase>")).collect();
+        let cases = report::parse(format!("<testsuite>{cases}</testsuite>").as_bytes()).unwrap();
+        let (cases, doubtful) = owners.assign(cases.into_iter().map(|it| (report.into(), it)).collect(), |_| false);
+        let cases: Vec<_> = cases.iter().map(|(owner, case)| format!("{owner} {:?}", case.status)).collect();
+        (cases.join(", "), doubtful.len())
+    };
+    let nested = "Contract$Empty";
+    assert_eq!(assign(nested, "Mem", &[""]), ("Mem Passed".into(), 0));
+    assert_eq!(assign("Disk", "Mem", &[""]), ("Mem Passed".into(), 0));
+    assert_eq!(assign("All", "Mem", &[""]), ("All Passed".into(), 0));
+    assert_eq!(assign(nested, nested, &["", ""]), ("Disk Passed, Mem Passed".into(), 0));
+    assert_eq!(assign(nested, nested, &["", "<failure/>"]), ("Disk Failed, Mem Failed".into(), 2));
+}
+
+#[test]
+fn what_a_script_reads_counts_for_the_projects_that_it_configures() {
+    let tree = Tree::new(&[
+        ("settings.gradle", "include 'app'"),
+        (
+            "build.gradle",
+            "ext.limit = file('LIMIT').text + file(\"$rootDir/conf/${name}.txt\").text + file('.env').text",
+        ),
+        ("LIMIT", ""),
+        ("conf/app.txt", ""),
+        ("conf/notes.md", ""),
+        ("app/src/test/java/ATest.java", "class ATest { @Test void a() {} }"),
+    ]);
+    assert_eq!(tree.reached_from("ATest.java"), "LIMIT app.txt");
+    let consulted = &tree.resolver.layout.builds[0].projects[1].consulted;
+    assert!(consulted.contains(".env") && consulted.contains("app/.env"));
+}
+
+#[test]
+fn the_paths_that_activate_a_profile_are_known() {
+    let profile = |test: &str| format!("<profile><activation><file>{test}</file></activation></profile>");
+    let tests = ["<exists>on</exists>", "<missing>${basedir}/off</missing>", "<exists>${user.home}/.a</exists>"];
+    let tree = Tree::new(&[("a/pom.xml", &pom("a", &format!("<profiles>{}</profiles>", tests.map(profile).concat())))]);
+    assert_eq!(Vec::from_iter(&tree.resolver.layout.builds[0].projects[0].switches), ["a/off", "a/on", "~/.a"]);
 }

@@ -8,13 +8,15 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::analysis::Dialect;
 use super::layout::{Build, Layout, Place, Tool};
-use super::names::{class_names, definition_of, is_named_like_tests, scope_of, stem, tests_in};
+use super::names::{class_names, definition_of, is_named_for_failsafe, is_named_like_tests, scope_of, stem, tests_in};
 use super::run::JvmRunner;
 use super::toolchain::{Toolchain, locate_java, locate_tool};
 use crate::graph::Files;
 use crate::languages::{Check, Host, Linter, Runner, SourceFile, Unit};
 use crate::model::{Config, Context, FilePath, Pattern, Result, Stamped, TestId, UnitId, glob};
+use crate::syntax;
 
 /// A build below a folder with one of these names is not the project's own code.
 const ASIDE: &str =
@@ -47,6 +49,14 @@ impl JvmUnit {
 
     fn build(&self) -> &Build {
         &self.layout.builds[self.build]
+    }
+
+    /// A test that reflects reaches every class, so the graph cannot tell an oddly named class of tests from a helper.
+    fn defines_tests(&self, path: &FilePath) -> bool {
+        let text = self.host.root.read(path).filter(|it| memchr::memmem::find(it, b"Test").is_some());
+        Dialect::of(path)
+            .zip(text)
+            .is_some_and(|(dialect, text)| !tests_in(&syntax::analyse(&dialect, &text, None).analysis.facts).is_empty())
     }
 
     fn test_number(&self, path: &FilePath) -> Option<usize> {
@@ -83,13 +93,17 @@ impl Unit for JvmUnit {
         let matches = |patterns: &[Pattern]| patterns.iter().any(|it| it.matches(&stem(path).into()));
         match self.build().tool {
             Tool::Gradle => !path.contains("src/testFixtures/"),
-            Tool::Maven if includes.is_empty() => self.is_named_like_tests(path) && !matches(excludes),
+            Tool::Maven if includes.is_empty() => is_named_like_tests(path) && !matches(excludes),
             Tool::Maven => matches(includes) && !matches(excludes),
         }
     }
 
     fn is_named_like_tests(&self, path: &FilePath) -> bool {
-        is_named_like_tests(path) && self.owns(path)
+        let Some(project) = self.test_number(path).and_then(|set| self.layout.project(set)) else { return false };
+        // A file that is named so is sought only where tctx's own reading of the includes says.
+        let knows_includes = project.surefire.outside_parent.is_none()
+            && !project.surefire.includes.iter().any(|it| it.contains(['%', '$']));
+        is_named_like_tests(path) || is_named_for_failsafe(path) || (knows_includes && self.defines_tests(path))
     }
 
     /// The runner goes by the names of classes, and by settings that tctx may not have seen.

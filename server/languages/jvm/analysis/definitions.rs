@@ -10,7 +10,7 @@ use super::file::File;
 use super::{Dialect, OPERATORS};
 use crate::languages::types::split;
 use crate::syntax::symbols::{Builder, FILE, Kind, Symbols, Usage};
-use crate::syntax::{Capture, Places, Role, Scope, Span, parts, span};
+use crate::syntax::{Capture, Places, Reference, Role, Scope, Span, parts, span};
 
 /// Stands in a Kotlin file's declarations for the class that is named after the file.
 pub const FACADE: &str = "(file)";
@@ -117,7 +117,8 @@ impl<'tree> Definitions<'tree> {
                 || (role == Role::Suite && definition.is_abstract(file));
             suites[index] = (role == Role::Suite).then_some(scopes.len());
             let (symbol, collected) = (name.clone(), is_inherited.then_some(false));
-            scopes.push(Scope { name, symbol, parent: parent as u32, role, collected, references: Vec::new() });
+            let references = definition.bases.iter().cloned().map(Reference::Base).collect();
+            scopes.push(Scope { name, symbol, parent: parent as u32, role, collected, references });
             spans.push(span(definition.node, definition.name));
         }
     }

@@ -27,6 +27,11 @@ const LOADERS: &str = "forName loadClass findClass findSystemClass defineClass U
 const OPENERS: &str = "File Path Path.of Paths.get FileInputStream FileReader RandomAccessFile ZipFile JarFile \
     getResource getResourceAsStream getSystemResource getSystemResourceAsStream";
 const SEARCHERS: &str = "getResources getSystemResources getBundle getPath listRoots getRootDirectories openStream";
+/// Code that holds one of these can get from it to a file that it does not name.
+const HANDLES: &str = "File Files Path Paths FileSystem FileSystems FileChannel FileInputStream FileReader \
+    RandomAccessFile DirectoryStream ZipFile JarFile URL URI";
+/// Their arguments name a method or a field, which may be of another class.
+const POINTERS: &str = "MethodSource FieldSource EnabledIf DisabledIf";
 const STARTERS: &str = "ProcessBuilder exec loadLibrary";
 const POSITIONS: &str = "getStackTrace getAllStackTraces stackTrace stackTraceToString StackWalker StackTraceElement \
     getLineNumber getStackTraceAsString hasStackTraceContaining";
@@ -54,6 +59,17 @@ fn is_within(list: &str, name: &str) -> bool {
 
 pub fn is_plain_library(import: &str) -> bool {
     is_within(PLAIN, import) && !is_within(NETWORKED, import)
+}
+
+pub fn handles_files(facts: &Facts) -> bool {
+    let is_handle = |name: &str| name.split('.').any(|part| is_among(HANDLES, part));
+    imports(facts).any(|it| is_handle(&it))
+        || references(facts).iter().any(|it| matches!(it, Reference::Member(name) if is_handle(name)))
+}
+
+/// A number or a mail address only looks like a name with an ending.
+pub fn may_name_file(text: &str) -> bool {
+    text.contains('/') || (text.contains(char::is_alphabetic) && !text.contains('@'))
 }
 
 /// What to call a file's `Unknown::Import` under `not_covered`.
@@ -121,6 +137,9 @@ impl Inputs {
         if (has(LOADERS) && pair != "Charset.forName") || has("ServiceLoader") {
             self.unknown(file, Unknown::Import, at);
         }
+        if is_among(POINTERS, last) && is_called && !has_only_literals(file, rest) {
+            self.unknown(file, Unknown::Import, at);
+        }
         // A stack trace that is printed to a stream of the caller's can be looked at.
         self.reads_positions |= has(POSITIONS) || (last == "printStackTrace" && !rest.starts_with(b"()"));
         let is_search = is_among(SEARCHERS, last) && (last != "getPath" || !rest.starts_with(b"()"));
@@ -178,6 +197,13 @@ fn literal_arguments(file: &File, text: &[u8]) -> Option<Vec<String>> {
     let call = String::from_utf8_lossy(CALL.find(text)?.as_bytes());
     let is_template = file.dialect == Dialect::Kotlin && call.contains('$');
     (!is_template).then(|| call.split('"').skip(1).step_by(2).map(str::to_owned).collect())
+}
+
+/// Of an annotation, whose arguments may have names and be lists.
+fn has_only_literals(file: &File, text: &[u8]) -> bool {
+    static CALL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"^\s*\((?:[\s,{}\[\]]|\w+\s*=|"[^"\\\n]*")*\)"#).unwrap());
+    CALL.find(text).is_some_and(|it| file.dialect == Dialect::Java || !it.as_bytes().contains(&b'$'))
 }
 
 fn named_argument(text: &[u8]) -> Option<String> {

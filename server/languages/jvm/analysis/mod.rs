@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use tree_sitter::{Language, Node};
 
-pub use self::inputs::{is_plain_library, reflection_kind};
+pub use self::inputs::{handles_files, is_plain_library, may_name_file, reflection_kind};
 
 use self::definitions::Definitions;
 use self::file::File;
@@ -55,7 +55,7 @@ impl Grammar for Dialect {
     }
 
     fn revision(&self) -> u32 {
-        1
+        2
     }
 
     fn queries(&self) -> &'static [&'static str] {

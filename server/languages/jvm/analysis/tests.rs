@@ -136,6 +136,8 @@ fn what_the_source_does_not_name_is_noted() {
         (Java, "Class.forName(name);", &[Unknown::Import][..]),
         (Java, "Charset.forName(name);", &[]),
         (Java, "ServiceLoader.load(A.class);", &[Unknown::Import]),
+        (Java, "@MethodSource(P + \"Cases#all\") int a;", &[Unknown::Import]),
+        (Java, "@MethodSource(value = {\"a.Cases#all\", \"own\"}) int a;", &[]),
         (Java, "new File(name);", &[Unknown::Read]),
         (Java, "Path.of(\"a\", \"b.txt\");", &[]),
         (Java, "names.map(Paths::get);", &[Unknown::Read]),
@@ -156,4 +158,15 @@ fn what_the_source_does_not_name_is_noted() {
     let reads_positions = |code| facts(Java, &in_function(Java, code)).reads_positions;
     assert!(reads_positions("e.getStackTrace();") && reads_positions("e.printStackTrace(out);"));
     assert!(!reads_positions("e.printStackTrace();"));
+}
+
+#[test]
+fn code_that_holds_a_path_may_read_any_file_and_a_number_names_none() {
+    let handles = |code| super::handles_files(&facts(Java, code));
+    assert!(
+        handles("class A { void f(Path dir) {} }") && handles("class A { Object a = java.nio.file.Files.list(b); }")
+    );
+    assert!(handles("import static java.nio.file.Files.*; class A {}"));
+    assert!(!handles("import java.nio.file.*; class A { String path; }"));
+    assert_eq!(["1.5", "a@example.com", "a.csv", "b/a@2.png"].map(super::may_name_file), [false, false, true, true]);
 }

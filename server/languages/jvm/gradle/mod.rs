@@ -1,6 +1,7 @@
 //! Gradle: what its scripts appear to say, and running its `test` tasks.
 
 mod hashes;
+mod paths;
 mod run;
 mod scripts;
 

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::paths::Paths;
 use super::{SETTINGS, is_script};
 use crate::languages::jvm::layout::{Build, Dependency, Project, Read, Side, Tool, is_code, is_present, resolve};
 use crate::languages::types::Gaps;
-use crate::model::FilePath;
+use crate::model::{FilePath, glob};
 
 const SCRIPTS: [&str; 2] = ["build.gradle", "build.gradle.kts"];
 
@@ -89,8 +90,42 @@ fn build(top: FilePath, mut folders: BTreeSet<FilePath>, files: &BTreeSet<FilePa
             .iter()
             .any(|it| ["com.android", "plugins.android", "multiplatform"].iter().any(|word| it.contains(word)));
     let projects = folders.iter().zip(&scripts).zip(&names);
-    let projects = projects.map(|((folder, script), name)| project(folder, name, script, &names, files)).collect();
+    let mut projects: Vec<Project> =
+        projects.map(|((folder, script), name)| project(folder, name, script, &names, files)).collect();
+    let is_logic = |it: &FilePath| is_code(it) && it.contains("src/main/");
+    for script in settings.iter().filter(|it| files.contains(*it) && (is_script(it.name()) || is_logic(it))) {
+        let (paths, home) = (Paths::of(&text(script)), script.parent().unwrap_or_default());
+        let is_for_all = !SCRIPTS.contains(&script.name()) || logic.iter().any(|it| script.is_within(it));
+        for project in projects.iter_mut().filter(|it| is_for_all || home == top || it.folder.is_within(&home)) {
+            project.reads_unspelled = project.reads_unspelled.take().or(paths.has_unspelled.then(|| script.clone()));
+            for folder in [&project.folder, &home, &top] {
+                let paths = paths.spelled.iter().filter(|it| !is_made(it));
+                project.consulted.extend(
+                    paths.map(|it| resolve(folder, it).map_or_else(|| beyond(folder, it), |it| it.as_str().into())),
+                );
+            }
+        }
+    }
+    for project in &mut projects {
+        let listed = project.consulted.iter().flat_map(|it| matching(it, files)).filter(|it| !is_code(it));
+        project.inputs.extend(listed.filter(|it| !settings.contains(it)));
+        project.inputs.sort();
+        project.inputs.dedup();
+    }
     Build { tool: Tool::Gradle, folder: top, projects, settings, is_special }
+}
+
+fn beyond(folder: &FilePath, path: &str) -> String {
+    std::path::Path::new(folder.as_str()).join(path).to_string_lossy().into_owned()
+}
+
+fn matching(path: &str, files: &BTreeSet<FilePath>) -> Vec<FilePath> {
+    let Some((before, _)) = path.split_once('*') else { return files.get(path).cloned().into_iter().collect() };
+    let folder = FilePath::from(before.rsplit_once('/').map_or("", |(folder, _)| folder));
+    let Ok(pattern) = glob(&path.split('*').map(globset::escape).collect::<Vec<_>>().join("*")) else {
+        return Vec::new();
+    };
+    files.range(folder.descendants()).filter(|it| pattern.matches(it)).cloned().collect()
 }
 
 fn project(folder: &FilePath, name: &str, script: &str, names: &[String], files: &BTreeSet<FilePath>) -> Project {

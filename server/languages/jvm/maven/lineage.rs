@@ -156,12 +156,24 @@ impl Lineage<'_> {
             folder: self.folder.clone(),
             manifests: self.poms.iter().map(|(path, _)| (*path).clone()).collect(),
             has_processors: processors.any(|it| !["lombok", "error_prone_core", "nullaway"].contains(&&*it)),
-            dependencies: Vec::new(),
+            switches: self.switches(&output),
             output,
             sides,
             inputs,
             surefire,
+            ..Project::default()
         }
+    }
+
+    fn switches(&self, output: &FilePath) -> BTreeSet<String> {
+        let texts = self.all(|it| it == "activation/file/exists" || it == "activation/file/missing");
+        let path = |text: String| match (self.path(&text), text.strip_prefix(ROOT)) {
+            (Some(path), _) => (!path.is_within(output)).then(|| path.as_str().into()),
+            (_, Some(rest)) => Some(rest.trim_start_matches('/').into()),
+            _ if text.starts_with(['/', '$']) => Some(text.replace("${user.home}", "~")),
+            _ => Some(format!("./{}/{text}", self.folder.as_str())),
+        };
+        texts.filter(|it| !it.is_empty()).filter_map(path).collect()
     }
 }
 

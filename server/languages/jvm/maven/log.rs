@@ -24,6 +24,8 @@ pub struct Console<'a> {
     pub log: Log,
     pub began: BTreeSet<(usize, String)>,
     pub skipped: BTreeSet<usize>,
+    /// The versions of Surefire from before JUnit 5.
+    pub old_surefires: BTreeMap<usize, String>,
     pub crashed: BTreeSet<usize>,
     /// Surefire itself went wrong, which `testFailureIgnore` may keep from the summary.
     pub troubled: BTreeMap<usize, String>,
@@ -46,6 +48,7 @@ impl<'a> Console<'a> {
             log,
             began,
             skipped,
+            old_surefires: BTreeMap::new(),
             crashed,
             troubled,
             failed,
@@ -69,6 +72,7 @@ impl<'a> Console<'a> {
         if let Some(found) = GOAL.captures(line) {
             let before = self.current;
             self.current = self.set_of(&found[2]);
+            self.old_surefires.extend(self.current.zip(old_surefire(&found[1]).map(Into::into)));
             let ended = self.running.extract_if(.., |(set, _)| Some(*set) == before && before == self.current);
             return ended.map(|(set, class)| Progress::Ended(set, class)).chain([Progress::Built]).collect();
         }
@@ -106,5 +110,25 @@ impl<'a> Console<'a> {
         } else if text.contains("error in the forked process") || text.contains("There was a timeout") {
             self.troubled.extend(self.current.map(|set| (set, text.into())));
         }
+    }
+}
+
+fn old_surefire(goal: &str) -> Option<&str> {
+    let version = goal.split(':').nth(1).filter(|_| goal.contains("surefire"))?;
+    let minor: u32 = version.strip_prefix("2.")?.split('.').next()?.parse().ok()?;
+    (minor < 22).then_some(version)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_surefire_from_before_junit_5_is_known_by_its_goal() {
+        let goals = [
+            "maven-surefire-plugin:2.12.4:test",
+            "surefire:2.22.0:test",
+            "surefire:3.2.5:test",
+            "resources:2.6:resources",
+        ];
+        assert_eq!(goals.map(super::old_surefire), [Some("2.12.4"), None, None, None]);
     }
 }

@@ -48,7 +48,8 @@ impl<'a> Outputs<'a> {
             let named = project.inputs.iter().map(|it| root.absolute(it));
             let named = named.flat_map(|it| walk(&it, &|_, _| true).into_iter().map(|(path, _)| path).chain([it]));
             let files = round.contents[&set].files.iter().filter(|it| takes(it)).chain(&project.manifests);
-            signatures(files.map(|it| root.absolute(it)).chain(named))
+            let switches: Vec<bool> = round.switches(set).map(|it| it.exists()).collect();
+            Digest::of_value(&(signatures(files.map(|it| root.absolute(it)).chain(named)), switches))
         };
         let is_schema = |it: &FilePath| !is_code(it) && matches!(round.layout.place(it), Place::Sources(_));
         let parts: BTreeMap<usize, [Digest; 2]> =

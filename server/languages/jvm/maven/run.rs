@@ -8,9 +8,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::log::Console;
 use super::outputs::Outputs;
+use super::owners::Owners;
 use super::parents::{Parents, repository};
+use crate::languages::jvm::analysis::imports;
 use crate::languages::jvm::names::is_test_name;
-use crate::languages::jvm::run::{Clock, Ran, Round, Told, outermost};
+use crate::languages::jvm::run::{Clock, Ran, Round, Told};
 use crate::languages::types::split;
 use crate::languages::{JobFiles, report};
 use crate::model::{Error, FilePath, Result, Signature, Status, read_file};
@@ -66,6 +68,17 @@ pub async fn run(round: &Round<'_>, clock: &mut Clock<'_>, cancel: &Cancellation
                 Err(problem) => told.broken.push((Some(set), format!("cannot read {}: {problem}", path.display()))),
             }
         }
+        let began = console.began.iter().filter(|(own, _)| *own == set).map(|(_, class)| class);
+        let owners = Owners::new(&round.workspace.index, set, began.chain(&reported).map(String::as_str).collect());
+        let is_suite = |class: &str| round.classes.file(set, class).is_some_and(|it| round.classes.is_suite(it));
+        (ran.cases, ran.doubtful) = owners.assign(std::mem::take(&mut ran.cases), is_suite);
+        if let Some(version) = console.old_surefires.get(&set).filter(|_| ran.cases.is_empty() && !ran.is_skipped)
+            && round.asked.contains_key(&set)
+            && has_only_jupiter(round, set)
+        {
+            let advice = "Set the version of maven-surefire-plugin in the pom to 2.22 or later";
+            told.broken.push((Some(set), format!("Surefire {version} cannot run JUnit 5 tests. {advice}")));
+        }
         let began = console.began.iter().filter(|(own, class)| *own == set && !reported.contains(class));
         let cut_short = console.running.iter().filter(|(own, _)| *own == set && cancel.is_cancelled());
         ran.unfinished = began.chain(cut_short).map(|(_, class)| class.clone()).collect();
@@ -93,6 +106,15 @@ pub async fn run(round: &Round<'_>, clock: &mut Clock<'_>, cancel: &Cancellation
     Ok(Told { log: console.log, ..told })
 }
 
+fn has_only_jupiter(round: &Round, set: usize) -> bool {
+    let sources = round.workspace.members[set].iter().map(|&it| &round.workspace.index.sources[it]);
+    let all: BTreeSet<String> = sources.flat_map(|it| imports(&it.facts)).collect();
+    let is_older = |it: &String| {
+        ["org.junit.Test", "org.junit.*"].contains(&&**it) || it.starts_with("junit.") || it.starts_with("org.testng.")
+    };
+    all.iter().any(|it| it.starts_with("org.junit.jupiter.")) && !all.iter().any(is_older)
+}
+
 fn reports(round: &Round, set: usize) -> impl Iterator<Item = (PathBuf, Option<Signature>)> {
     let folders: BTreeSet<PathBuf> =
         round.project(set).surefire.reports.iter().map(|it| round.runner.host.root.absolute(it)).collect();
@@ -107,7 +129,7 @@ fn read_report(round: &Round, set: usize, path: &Path, ran: &mut Ran, is_first: 
     let bytes = read_file(path).ok_or("it is gone")?;
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
     let class = name.split('-').nth(1).unwrap_or_default();
-    ran.cases.extend(report::parse(&bytes)?.into_iter().map(|case| (outermost(class).to_owned(), case)));
+    ran.cases.extend(report::parse(&bytes)?.into_iter().map(|case| (class.to_owned(), case)));
     let text = String::from_utf8_lossy(&bytes);
     if let Some(document) = is_first.then(|| roxmltree::Document::parse(&text).ok()).flatten() {
         let property = |name| document.descendants().find(|it| it.attribute("name") == Some(name))?.attribute("value");

@@ -89,8 +89,15 @@ pub fn observe(round: &Round, told: &Told, events: Events) {
             spots.extend((spots.is_empty() && is_processed && takes_processed).then(|| spot(file, 1, PROCESSOR)));
             let reaches_out = has_unparsed || origin(&origins.reads).or(origin(&origins.starts)).is_some();
             observations.extend(catch.for_file(own, reaches_out));
-            let is_blind = reaches_out && !catch.is_traced;
-            spots.extend(is_blind.then(|| untraced(round, set)));
+            let is_untraced = !catch.is_traced && (reaches_out || own.is_some_and(|it| net.handles_files(it)));
+            spots.extend(is_untraced.then(|| untraced(round, set)));
+            let script = sees.iter().find_map(|&it| round.project(it).reads_unspelled.as_ref());
+            spots.extend(script.map(|it| BlindSpot {
+                kind: "computed-path".into(),
+                file: it.clone(),
+                ..untraced(round, set)
+            }));
+            let is_blind = is_untraced || script.is_some();
             if !spots.is_empty() && !round.runner.config.inputs_of(file).any(|declared| declared.complete) {
                 let sets: Vec<&usize> =
                     if ran.is_misread { round.contents.keys().collect() } else { sees.iter().collect() };

@@ -176,6 +176,16 @@ impl Round<'_> {
         &self.build.projects[self.layout.sets[set].map_or(0, |set| set.project)]
     }
 
+    /// The paths that turn the profiles of a set's module on or off.
+    pub fn switches(&self, set: usize) -> impl Iterator<Item = PathBuf> {
+        self.project(set).switches.iter().map(|path| {
+            match path.strip_prefix("~/").zip(self.runner.context.path("HOME")) {
+                Some((rest, home)) => home.join(rest),
+                None => self.runner.host.root.absolute(&FilePath::root()).join(path),
+            }
+        })
+    }
+
     pub fn is_asked(&self, set: usize, file: &FilePath) -> bool {
         self.asked.get(&set).is_some_and(|files| files.contains(file))
     }

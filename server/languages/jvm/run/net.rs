@@ -7,12 +7,12 @@ use rustc_hash::FxHashSet;
 use super::sets::{Shared, emit};
 use super::{Ran, Round};
 use crate::languages::Events;
-use crate::languages::jvm::analysis::{imports, is_plain_library, references};
+use crate::languages::jvm::analysis::{handles_files, imports, is_plain_library, references};
 use crate::languages::jvm::layout::Place;
 use crate::languages::jvm::resolver::has_unknown;
 use crate::languages::traces::{AccessKind, Traced};
 use crate::model::{FilePath, InputKey, Observation, RunEvent, Scope};
-use crate::syntax::{Anchor, Reference, Unknown};
+use crate::syntax::{Anchor, Reference, Role, Unknown};
 
 /// What any JVM reads as it starts.
 const SYSTEM: [&str; 8] = [
@@ -32,6 +32,8 @@ pub struct Net<'a> {
     is_open: Vec<Option<usize>>,
     /// Whether it reaches a string that may name a file which tctx does not list.
     names_files: Vec<Option<usize>>,
+    /// Whether it reaches a path as a value, from which it can get to any other.
+    handles_files: Vec<Option<usize>>,
 }
 
 /// The part of one source set.
@@ -63,7 +65,12 @@ impl<'a> Net<'a> {
                 || imports(&source.facts).chain(qualified).any(|name| !is_plain_library(&name) && !is_own(&name))
         };
         let names_files = |file: usize| round.workspace.assets.names_others[file];
-        Net { round, is_open: index.reaching(is_open), names_files: index.reaching(names_files) }
+        let handles_files = index.reaching(|file| handles_files(&index.sources[file].facts));
+        Net { round, is_open: index.reaching(is_open), names_files: index.reaching(names_files), handles_files }
+    }
+
+    pub fn handles_files(&self, file: usize) -> bool {
+        self.handles_files[file].is_some()
     }
 
     /// `common` are the sources that any test of the set may run.
@@ -72,6 +79,12 @@ impl<'a> Net<'a> {
         let asked: Vec<usize> = round.asked[&set].iter().filter_map(|file| workspace.index.number(file)).collect();
         // The runner may have run more than it was asked to.
         let owners: FxHashSet<&String> = ran.cases.iter().map(|(owner, _)| owner).collect();
+        let ran_files = owners.iter().copied().chain(&ran.unfinished).filter_map(|it| round.classes.file(set, it));
+        let ran_files: FxHashSet<usize> = ran_files.filter_map(|it| workspace.index.number(it)).collect();
+        // Helpers are asked for too, and the runner may load them as it looks for tests.
+        let offered = workspace.index.reached_from(asked.clone());
+        let has_tests = |file: usize| workspace.index.sources[file].facts.scopes.iter().any(|it| it.role == Role::Test);
+        let asked: Vec<usize> = asked.into_iter().filter(|it| ran_files.contains(it) || has_tests(*it)).collect();
         let suites =
             round.classes.all().filter(|(own, _, file)| *own == set && round.classes.is_suite(file)).map(|it| it.2);
         let others = owners.into_iter().filter_map(|owner| round.classes.file(set, owner)).chain(suites);
@@ -92,8 +105,10 @@ impl<'a> Net<'a> {
 
         let named: FxHashSet<&FilePath> = reached().flat_map(|file| &workspace.assets.named[file]).collect();
         let sources: FxHashSet<&FilePath> = reached().map(|file| &workspace.index.sources[file].path).collect();
-        let has_open = asked.iter().any(|&file| self.is_open[file].is_some());
-        let has_readers = has_open || asked.iter().any(|&file| self.names_files[file].is_some());
+        let has_open = ran_files.iter().any(|&file| self.is_open[file].is_some());
+        let has_readers =
+            has_open || ran_files.iter().any(|&it| self.names_files[it].is_some() || self.handles_files(it));
+        let is_common_reader = common.iter().any(|&it| self.is_open[it].is_some() || self.handles_files(it));
         let is_common_open = common.iter().any(|&file| self.is_open[file].is_some());
         let Some(site) = round.asked[&set].first() else { return catch };
         // An agent such as Mockito's makes these through /proc, where the tracer does not follow.
@@ -109,14 +124,28 @@ impl<'a> Net<'a> {
                 continue;
             };
             let scope = match &observation {
-                Observation::Uses(Scope::Module(file)) => {
-                    catch.loads_unreached |= !reflects && !sources.contains(file);
-                    continue;
-                }
-                Observation::Input(key) if key.path().is_some_and(|path| named.contains(path)) => catch.scope("named"),
-                Observation::Input(key) if key.path().is_some() && has_readers && !is_common_open => {
-                    catch.scope("read")
-                }
+                Observation::Uses(Scope::Module(file)) if sources.contains(file) => continue,
+                Observation::Uses(Scope::Module(file)) => match workspace.index.number(file) {
+                    // Which test loaded it is unknown. An extension or a source of arguments may act on any.
+                    Some(it)
+                        if round.layout.is_test(workspace.index.sources[it].module)
+                            && (reflects || offered[it].is_some()) =>
+                    {
+                        if has_tests(it) {
+                            continue;
+                        }
+                        Shared::Run.of(set)
+                    }
+                    Some(it) if reflects || offered[it].is_some() => catch.scope("named"),
+                    _ => {
+                        catch.loads_unreached = true;
+                        continue;
+                    }
+                },
+                Observation::Input(key) if key.path().is_some() && is_common_reader => Shared::Run.of(set),
+                Observation::Input(key) if key.path().is_some_and(|path| named.contains(path)) => catch.scope("found"),
+                Observation::Input(key) if key.path().is_some() && has_readers => catch.scope("read"),
+                Observation::Input(key) if key.path().is_some() => Shared::Run.of(set),
                 _ if has_open && !is_common_open => catch.scope("named"),
                 _ => Shared::Run.of(set),
             };
@@ -192,8 +221,23 @@ impl Catch<'_> {
     /// A file that one class names counts for another only if that could read it without naming it.
     pub fn for_file(&self, file: Option<usize>, is_open: bool) -> impl Iterator<Item = Observation> {
         let is_open = is_open || file.is_some_and(|file| self.net.is_open[file].is_some());
-        let reads = is_open || file.is_some_and(|file| self.net.names_files[file].is_some());
-        let scopes = [is_open.then(|| self.scope("named")), reads.then(|| self.scope("read"))];
+        let finds = is_open || file.is_some_and(|file| self.net.handles_files(file));
+        let reads = finds || file.is_some_and(|file| self.net.names_files[file].is_some());
+        let scopes = [
+            is_open.then(|| self.scope("named")),
+            finds.then(|| self.scope("found")),
+            reads.then(|| self.scope("read")),
+        ];
         scopes.into_iter().flatten().map(Observation::Uses)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_files_of_an_attaching_agent_are_scratch() {
+        let paths =
+            ["/shop/.attach_pid12", "/proc/12/cwd/.attach_pid12", "/tmp/.java_pid12.tmp", ".attach_pid1/a", "pid"];
+        assert_eq!(paths.map(super::is_attach_file), [true, true, true, false, false]);
     }
 }

@@ -89,6 +89,9 @@ pub fn report(
             }
             events(spoiled(file, "it was interrupted"));
         }
+        for file in ran.doubtful.iter().filter_map(|it| round.classes.file(set, it)) {
+            events(spoiled(file, "the report does not say which class ran an inherited test"));
+        }
         let is_unplaced = |(owner, case): &&(String, Case)| {
             [owner, &case.class].iter().all(|it| round.classes.file(set, it).is_none())
         };

@@ -9,7 +9,7 @@ use crate::languages::Events;
 use crate::languages::jvm::assets::is_schema;
 use crate::languages::jvm::layout::{Place, is_code};
 use crate::languages::jvm::toolchain::facet_of;
-use crate::model::{FilePath, FileSet, InputKey, Observation, RunEvent, Scope};
+use crate::model::{FilePath, FileSet, InputKey, Observation, RunEvent, Scope, glob};
 
 /// The endings of the files that are compiled or generated from, although tctx cannot parse them.
 const UNPARSED: &str = "{groovy,scala,aj,clj,g4,avsc,avdl,thrift,xsd,wsdl,jj,flex}";
@@ -60,6 +60,34 @@ pub fn readable(round: &Round, set: usize) -> impl Iterator<Item = InputKey> {
     files.into_iter().map(InputKey::Bytes).chain(folders.into_iter().map(entries))
 }
 
+/// The files that a script's path stands for, whether or not they are ignored, and the folders where more could appear.
+fn consulted(round: &Round, path: &str) -> Vec<InputKey> {
+    let root = &round.runner.host.root;
+    let is_input = |path: &FilePath| {
+        round.layout.place(path) != Place::Output && ![".git", ".gradle", ".kotlin"].contains(&path.name())
+    };
+    let start = if path.starts_with('/') { "/".into() } else { root.absolute(&FilePath::root()) };
+    let (mut keys, mut found) = (Vec::new(), vec![start]);
+    for part in path.split('/').filter(|it| !it.is_empty()) {
+        if !part.contains('*') {
+            found.iter_mut().for_each(|it| it.push(part));
+            continue;
+        }
+        let text = part.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
+        let Ok(pattern) = glob(&text) else { return keys };
+        let except = Some("{.attach_pid*,build,.gradle,.kotlin}".to_owned());
+        keys.extend(found.iter().map(|it| InputKey::Entries {
+            folder: root.key(it),
+            glob: text.clone(),
+            except: except.clone(),
+        }));
+        let entries = found.iter().flat_map(|it| it.read_dir()).flatten().flatten().map(|it| it.path());
+        found = entries.filter(|it| pattern.matches(&root.key(it).name().into()) && is_input(&root.key(it))).collect();
+    }
+    keys.extend(found.iter().map(|it| root.key(it)).filter(is_input).map(InputKey::Bytes));
+    keys
+}
+
 /// Fills the scopes of one source set, and adds it to the build gate.
 pub fn describe(round: &Round, set: usize, generated: &Generated, mentioned: &Mentioned, events: Events) {
     let (workspace, project, contents) = (round.workspace, round.project(set), &round.contents[&set]);
@@ -72,6 +100,8 @@ pub fn describe(round: &Round, set: usize, generated: &Generated, mentioned: &Me
     base.extend(workspace.inputs[set].iter().chain(&contents.strays).cloned().map(InputKey::Bytes));
     base.extend(named_folders.iter().map(|&folder| InputKey::Listing(folder.clone())));
     base.extend(roots.iter().map(|root| below(root, &format!("**/*.{UNPARSED}"))));
+    base.extend(round.switches(set).map(|it| InputKey::Presence(round.runner.host.root.key(it))));
+    base.extend(project.consulted.iter().flat_map(|it| consulted(round, it)));
     let mut gate = base.clone();
     gate.extend(roots.iter().map(|root| below(root, "**/*.{java,kt}")));
     for folder in contents.folders.iter().cloned() {

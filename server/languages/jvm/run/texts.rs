@@ -1,4 +1,4 @@
-//! The classes that are named in files which the graph does not parse: resources, and generated sources.
+//! The classes that are named in files which the graph does not parse: resources, build files and generated sources.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -28,9 +28,18 @@ fn names_in(text: &[u8]) -> FxHashSet<&str> {
     NAME.find_iter(text).filter_map(|it| str::from_utf8(it.as_bytes()).ok()).collect()
 }
 
+/// A program's main class is left out, unless Maven may run it during the build.
+fn classes_in_build_file(text: &[u8]) -> Vec<String> {
+    static MAIN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i-u)(?:main|start)[-.]?class(?:name)?(?:\.set)?\W+[\w.]+").unwrap());
+    let is_run = memchr::memmem::find(text, b"exec-maven-plugin").is_some();
+    let text = if is_run { text.into() } else { MAIN.replace_all(text, &b""[..]) };
+    names_in(&text).into_iter().filter(|name| name.contains('.')).map(Into::into).collect()
+}
+
 #[derive(Default)]
 pub struct Mentioned {
-    /// By source set: the sources that its unnamed files name, and the variables that any of its files name.
+    /// By source set: the sources that its unnamed files and its build files name, and the variables that any of its files name.
     sets: BTreeMap<usize, (Vec<usize>, BTreeSet<String>)>,
     /// The other files that name a class.
     naming: FxHashSet<FilePath>,
@@ -39,11 +48,20 @@ pub struct Mentioned {
 impl Mentioned {
     pub fn new(round: &Round) -> Mentioned {
         let (workspace, mut mentioned) = (round.workspace, Mentioned::default());
+        let read = |file: &FilePath| text_of(&round.runner.host.root.absolute(file));
+        let arguments = round.runner.toolchain.value.arguments.join(" ").into_bytes();
+        let settings = round.build.settings.iter().filter(|it| !it.ends_with(".jar")).map(read).chain([arguments]);
+        let in_settings: BTreeSet<String> = settings.flat_map(|it| classes_in_build_file(&it)).collect();
         for (&set, contents) in &round.contents {
             // A main set is followed by that of its tests, which sees more.
             let viewer = set + usize::from(!round.layout.is_test(set));
             let ambient: FxHashSet<&FilePath> = workspace.assets.ambient[set].iter().chain(&contents.strays).collect();
             let (classes, variables) = mentioned.sets.entry(set).or_default();
+            if round.layout.is_test(set) {
+                let own = round.project(set).manifests.iter().flat_map(|it| classes_in_build_file(&read(it)));
+                classes
+                    .extend(own.chain(in_settings.iter().cloned()).flat_map(|it| workspace.index.declaring(set, &it)));
+            }
             for file in workspace.assets.all[set].iter().chain(&contents.strays).filter(|it| !is_code(it)) {
                 // Only a service loader reads the list of an own type's providers.
                 let is_own_service =
@@ -129,5 +147,16 @@ impl Generated {
             && (packages.contains(&*facts.package)
                 || imports(facts).any(|it| is_inside(&it))
                 || references(facts).iter().any(|it| matches!(it, Reference::Member(name) if is_inside(name))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_build_file_names_the_classes_that_a_runner_loads() {
+        let pom = b"<mainClass>shop.Main</mainClass><value>order.default = shop.Orderer</value>";
+        assert_eq!(super::classes_in_build_file(pom), ["shop.Orderer"]);
+        let script = b"mainClass.set('shop.Main'); listeners << 'shop.Watch'";
+        assert_eq!(super::classes_in_build_file(script), ["shop.Watch"]);
     }
 }

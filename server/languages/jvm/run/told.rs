@@ -21,6 +21,8 @@ pub struct Told {
 pub struct Ran {
     /// Each with the top-level class that the runner was running.
     pub cases: Vec<(String, Case)>,
+    /// The classes with a result that may be that of another.
+    pub doubtful: BTreeSet<String>,
     /// The classes that began and did not end.
     pub unfinished: BTreeSet<String>,
     pub has_crashed: bool,
