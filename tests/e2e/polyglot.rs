@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Project, Tool, assert_contains, column, items, repository, row, text};
+use crate::harness::{Editor, Project, Tool, assert_contains, column, items, repository, row, text};
 
 pub fn emporium() -> Project {
     let project = Project::empty();
@@ -154,4 +154,21 @@ fn the_python_tests_of_a_vendored_c_library_run_only_on_request() {
     project.write("scripts/test_release.py", "def test_release():\n    pass\n");
     assert_eq!(project.run(&[]).passes().names(), ["test_release"]);
     project.run(&["third_party/googletest"]).fails();
+}
+
+#[test]
+fn the_tests_of_each_compiled_language_have_lenses_before_any_build() {
+    let project = emporium();
+    let mut editor = Editor::connect(&project);
+    let tests = [
+        ("engine/tests/queue_test.cpp", 3),
+        ("billing/src/test/java/emporium/billing/InvoiceTest.java", 8),
+        ("billing/src/test/kotlin/emporium/billing/RemindersTest.kt", 7),
+        ("ledger/Ledger.Tests/AccountTests.cs", 5),
+    ];
+    for (file, line) in tests {
+        editor.open(file);
+        let lenses = editor.await_marks(file, "○");
+        assert!((line - 1..=line).contains(&lenses[0].line), "{file}: {lenses:?}");
+    }
 }
