@@ -168,7 +168,7 @@ fn the_tests_of_each_compiled_language_have_lenses_before_any_build() {
     ];
     for (file, line) in tests {
         editor.open(file);
-        let lenses = editor.await_marks(file, "○");
-        assert!((line - 1..=line).contains(&lenses[0].line), "{file}: {lenses:?}");
+        let lens = editor.lenses(file).pop().unwrap();
+        assert_eq!((lens.line, &*lens.title), (line, "○ not run yet"), "in {file}");
     }
 }
