@@ -31,6 +31,8 @@ pub enum Tool {
     /// A virtual environment without pytest.
     Bare,
     Biome,
+    /// SeaweedFS and actionlint.
+    Ci,
     /// With Ninja and GoogleTest.
     Cmake,
     /// A conda environment with pytest.
@@ -48,6 +50,8 @@ pub enum Tool {
     /// A local repository with what `tests/projects/maven-tools` uses.
     Maven,
     Maturin,
+    /// The official client SDK, for Node.
+    Mcp,
     Mvn,
     Neovim,
     /// A later Node than the oldest that tctx supports.
@@ -106,6 +110,8 @@ impl Tool {
             Tool::Pyo3 => "pyo3",
             Tool::Bare => "bare",
             Tool::Biome => "biome",
+            Tool::Ci => "ci",
+            Tool::Mcp => "mcp",
             Tool::Cmake => "cmake",
             Tool::Dotnet => "dotnet",
             Tool::Eslint => "eslint",
