@@ -9,7 +9,7 @@ use crate::reports::GraphFormat;
 
 /// A test sidecar: it knows what each test depends on, and runs only what an edit can affect
 #[derive(Parser)]
-#[command(name = "tctx", version)]
+#[command(name = "tctx", version, after_help = super::drop_in::help())]
 pub struct Arguments {
     /// The project's folder [default: the enclosing git work tree, else the nearest folder with a manifest]
     #[arg(long, global = true, value_name = "DIR")]
@@ -89,6 +89,25 @@ pub enum Command {
     Register,
     /// Withdraw that trust
     Unregister,
+    /// Add a git hook that tests each commit, and keep any hook that is there
+    HookInstall {
+        /// Test each push instead
+        #[arg(long)]
+        pre_push: bool,
+        /// Put everything back as it was
+        #[arg(long)]
+        uninstall: bool,
+    },
+    /// Do what that hook does, for a program that manages hooks
+    HookRun {
+        #[arg(value_enum)]
+        hook: super::hooks::Hook,
+        /// Every test, not only those that the changes reach
+        #[arg(long)]
+        all: bool,
+        /// The name and address of the remote, as git gives them to a pre-push hook
+        remote: Vec<String>,
+    },
     /// Serve the Language Server Protocol on stdio
     Lsp {
         /// Some editors insist on passing this

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod call;
+mod drop_in;
+mod hooks;
 mod report_file;
 
 use std::io::Write;
@@ -35,6 +37,9 @@ pub fn main() -> ExitCode {
     }
     if std::env::args_os().nth(1).is_some_and(|first| first == trace::WRAPPER) {
         return trace::main(&std::env::args_os().skip(2).collect::<Vec<_>>());
+    }
+    if let Some(code) = drop_in::main() {
+        return ExitCode::from(code);
     }
     let (json, outcome) = match Arguments::try_parse() {
         Ok(Arguments { root, json, no_daemon, command }) => {
@@ -95,6 +100,8 @@ impl Cli {
             Command::Invalidate { files } => {
                 self.show(command::INVALIDATE, json!({ "files": files }), reports::invalidate)
             }
+            Command::HookInstall { pre_push, uninstall } => self.install_hook(pre_push, uninstall),
+            Command::HookRun { hook, all, remote } => self.run_hook(hook, all, remote.first().map(String::as_str)),
             Command::Register => self.show(command::REGISTER, (), reports::trust),
             Command::Unregister => self.show(command::UNREGISTER, (), reports::trust),
             // It needs no root, and so no daemon.

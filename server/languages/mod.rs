@@ -4,6 +4,7 @@ mod bridges;
 mod command;
 mod cpp;
 mod csharp;
+mod drop_in;
 mod filter;
 mod go;
 mod js;
@@ -22,10 +23,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use command::units as commands;
+pub use drop_in::{Call, DROP_INS, DropIn, Ended, Meaning, Variant};
 pub use linter::{Breadth, Edit, Finding, Fix, Linter, Position};
 pub use runner::{Earlier, Ending, Events, Job, JobFiles, Runner};
 
-use crate::graph::{Files, Resolver};
+use crate::graph::{Files, Resolver, Snapshot};
 use crate::model::{Aspect, Config, Context, FilePath, ListedTest, Result, Root, TestId, UnitId};
 use crate::store::Home;
 use crate::syntax::{Facts, Grammar, Role, Scope};
@@ -211,6 +213,16 @@ pub trait Unit: Send + Sync {
         false
     }
 
+    /// What a [`DropIn`]'s call asks of the unit. Nothing if the real runner must answer.
+    async fn interpret(&self, _call: &Call, _files: &Snapshot) -> Option<Meaning> {
+        None
+    }
+
+    /// Set in the unit of a `Meaning`.
+    fn variant(&self) -> Option<&Variant> {
+        None
+    }
+
     /// The process that is kept warm for this unit's runs.
     fn warm_process(&self) -> Option<u32> {
         None
@@ -228,6 +240,7 @@ pub struct Filters {
 }
 
 /// What tctx can filter by itself shares results with every other request. The rest goes to the runner.
+#[derive(Clone)]
 pub struct Narrowing {
     pub keeps: Arc<dyn Fn(&ListedTest) -> bool + Send + Sync>,
     pub arguments: Vec<String>,

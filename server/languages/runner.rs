@@ -26,6 +26,9 @@ pub trait Runner: Send + Sync {
         Vec::new()
     }
 
+    /// Makes the language's links those of this toolchain again, if another client's has been asked since.
+    fn adopt(&self) {}
+
     /// Identifies the compiler behind `compiles`. There is none where the unit is compiled as a whole.
     fn compiler(&self) -> Option<Digest> {
         None

@@ -13,8 +13,8 @@ use super::progress::Task;
 use super::session::Session;
 use crate::model::{Error, ErrorCode, Result, Status};
 use crate::protocol::{
-    AuditRequest, Document, ErrorReport, RunReport, RunRequest, SyncRequest, TrustReport, WaitReport, WaitRequest,
-    command, count,
+    AuditRequest, Document, DropInRequest, ErrorReport, RunReport, RunRequest, SyncRequest, TrustReport, WaitReport,
+    WaitRequest, command, count,
 };
 use crate::workspace::Progress;
 
@@ -30,6 +30,7 @@ impl Session {
         match &*params.command {
             command::RUN => self.run(request(arguments)?, token).await,
             command::AUDIT => self.audit(request(arguments)?, token).await,
+            command::DROP_IN => self.drop_in(request(arguments)?, token).await,
             command::AFFECTED => document(workspace.affected(context, &request(arguments)?).await?),
             command::GRAPH => document(workspace.graph(context, &request(arguments)?)?),
             command::EXPLAIN => document(workspace.explain(context, &request(arguments)?).await?),
@@ -104,6 +105,22 @@ impl Session {
         let report = auditing.await;
         on_drop.disarm();
         document(report.map_err(Error::cannot("finish the audit"))??)
+    }
+
+    /// It has a task of its own for the same reasons as a run.
+    async fn drop_in(self: &Arc<Self>, request: DropInRequest, token: Option<ProgressToken>) -> Result<Value> {
+        let (session, cancel) = (self.clone(), self.server.stopping.child_token());
+        let on_drop = cancel.clone().drop_guard();
+        let running = self.server.runs.spawn(async move {
+            let task = Task::begin(&session, token, "Testing", Some(&cancel));
+            let observer = session.follow(&task, &cancel).await;
+            let report = session.server.workspace.drop_in(&session.context, &request, &observer, &cancel).await;
+            task.end(report.as_ref().ok().and_then(|report| report.run.as_ref()).map(RunReport::tally)).await;
+            report
+        });
+        let report = running.await;
+        on_drop.disarm();
+        document(report.map_err(Error::cannot("finish the run"))??)
     }
 
     async fn run_with_progress(

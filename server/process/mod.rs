@@ -4,6 +4,7 @@ mod child;
 pub mod launch;
 mod memory;
 mod output;
+mod replace;
 pub mod trace;
 mod tree;
 
@@ -17,6 +18,7 @@ use std::time::Duration;
 pub use child::{BACKGROUND_NICENESS, Child};
 pub use memory::is_memory_short;
 pub use output::Tail;
+pub use replace::replace_with;
 use tokio::io::AsyncWriteExt;
 
 use crate::model::{Context, Error, ErrorCode, Result, name_from_text, text_from_name};
@@ -95,6 +97,8 @@ impl Command {
     ) -> std::io::Result<std::process::Child> {
         let mut command = std::process::Command::new(program);
         command
+            // Under the name of a drop-in, tctx would take the arguments for a runner's.
+            .arg0("tctx")
             .args(arguments)
             .env(variable.0, variable.1)
             .current_dir("/")
@@ -111,6 +115,12 @@ impl Command {
         };
         command.spawn()
     }
+}
+
+/// For a client, which has no runtime, to wait for a tool.
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(Error::cannot("start a runtime"))?.block_on(work)
 }
 
 /// The first program of that name on the client's `PATH`. Relative entries are skipped: they could lead into the root.

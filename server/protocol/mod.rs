@@ -2,12 +2,14 @@
 
 mod audit;
 mod describe;
+mod drop_in;
 pub mod framing;
 mod queries;
 mod run;
 
 pub use audit::*;
 pub use describe::{code_span, count, duration};
+pub use drop_in::*;
 pub use queries::*;
 pub use run::*;
 use serde::{Deserialize, Serialize};
@@ -36,6 +38,8 @@ pub struct ErrorReport {
 pub mod command {
     pub const RUN: &str = "tctx.run";
     pub const AUDIT: &str = "tctx.audit";
+    /// For tctx's own command line, so it is not in `ALL`.
+    pub const DROP_IN: &str = "tctx.dropIn";
     pub const AFFECTED: &str = "tctx.affected";
     pub const GRAPH: &str = "tctx.graph";
     pub const EXPLAIN: &str = "tctx.explain";

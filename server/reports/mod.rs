@@ -2,7 +2,9 @@
 
 mod affected;
 mod audit;
+mod drop_in;
 mod graph;
+mod hooks;
 mod queries;
 mod run;
 
@@ -12,7 +14,9 @@ use std::fmt::Write;
 pub use affected::{affected, affected_markdown};
 pub use audit::audit;
 use console::style;
+pub use drop_in::drop_in;
 pub use graph::{GraphFormat, graph};
+pub use hooks::differing;
 pub use queries::*;
 pub use run::{run, watching};
 

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod calls;
+mod drop_in;
 mod embed;
 mod flags;
 mod linked;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use self::analysis::GoGrammar;
+pub use self::drop_in::GoDropIn;
 use self::flags::BuildFlags;
 use self::module::Module;
 use self::platform::Platform;

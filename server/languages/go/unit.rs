@@ -11,24 +11,33 @@ use super::package::Package;
 use super::test::{GoTest, pattern, top_level};
 use super::toolchain::{Toolchain, locate};
 use super::{Shared, names};
-use crate::graph::Files;
-use crate::languages::{Check, Linter, Runner, SourceFile, Unit};
+use crate::graph::{Files, Snapshot};
+use crate::languages::{Call, Check, Linter, Meaning, Runner, SourceFile, Unit, Variant};
 use crate::model::{Config, Context, FilePath, Result, TestId, UnitId};
 use crate::syntax::Role;
 
 /// A module below a folder with one of these names is not the project's own code.
 const ASIDE: &str = "testdata vendor third_party node_modules example examples samples docs fixtures test tests";
 
+#[derive(Clone)]
 pub struct GoUnit {
     id: UnitId,
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
     module: Arc<Module>,
-    config: Arc<Config>,
+    pub(super) config: Arc<Config>,
+    variant: Option<Arc<Variant>>,
 }
 
 impl GoUnit {
     pub(super) fn new(shared: Arc<Shared>, module: Arc<Module>, config: Arc<Config>) -> GoUnit {
-        GoUnit { id: UnitId { runner: "go test".into(), folder: module.folder().clone() }, shared, module, config }
+        let id = UnitId { runner: "go test".into(), folder: module.folder().clone() };
+        GoUnit { id, shared, module, config, variant: None }
+    }
+
+    pub(super) fn given(&self, test_args: Vec<String>, variant: Variant) -> GoUnit {
+        let mut config = Config::clone(&self.config);
+        config.go.test_args = test_args;
+        GoUnit { config: Arc::new(config), variant: Some(Arc::new(variant)), ..self.clone() }
     }
 
     async fn toolchain(&self, context: &Context) -> Result<Arc<Toolchain>> {
@@ -124,8 +133,18 @@ impl Unit for GoUnit {
             context: context.clone(),
             config: self.config.clone(),
             readers: self.shared.readers.clone(),
+            shared: self.shared.clone(),
+            variant: self.variant.clone(),
             toolchain,
         }))
+    }
+
+    async fn interpret(&self, call: &Call, files: &Snapshot) -> Option<Meaning> {
+        self.meaning(call, files).await
+    }
+
+    fn variant(&self) -> Option<&Variant> {
+        self.variant.as_deref()
     }
 
     async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod catalogue;
+mod drop_in;
 mod installed;
 mod lint;
 mod names;
@@ -19,6 +20,7 @@ use parking_lot::Mutex;
 
 use self::analysis::Dialect;
 use self::catalogue::Catalogue;
+pub use self::drop_in::{JEST_DROP_IN, VITEST_DROP_IN};
 use self::installed::Installations;
 use self::resolver::JsResolver;
 use self::runner::Keeper;

@@ -7,18 +7,19 @@ use std::sync::{Arc, OnceLock};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::catalogue::{Catalogue, Kind, Suite};
+use super::catalogue::{Catalogue, Invocation, Kind, Suite};
+use super::drop_in::Given;
 use super::installed::{PLUG_AND_PLAY, find_above, locate_node, version_of};
 use super::patterns::Pattern;
 use super::runner::JsRunner;
 use super::{MANIFEST, Shared, lint, names, outputs, titles};
-use crate::graph::Files;
-use crate::languages::{Check, Linter, Runner, SourceFile, Unit, bridges};
+use crate::graph::{Files, Snapshot};
+use crate::languages::{Call, Check, Linter, Meaning, Runner, SourceFile, Unit, Variant, bridges};
 use crate::model::{Config, Context, Error, ErrorCode, FilePath, ListedTest, Result, TestId, UnitId};
 use crate::syntax::Role;
 
 #[derive(Clone)]
-pub struct JsUnit(Arc<Inner>);
+pub struct JsUnit(Arc<Inner>, Option<Arc<Given>>);
 
 pub struct Inner {
     pub(super) shared: Arc<Shared>,
@@ -46,18 +47,30 @@ impl std::ops::Deref for JsUnit {
 impl JsUnit {
     pub(super) fn new(shared: Arc<Shared>, catalogue: Arc<Catalogue>, index: usize, config: Arc<Config>) -> JsUnit {
         let (patterns, reported, homes, shared_sources, runner_facts, linted) = Default::default();
-        JsUnit(Arc::new(Inner {
-            shared,
-            catalogue,
-            config,
-            index,
-            patterns,
-            reported,
-            homes,
-            shared_sources,
-            runner_facts,
-            linted,
-        }))
+        JsUnit(
+            Arc::new(Inner {
+                shared,
+                catalogue,
+                config,
+                index,
+                patterns,
+                reported,
+                homes,
+                shared_sources,
+                runner_facts,
+                linted,
+            }),
+            None,
+        )
+    }
+
+    pub(super) fn given(&self, given: Given) -> JsUnit {
+        JsUnit(self.0.clone(), Some(Arc::new(given)))
+    }
+
+    /// How the runner is started: as the test script says, unless a drop-in says otherwise.
+    pub fn invocation(&self) -> &Invocation {
+        self.1.as_ref().and_then(|given| given.invocation.as_ref()).unwrap_or(&self.suite().invocation)
     }
 
     pub fn suite(&self) -> &Suite {
@@ -301,6 +314,14 @@ impl Unit for JsUnit {
     async fn runner(&self, context: &Arc<Context>) -> Result<Arc<dyn Runner>> {
         self.installed_runner()?;
         Ok(bridges::guarded(self.id(), Arc::new(JsRunner::new(self.clone(), context.clone()).await?)))
+    }
+
+    async fn interpret(&self, call: &Call, files: &Snapshot) -> Option<Meaning> {
+        self.meaning(call, self.installed_runner().ok()??.split('.').next()?.parse().ok()?, files)
+    }
+
+    fn variant(&self) -> Option<&Variant> {
+        Some(&self.1.as_ref()?.variant)
     }
 
     async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {

@@ -1,6 +1,7 @@
 //! Python: static analysis, the project's interpreter, pytest and Ruff.
 
 mod analysis;
+mod drop_in;
 mod environment;
 mod interpreter;
 mod projects;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use self::analysis::PythonGrammar;
+pub use self::drop_in::PytestDropIn;
 use self::environment::Environments;
 use self::interpreter::Locator;
 use self::projects::Projects;

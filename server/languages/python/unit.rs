@@ -7,30 +7,41 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 
 use super::Shared;
+use super::drop_in::Given;
 use super::environment::Environment;
 use super::interpreter::{Interpreter, missing};
 use super::projects::{Project, Projects};
 use super::pytest::{self, Keeper, Pytest, SettingsFile, settings};
 use super::ruff::Ruff;
-use crate::graph::Files;
-use crate::languages::{Check, Filters, Linter, Narrowing, Runner, SourceFile, Unit, bridges};
+use crate::graph::{Files, Snapshot};
+use crate::languages::{Call, Check, Filters, Linter, Meaning, Narrowing, Runner, SourceFile, Unit, Variant, bridges};
 use crate::model::{Config, Context, FilePath, Result, Stamped, TestId, UnitId};
 
 pub struct PythonUnit {
     id: UnitId,
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
     projects: Arc<Projects>,
     index: usize,
-    config: Arc<Config>,
+    pub(super) config: Arc<Config>,
     folder: PathBuf,
     settings_file: Mutex<Option<Arc<Stamped<SettingsFile>>>>,
+    given: Option<Given>,
 }
 
 impl PythonUnit {
     pub(super) fn new(shared: Arc<Shared>, projects: Arc<Projects>, index: usize, config: Arc<Config>) -> PythonUnit {
         let id = UnitId { runner: "pytest".into(), folder: projects.all()[index].folder.clone() };
         let folder = shared.host.root.absolute(&id.folder);
-        PythonUnit { id, shared, projects, index, config, folder, settings_file: Mutex::default() }
+        PythonUnit { id, shared, projects, index, config, folder, settings_file: Mutex::default(), given: None }
+    }
+
+    pub(super) fn given(&self, given: Given) -> PythonUnit {
+        let plain = PythonUnit::new(self.shared.clone(), self.projects.clone(), self.index, self.config.clone());
+        PythonUnit { given: Some(given), ..plain }
+    }
+
+    pub(super) fn reads_filters(&self, files: &dyn Files) -> bool {
+        files.named("conftest.py").iter().any(|path| files.facts(path).is_some_and(|facts| facts.reads_filters))
     }
 
     fn keeper(&self) -> Option<Arc<Keeper>> {
@@ -38,7 +49,7 @@ impl PythonUnit {
         is_wanted.then(|| self.shared.keepers.lock().entry(self.id.folder.clone()).or_default().clone())
     }
 
-    fn project(&self) -> &Project {
+    pub(super) fn project(&self) -> &Project {
         &self.projects.all()[self.index]
     }
 
@@ -166,11 +177,7 @@ impl Unit for PythonUnit {
         let from_variable = context.get("PYTEST_ADDOPTS").and_then(shlex::split).unwrap_or_default();
         let options =
             self.project().settings.addopts.iter().chain(&self.config.python.pytest_args).chain(&from_variable);
-        let reads_filters = || {
-            let conftests = files.named("conftest.py");
-            conftests.iter().any(|path| files.facts(path).is_some_and(|facts| facts.reads_filters))
-        };
-        pytest::narrow(filters, &options.collect::<Vec<_>>(), &reads_filters)
+        pytest::narrow(filters, &options.collect::<Vec<_>>(), &|| self.reads_filters(files))
     }
 
     fn command(&self, tests: &[TestId], _files: &dyn Files) -> Vec<String> {
@@ -191,7 +198,7 @@ impl Unit for PythonUnit {
         let settings_file = known.take().filter(|file| file.holds());
         let settings_file = known.insert(settings_file.unwrap_or_else(|| Arc::new(SettingsFile::find(&self.folder))));
         let nested = self.projects.all().iter().map(|project| &project.folder);
-        let pytest = Pytest {
+        let mut pytest = Pytest {
             host: self.shared.host.clone(),
             folder: self.folder.clone(),
             nested: nested
@@ -204,7 +211,20 @@ impl Unit for PythonUnit {
             keeper: self.keeper(),
             environment,
         };
+        // The warm parent has already read its own arguments.
+        if let Some((arguments, folder)) = self.given.as_ref().and_then(|given| given.start.clone()) {
+            pytest = Pytest { arguments, folder, keeper: None, ..pytest };
+        }
         Ok(bridges::guarded(&self.id, Arc::new(pytest)))
+    }
+
+    async fn interpret(&self, call: &Call, files: &Snapshot) -> Option<Meaning> {
+        let interpreter = self.interpreter(&call.context, true).await.ok()?;
+        self.meaning(call, &*self.environment(&interpreter, &call.context).await.ok()?, files)
+    }
+
+    fn variant(&self) -> Option<&Variant> {
+        Some(&self.given.as_ref()?.variant)
     }
 
     async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {

@@ -3,6 +3,7 @@
 mod analysis;
 mod cargo;
 mod clippy;
+mod drop_in;
 mod layout;
 mod manifests;
 mod resolver;
@@ -16,6 +17,7 @@ use parking_lot::Mutex;
 
 use self::analysis::RustGrammar;
 use self::cargo::{Answer, Ledger, Views};
+pub use self::drop_in::CargoDropIn;
 use self::layout::Layout;
 use self::manifests::Workspace;
 pub use self::manifests::{Library, MANIFEST, libraries, parse as parse_manifest};

@@ -8,12 +8,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::cargo::{Arguments, Cargo, LOCK_FILE, TOOLCHAIN_FILES, View, find_cargo};
 use super::clippy::Clippy;
+use super::drop_in::Given;
 use super::layout::{Described, TargetKind};
 use super::resolver::Crates;
 use super::runner::{CargoTest, native_command};
 use super::{MANIFEST, Memory, Shared};
-use crate::graph::Files;
-use crate::languages::{Check, Linter, Runner, SourceFile, Unit};
+use crate::graph::{Files, Snapshot};
+use crate::languages::{Call, Check, Linter, Meaning, Runner, SourceFile, Unit, Variant};
 use crate::model::{Config, Context, FilePath, Result, TestId, UnitId};
 
 #[derive(Clone)]
@@ -23,7 +24,8 @@ pub struct RustUnit {
     pub(super) memory: Arc<Memory>,
     /// For the folder of each package and each workspace in the root, the folder of the workspace.
     owners: Arc<BTreeMap<FilePath, FilePath>>,
-    config: Arc<Config>,
+    pub(super) config: Arc<Config>,
+    pub(super) given: Option<Arc<Given>>,
 }
 
 impl RustUnit {
@@ -34,7 +36,13 @@ impl RustUnit {
         config: Arc<Config>,
     ) -> RustUnit {
         let id = UnitId { runner: "cargo".into(), folder: memory.workspace.folder.clone() };
-        RustUnit { id, shared, memory, owners, config }
+        RustUnit { id, shared, memory, owners, config, given: None }
+    }
+
+    pub(super) fn given(&self, cargo_args: Vec<String>, given: Given) -> RustUnit {
+        let mut config = Config::clone(&self.config);
+        config.rust.cargo_args = cargo_args;
+        RustUnit { config: Arc::new(config), given: Some(Arc::new(given)), ..self.clone() }
     }
 
     fn members(&self) -> &[Described] {
@@ -146,6 +154,14 @@ impl Unit for RustUnit {
     async fn runner(&self, context: &Arc<Context>) -> Result<Arc<dyn Runner>> {
         let (cargo, view) = self.bind(context).await?;
         Ok(Arc::new(CargoTest { unit: self.clone(), cargo, view }))
+    }
+
+    async fn interpret(&self, call: &Call, files: &Snapshot) -> Option<Meaning> {
+        self.meaning(call, &self.bind(&call.context).await.ok()?.1, files)
+    }
+
+    fn variant(&self) -> Option<&Variant> {
+        Some(&self.given.as_ref()?.variant)
     }
 
     async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {

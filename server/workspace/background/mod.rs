@@ -62,6 +62,11 @@ impl Background {
         remembered.retain(|other| *other != essence);
         remembered.push_front(essence);
         remembered.truncate(REMEMBERED_REQUESTS);
+        self.make_way_once()
+    }
+
+    /// For a request that is not to be repeated in the background.
+    pub fn make_way_once(&self) -> Precedence<'_> {
         self.board.send_modify(|board| board.requests += 1);
         Precedence(self)
     }

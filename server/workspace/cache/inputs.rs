@@ -77,6 +77,11 @@ impl State {
             self.inputs.context = binding.context.clone();
             self.inputs.contextual.clone().iter().for_each(|key| self.refresh_input(key));
         }
+        // A drop-in's flags may give other links than those that an editor asks for meanwhile.
+        if let Some(runner) = binding.runner.as_ref().filter(|_| binding.unit.variant().is_some()) {
+            runner.adopt();
+            self.update_resolvers();
+        }
         self.refresh_links();
         self.bind_facets(binding);
         let (unit, files) = (&binding.unit, self.sources.files(&self.db));

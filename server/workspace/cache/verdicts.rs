@@ -82,15 +82,21 @@ pub fn discovery_slot(unit: &UnitId, invocation: &Arc<[String]>) -> Slot {
 }
 
 /// The slot of the states in which a unit is known to compile. No test file has that path.
-pub fn build_slot(unit: &UnitId) -> Slot {
-    Slot { unit: unit.clone(), file: "/".into(), invocation: Arc::default() }
+pub fn build_slot(unit: &dyn Unit) -> Slot {
+    let invocation = unit.variant().map(|variant| variant.build_key[..].into()).unwrap_or_default();
+    Slot { unit: unit.id().clone(), file: "/".into(), invocation }
 }
 
 impl State {
     /// The unit must have been bound.
-    pub fn is_built(&mut self, unit: &UnitId) -> bool {
-        let known = self.shelves.builds.entry(build_slot(unit)).or_insert_with_key(|it| self.store.records(it).into());
-        known.clone().iter().any(|seal| self.holds(self.saved, seal))
+    pub fn is_built(&mut self, unit: &dyn Unit) -> bool {
+        // The build of the whole unit covers that of a part.
+        let is_part = unit.variant().is_some_and(|variant| variant.key.is_empty());
+        let whole = is_part.then(|| Slot { invocation: Arc::default(), ..build_slot(unit) });
+        whole.into_iter().chain([build_slot(unit)]).any(|slot| {
+            let known = self.shelves.builds.entry(slot).or_insert_with_key(|it| self.store.records(it).into());
+            known.clone().iter().any(|seal| self.holds(self.saved, seal))
+        })
     }
 
     /// Newest first.

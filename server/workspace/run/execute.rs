@@ -130,6 +130,7 @@ impl Workspace {
     async fn run_job(&self, run: &mut UnitRun, runner: &dyn Runner, request: &Request<'_>) -> Result<bool> {
         let unit = run.plan.binding.unit.clone();
         let (journal, files, shared_sources, live, ranks, config, _writing) = self.synced(|state| {
+            state.bind(&run.plan.binding);
             let shared_sources = unit.shared_sources(&state.sources.files(&state.db));
             let (files, live) = (run.plan.job_files(state), state.activity.live(unit.id()));
             let (ranks, config) = (self.rank_files(state, &run.plan), state.config.clone()?);
@@ -293,6 +294,9 @@ impl Plan {
             broken.for_each(|(_, plan)| plan.rerun_all("it does not compile"));
         }
         for (file, listing) in &evidence.listings {
+            if !self.takes(file) {
+                continue;
+            }
             let mut before: FxHashMap<String, Row> = self
                 .files
                 .remove(file)

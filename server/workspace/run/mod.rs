@@ -2,6 +2,7 @@
 
 mod activity;
 mod audit;
+mod drop_in;
 mod evidence;
 mod execute;
 mod footprint;
@@ -46,6 +47,7 @@ pub type Observer = dyn Fn(Progress) + Send + Sync;
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
     Request,
+    DropIn(&'a drop_in::Chosen),
     /// With `changed`, it takes the tests which those files reach.
     Background {
         changed: Option<&'a [FilePath]>,
@@ -96,7 +98,10 @@ impl Workspace {
             (_, Some(since)) => Some(self.changed_files(context, Some(since)).await?),
             _ => None,
         };
-        let (bindings, selected, mut errors) = self.select_among(&units, context, &flags.targets, changed).await?;
+        let (bindings, selected, mut errors) = match origin {
+            Origin::DropIn(chosen) => chosen.selected(),
+            _ => self.select_among(&units, context, &flags.targets, changed).await?,
+        };
 
         // Whoever cancels a background run of one unit cancels its whole batch, so that the batch is taken up again.
         let stop = if is_background { cancel.clone() } else { cancel.child_token() };
@@ -113,7 +118,7 @@ impl Workspace {
         let lint = async {
             match fixed {
                 Some(fixed) => fixed,
-                None if is_background => Ok(LintReport::default()),
+                None if !matches!(origin, Origin::Request) => Ok(LintReport::default()),
                 None => self.lint_changed(context, since, false, compiled.cancelled()).await,
             }
         };

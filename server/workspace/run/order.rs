@@ -16,7 +16,7 @@ impl Workspace {
     /// Earlier failures, then open files, then those nearest the last edit, then the quickest.
     pub(super) fn rank_files(&self, state: &State, plan: &Plan) -> FxHashMap<FilePath, u32> {
         let due: Vec<_> = plan.files.iter().filter(|(_, plan)| plan.has_work()).collect();
-        if due.len() < 2 {
+        if due.len() < 2 || plan.is_indivisible() {
             return FxHashMap::default();
         }
         let open: Vec<_> = self.open.lock().iter().filter_map(Weak::upgrade).collect();

@@ -120,9 +120,12 @@ impl Plan {
         state.bind(binding);
         let unit = &*binding.unit;
         let filters = Filters { keyword: request.keyword.clone(), marker: request.marker.clone() };
-        let narrowing = unit.narrow(&filters, &binding.context, &state.sources.files(&state.db));
+        let narrow = || unit.narrow(&filters, &binding.context, &state.sources.files(&state.db));
+        let (narrowing, key) =
+            unit.variant().map_or_else(|| (narrow(), Vec::new()), |it| (it.narrowing.clone(), it.key.clone()));
         let named = matches!(selection, Selection::Named(_)).then(|| NAMED.to_owned());
-        let invocation: Arc<[String]> = named.into_iter().chain(narrowing.arguments.iter().cloned()).collect();
+        let invocation: Arc<[String]> =
+            named.into_iter().chain(narrowing.arguments.iter().cloned()).chain(key).collect();
         let (files, is_discovered) = match selection {
             Selection::Everything => state.test_files(unit, &invocation),
             Selection::Files(files) | Selection::Named(files) => (Arc::new(files.keys().cloned().collect()), true),
@@ -135,7 +138,7 @@ impl Plan {
             narrowing,
             selection,
             is_discovered,
-            must_build: unit.is_compiled() && (request.no_cache || !state.is_built(unit.id())),
+            must_build: unit.is_compiled() && (request.no_cache || !state.is_built(unit)),
             holds_strangers: false,
             is_audit: false,
             files: BTreeMap::new(),
@@ -145,13 +148,14 @@ impl Plan {
         };
 
         let mut reasons = Reasons::new(state.saved);
-        for file in files.iter() {
+        for file in files.iter().filter(|file| unit.variant().is_none_or(|it| (it.takes)(file))) {
             let verdict = state.verdict(state.saved, unit, plan.slot(file));
             let earlier = earlier.and_then(|plan| plan.files.get(file));
             let file_plan = plan.plan_file(state, &mut reasons, &verdict, request, earlier);
             plan.listings.extend(verdict.record.filter(|_| verdict.is_listed).map(|record| record.seal.footprint));
             plan.files.insert(file.clone(), file_plan);
         }
+        plan.keep_together();
         plan
     }
 
@@ -245,7 +249,8 @@ impl Plan {
         let shares_state =
             |file: &&FilePath| state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.shares_state);
         self.sharing = below().filter(shares_state).cloned().collect();
-        self.excluded = below().filter(|file| unit.owns(file) && !state.is_included(unit, file)).cloned().collect();
+        let is_left_out = |file: &&FilePath| !state.is_included(unit, file) || (!self.takes(file) && unit.claims(file));
+        self.excluded = below().filter(|file| unit.owns(file)).filter(is_left_out).cloned().collect();
 
         let mut stale: BTreeSet<FilePath> =
             self.files.iter().filter(|(_, plan)| plan.has_work()).map(|(file, _)| file.clone()).collect();
@@ -273,7 +278,7 @@ impl Plan {
 
     /// The tests of a fresh listing that the request means.
     pub fn selected(&self, file: &FilePath, listing: &Listing) -> Vec<usize> {
-        let is_own = self.binding.unit.owns(file) && self.excluded.binary_search(file).is_err();
+        let is_own = self.binding.unit.owns(file) && self.takes(file) && self.excluded.binary_search(file).is_err();
         let is_selected = |&index: &usize| {
             is_own && self.wants(file, &listing.tests[index]) && (self.narrowing.keeps)(&listing.tests[index])
         };

@@ -111,7 +111,7 @@ pub fn record(
     );
 
     let built = evidence.is_built.then(|| builder.seal(Scope::Build, &FilePath::root(), Vec::new())).flatten();
-    let built = built.filter(|it| !matches!(it.reuse, Reuse::Unsettled(_))).map(|it| (build_slot(unit.id()), it.seal));
+    let built = built.filter(|it| !matches!(it.reuse, Reuse::Unsettled(_))).map(|it| (build_slot(unit), it.seal));
 
     let parts = builder.parts;
     let states: Vec<Vec<Digest>> =

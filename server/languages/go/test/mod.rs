@@ -22,13 +22,13 @@ pub use self::suite::{pattern, top_level};
 use self::gate::Gate;
 use self::session::Session;
 use self::suite::Suite;
-use super::names;
 use super::package::Source;
 use super::packages::{Loader, Packages};
 use super::toolchain::Toolchain;
 use super::variables::Readers;
+use super::{Shared, names};
 use crate::graph::Files;
-use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner, bridges};
+use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner, Variant, bridges};
 use crate::model::{
     Config, Context, Digest, Error, FilePath, FileSet, InputKey, Observation, Result, RunEvent, Scope, UnitId,
 };
@@ -44,6 +44,8 @@ pub struct GoTest {
     pub context: Arc<Context>,
     pub config: Arc<Config>,
     pub readers: Arc<Readers>,
+    pub(super) shared: Arc<Shared>,
+    pub variant: Option<Arc<Variant>>,
 }
 
 #[async_trait]
@@ -67,6 +69,10 @@ impl Runner for GoTest {
 
     fn is_untouched(&self) -> bool {
         self.toolchain.is_untouched()
+    }
+
+    fn adopt(&self) {
+        self.shared.adopt(&self.toolchain);
     }
 
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {
@@ -115,7 +121,7 @@ impl Runner for GoTest {
 }
 
 impl GoTest {
-    /// The folders that `./...` takes, and those of the job's test files.
+    /// The folders that `./...` or a drop-in takes, and those of the job's test files.
     fn folders(&self, job: &Job) -> (BTreeSet<FilePath>, BTreeSet<FilePath>) {
         let (module, files) = (&self.toolchain.module, job.sources);
         let is_own = |folder: &FilePath| {
@@ -123,7 +129,8 @@ impl GoTest {
             !above.take_while(|above| above != module.folder()).any(|above| files.is_file(&above.join("go.mod")))
                 && folder.below(module.folder()).is_some_and(|rest| !module.manifest.passes_over(rest))
         };
-        let sources: Vec<FilePath> = files.below(module.folder()).into_iter().filter(|it| names::is_go(it)).collect();
+        let mut sources = files.below(module.folder());
+        sources.retain(|file| names::is_go(file) && self.variant.as_ref().is_none_or(|it| (it.takes)(file)));
         let mut own: BTreeSet<FilePath> = sources.iter().filter_map(FilePath::parent).collect();
         own.retain(is_own);
         let asked = match &job.files {

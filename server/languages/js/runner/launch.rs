@@ -35,12 +35,12 @@ fn name_in<'a>(found: &Captures<'a>) -> &'a str {
 
 impl JsRunner {
     pub(super) fn working_folder(&self) -> FilePath {
-        self.unit.id().folder.follow(&self.unit.suite().invocation.folder).unwrap_or_default()
+        self.unit.id().folder.follow(&self.unit.invocation().folder).unwrap_or_default()
     }
 
     pub(super) fn command(&self) -> Result<Command> {
         let (unit, host) = (&self.unit, &self.unit.shared.host);
-        let (invocation, probe, folder) = (&unit.suite().invocation, probe::unpack(&host.home)?, unit.folder());
+        let (invocation, probe, folder) = (unit.invocation(), probe::unpack(&host.home)?, unit.folder());
         let mut context = (*self.context).clone();
         let package = unit.catalogue.packages.value.get(&unit.id().folder);
         for field in ["name", "version"] {
@@ -92,7 +92,7 @@ impl JsRunner {
 
     /// With globs expanded as a shell would.
     fn arguments(&self) -> Vec<String> {
-        let (invocation, start) = (&self.unit.suite().invocation, self.working_folder());
+        let (invocation, start) = (self.unit.invocation(), self.working_folder());
         let expand = |word: &String| {
             let pattern =
                 invocation.globs.contains(word).then(|| Pattern::parse(&glob_in(&start, &word.replace("**", "*"))));

@@ -75,13 +75,15 @@ impl JsRunner {
         stop: &CancellationToken,
     ) -> Result<Outcome> {
         let (unit, shared) = (&self.unit, &self.unit.shared);
-        let stays = unit.kind() == Kind::Vitest && unit.config.javascript.warm != Some(false);
+        // Only one driver is kept for a unit, and that is the one for its test script.
+        let is_usual = *unit.invocation() == unit.suite().invocation && order["keepsOrder"] != true;
+        let stays = is_usual && unit.kind() == Kind::Vitest && unit.config.javascript.warm != Some(false);
         let variables: Vec<_> =
             self.context.variables.iter().filter(|(name, _)| !Context::is_incidental(name)).collect();
         let versions = unit.catalogue.packages.value.get(&unit.id().folder).map(|it| &it.text);
         let identity = Digest::of_value(&(self.tools(), variables, self.fixed.files, versions));
 
-        let mut warm = shared.keeper.take(unit.id(), identity);
+        let mut warm = is_usual.then(|| shared.keeper.take(unit.id(), identity)).flatten();
         loop {
             let start = || Driver::start(&shared.host, self.command()?.in_background(is_background && !stays));
             let mut driver = warm.take().map_or_else(start, Ok)?;
@@ -140,7 +142,7 @@ impl Runner for JsRunner {
         vec![
             ("Node".into(), Digest::of(&self.node.value.build)),
             ("the installed packages".into(), self.packages.fingerprint.value),
-            ("the test script".into(), Digest::of_value(&(&suite.invocation, suite.checks_types))),
+            ("the test script".into(), Digest::of_value(&(self.unit.invocation(), suite.checks_types))),
             ("the set of mocks for installed packages".into(), self.fixed.package_mocks),
             ("tctx's probe".into(), *probe::FINGERPRINT),
         ]
@@ -151,7 +153,7 @@ impl Runner for JsRunner {
     }
 
     fn inputs(&self) -> Vec<InputKey> {
-        let (invocation, start) = (&self.unit.suite().invocation, self.working_folder());
+        let (invocation, start) = (self.unit.invocation(), self.working_folder());
         let variables = STEERING_VARIABLES.split_whitespace().map(String::from).chain(invocation.named_variables());
         // What is read before the probe starts, as in `--env-file=.env.test`.
         let named = invocation.wrapper.iter().chain(invocation.node_flags.iter().filter(|it| it.contains("-file")));
@@ -207,8 +209,9 @@ impl Runner for JsRunner {
         let stop = cancel.child_token();
         let files = if self.unit.kind() == Kind::Node { self.node_files() } else { Vec::new() };
         let mut session = Session::new(self, job, events, &stop);
-        let outcome =
-            self.carry_out(json!({ "files": files }), job.is_background, &mut |it| session.receive(it), &stop).await?;
+        let keeps_order = self.unit.variant().is_some_and(|variant| variant.is_indivisible);
+        let order = json!({ "files": files, "keepsOrder": keeps_order });
+        let outcome = self.carry_out(order, job.is_background, &mut |it| session.receive(it), &stop).await?;
         Ok(session.end(outcome))
     }
 }

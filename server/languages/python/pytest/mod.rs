@@ -53,7 +53,7 @@ pub fn acts_on_session(facts: &Facts) -> bool {
 /// The file that pytest takes its settings from. It may be ignored by git, or above the root.
 pub struct SettingsFile {
     /// Where pytest stops looking for `conftest.py` files.
-    folder: Option<PathBuf>,
+    pub folder: Option<PathBuf>,
     fingerprint: Digest,
 }
 

@@ -88,6 +88,12 @@ impl Arguments {
         self.harness.iter().filter(|word| kept.contains(&word.as_str())).cloned().collect()
     }
 
+    /// The flags that give the tests a seed's order, which rests on the whole set that a process runs.
+    pub fn for_shuffling(&self) -> Vec<String> {
+        let flags = |seed| vec!["-Zunstable-options".into(), format!("--shuffle-seed={seed}")];
+        values(&self.harness, &["--shuffle-seed"]).last().map(flags).unwrap_or_default()
+    }
+
     /// The flags and filters that choose tests.
     pub fn for_listing(&self) -> Vec<String> {
         let mut chosen = Vec::new();
@@ -95,7 +101,7 @@ impl Arguments {
         while let Some(word) = words.next() {
             match word.as_str() {
                 "--skip" => chosen.extend(words.next().map(|value| format!("--skip={value}"))),
-                "--test-threads" | "--format" | "--color" | "--logfile" | "-Z" => drop(words.next()),
+                "--test-threads" | "--format" | "--color" | "--logfile" | "--shuffle-seed" | "-Z" => drop(words.next()),
                 "--ignored" | "--include-ignored" | "--exact" => chosen.push(word.clone()),
                 _ if word.starts_with("--skip=") || !word.starts_with('-') => chosen.push(word.clone()),
                 _ => {}

@@ -108,7 +108,7 @@ pub struct Target {
     kind: Vec<String>,
     pub src_path: PathBuf,
     #[serde(default)]
-    test: bool,
+    pub test: bool,
     #[serde(default)]
     doctest: bool,
 }

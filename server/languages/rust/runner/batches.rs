@@ -1,6 +1,6 @@
 //! Runs one file's chosen tests in one process, and finds the test to blame if that process dies.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Instant;
@@ -27,6 +27,8 @@ pub struct Batch<'a> {
     is_alone: bool,
     /// Its output is not captured, since a process that dies takes that along.
     is_suspect: bool,
+    /// It is all that the unit's own filters leave of its binary, so they stand in for the names.
+    is_whole: bool,
 }
 
 /// What one process did.
@@ -54,11 +56,23 @@ impl<'a> Batch<'a> {
     ) -> Vec<Batch<'a>> {
         let longest = tests.iter().map(|(native, _)| native.len()).max().unwrap_or(0);
         let chunks = tests.chunks((NAME_BYTES / (longest + 1 + size_of::<usize>())).max(1));
-        chunks.map(|tests| Batch { suite, tests: tests.to_vec(), is_alone, is_suspect: false }).collect()
+        chunks
+            .map(|tests| Batch { suite, tests: tests.to_vec(), is_alone, is_suspect: false, is_whole: false })
+            .collect()
+    }
+
+    /// As cargo runs them.
+    pub fn one_for_each_binary(batches: Vec<Batch<'a>>) -> Vec<Batch<'a>> {
+        let mut joined = BTreeMap::new();
+        for batch in batches {
+            let empty = Batch { tests: Vec::new(), is_alone: true, is_whole: true, ..batch };
+            joined.entry(batch.suite.id).or_insert(empty).tests.extend(batch.tests);
+        }
+        joined.into_values().collect()
     }
 
     fn part(&self, indices: &[usize]) -> Batch<'a> {
-        Batch { tests: indices.iter().map(|&index| self.tests[index].clone()).collect(), ..*self }
+        Batch { tests: indices.iter().map(|&index| self.tests[index].clone()).collect(), is_whole: false, ..*self }
     }
 }
 
@@ -205,6 +219,7 @@ impl Session<'_> {
         let command = self.test_command(suite.compiled, tracer.as_ref().map_or(&[], |tracer| &tracer.wrapper));
         let command = match suite.has_harness {
             false => command.args(&self.cargo.arguments.harness),
+            true if batch.is_whole => command.arg("--color=never").args(&self.cargo.arguments.harness),
             true => command
                 .env_remove("RUST_TEST_NOCAPTURE")
                 .args(["--color=never", "--exact"])

@@ -56,7 +56,7 @@ impl Session<'_> {
             .find(|file| self.cargo.config.untraced.matches(&file.path))
             .unwrap_or(&library.files[0]);
         let tracer = if can_trace { self.tracer_for(&site.path)? } else { None };
-        let mut arguments = [filters, &self.cargo.arguments.for_running()].concat();
+        let mut arguments = [filters, &self.cargo.arguments.for_running(), &self.shuffling()].concat();
         arguments.extend(self.cargo.arguments.threads().map(|threads| format!("--test-threads={threads}")));
         let mut command = self.rustdoc_command(library.rustdoc, &arguments);
         if let Some((program, rest)) = tracer.as_ref().and_then(|tracer| tracer.wrapper.split_first()) {

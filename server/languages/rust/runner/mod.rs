@@ -22,6 +22,7 @@ use parking_lot::Mutex;
 pub use rustdoc::RustdocMemory;
 use tokio_util::sync::CancellationToken;
 
+use self::batches::Batch;
 use self::pool::Pool;
 use super::cargo::metadata::{Metadata, Package, Target};
 use super::cargo::{Build, Cargo, Compiled, View, errors, facets};
@@ -93,6 +94,10 @@ impl Runner for CargoTest {
         self.view.resolved.is_ok() && self.view.is_untouched()
     }
 
+    fn adopt(&self) {
+        self.view.resolved.iter().for_each(|it| self.unit.shared.set_answer(&self.unit.memory, &it.described));
+    }
+
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {
         let (cargo, events) = (&self.cargo, Mutex::new(events));
         let events = |event| (*events.lock())(event);
@@ -108,11 +113,14 @@ impl Runner for CargoTest {
                 return Ok(Ending::default());
             }
         };
-        let (metadata, selection) = (&resolved.metadata, resolved.selection);
+        let (packages, targets) = self.unit.given.as_ref().map_or((&[][..], &[][..]), |it| (&it.packages, &it.targets));
+        let packages: Vec<&str> = packages.iter().map(String::as_str).collect();
+        let (metadata, selection) =
+            (&resolved.metadata, if packages.is_empty() { resolved.selection } else { &packages });
 
         let command = || {
             let command = cargo.command("test").args(["--no-run", "--message-format=json"]);
-            command.args(selection).args(&cargo.arguments.cargo).in_background(job.is_background)
+            command.args(selection).args(targets).args(&cargo.arguments.cargo).in_background(job.is_background)
         };
         let (known, advanced) = ((metadata, &self.unit.shared.ledger), || events(RunEvent::Advanced));
         let build = Build::run(&command, known, job.is_background, &advanced, cancel).await?;
@@ -151,9 +159,21 @@ impl Session<'_> {
         let suites = self.suites();
         let Some(files) = self.list(&suites).await? else { return Ok(()) };
         (self.events)(RunEvent::Discovered { patterns: vec!["*.rs".into()] });
-        let batches = files.iter().flat_map(|file| self.announce(file, &suites)).collect::<Vec<_>>();
+        let mut batches = files.iter().flat_map(|file| self.announce(file, &suites)).collect::<Vec<_>>();
+        if self.is_indivisible() {
+            batches = Batch::one_for_each_binary(batches);
+        }
         let tests = futures::future::try_join_all(batches.into_iter().map(|batch| self.run_batch(batch)));
         tokio::try_join!(biased; tests, self.run_doctests(&files)).map(drop)
+    }
+
+    fn is_indivisible(&self) -> bool {
+        self.unit.variant().is_some_and(|variant| variant.is_indivisible)
+    }
+
+    /// The flags of a seed's order, where the tests are kept together.
+    fn shuffling(&self) -> Vec<String> {
+        if self.is_indivisible() { self.cargo.arguments.for_shuffling() } else { Vec::new() }
     }
 
     fn root(&self) -> &Root {

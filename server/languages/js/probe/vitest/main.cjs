@@ -93,8 +93,8 @@ function equip(project) {
   }
 }
 
-/** @type {(vitest: any, filters: string[]) => Promise<void>} */
-async function run(vitest, filters) {
+/** @type {(vitest: any, filters: string[], keepsOrder: boolean) => Promise<void>} */
+async function run(vitest, filters, keepsOrder) {
   vitest.clearSpecificationsCache();
   /** @type {any[]} */
   const found = await discovering(() => vitest.globTestSpecifications(filters));
@@ -113,10 +113,12 @@ async function run(vitest, filters) {
   const wanted = found.filter((it) => ranks.has(it.moduleId));
   /** @type {(a: any, b: any) => number} */
   const byRank = (a, b) => Number(ranks.get(a.moduleId)) - Number(ranks.get(b.moduleId));
-  vitest.config.sequence.sequencer = class {
-    /** @param {any[]} specifications */
-    sort = (specifications) => specifications.toSorted(byRank);
-  };
+  if (!keepsOrder) {
+    vitest.config.sequence.sequencer = class {
+      /** @param {any[]} specifications */
+      sort = (specifications) => specifications.toSorted(byRank);
+    };
+  }
   channel.onStop = () => void vitest.cancelCurrentRun("keyboard-input");
   ledger.quietly(() => expect(wanted.toSorted(byRank)));
   if (wanted.length) await vitest.runTestSpecifications(wanted, false);
@@ -168,7 +170,7 @@ async function serve() {
     if (order.check) {
       channel.send({ checked: await Promise.all(order.check.map((/** @type {string} */ it) => compiles(vitest, it))) });
     } else {
-      await run(vitest, filters);
+      await run(vitest, filters, order.keepsOrder);
     }
     ledger.quietly(() => noteMainProcess(vitest));
     if (!freshness.canLast) {
