@@ -63,6 +63,8 @@ pub enum Command {
         #[arg(long, value_name = "SHARE", allow_hyphen_values = true)]
         sample: Option<String>,
     },
+    /// Execute the tests for real, and show where the time goes
+    Profile(super::profile::Profile),
     /// Run the project's own linters
     Lint(Lint),
     /// Run the project's own Ruff
@@ -162,6 +164,8 @@ pub struct Run {
     /// Give the verdicts again after each save, until Ctrl-C
     #[arg(long, conflicts_with = "no_cache")]
     pub watch: bool,
+    #[command(flatten)]
+    pub report: super::ci_report::CiReport,
 }
 
 impl Run {

@@ -47,7 +47,7 @@ impl Caller {
 
     /// Returns the document, which may be an error's.
     pub fn call(&mut self, name: &str, request: &impl Serialize) -> Result<Box<RawValue>> {
-        let is_run = [command::RUN, command::AUDIT, command::DROP_IN].contains(&name);
+        let is_run = [command::RUN, command::AUDIT, command::DROP_IN, command::PROFILE].contains(&name);
         let is_watched = (is_run || name == command::WAIT) && std::io::stderr().is_terminal();
         let execute = json!({ "command": name, "arguments": [request], "workDoneToken": is_run.then_some(TOKEN) });
         let execute = encode(

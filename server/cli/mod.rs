@@ -2,8 +2,11 @@
 
 mod arguments;
 mod call;
+mod ci_report;
 mod drop_in;
 mod hooks;
+mod output_file;
+mod profile;
 mod report_file;
 
 use std::io::Write;
@@ -19,7 +22,7 @@ use serde_json::value::RawValue;
 use self::arguments::{Arguments, Command, DaemonAction, Lint};
 use self::call::Caller;
 use crate::model::{Error, ErrorCode, Result, Root};
-use crate::process::{launch, trace};
+use crate::process::{launch, meter, trace};
 use crate::protocol::*;
 use crate::reports::{self, Page};
 use crate::store::Home;
@@ -37,6 +40,9 @@ pub fn main() -> ExitCode {
     }
     if std::env::args_os().nth(1).is_some_and(|first| first == trace::WRAPPER) {
         return trace::main(&std::env::args_os().skip(2).collect::<Vec<_>>());
+    }
+    if std::env::args_os().nth(1).is_some_and(|first| first == meter::METER) {
+        return meter::main(std::env::args_os().skip(2).map(|name| name.to_string_lossy().into_owned()).collect());
     }
     if let Some(code) = drop_in::main() {
         return ExitCode::from(code);
@@ -72,7 +78,8 @@ impl Cli {
         match command {
             Command::Run(run) if run.watch => self.watch(run.into_request(!self.json)),
             Command::Run(run) => {
-                self.ask(command::RUN, run.into_request(!self.json), reports::run).map(|report| match () {
+                let wanted = run.report.clone();
+                self.run_reported(run.into_request(!self.json), &wanted).map(|report| match () {
                     () if report.cancelled => INTERRUPTED,
                     () if !report.errors.is_empty() && report.structured_failures.is_empty() => ERROR,
                     () => code_for(report.ok || report.dry_run),
@@ -92,6 +99,7 @@ impl Cli {
                     () => code_for(report.ok),
                 })
             }
+            Command::Profile(asked) => self.profile(asked),
             Command::Lint(arguments) => lint(arguments, None),
             Command::Ruff(arguments) => lint(arguments, Some("ruff")),
             Command::Status => self.show(command::STATUS, (), reports::status),

@@ -4,6 +4,7 @@ mod bridges;
 mod command;
 mod cpp;
 mod csharp;
+mod diagnostics;
 mod drop_in;
 mod filter;
 mod go;
@@ -15,6 +16,7 @@ mod report;
 mod runner;
 mod rust;
 mod schemas;
+mod steps;
 mod traces;
 mod types;
 
@@ -26,6 +28,7 @@ pub use command::units as commands;
 pub use drop_in::{Call, DROP_INS, DropIn, Ended, Meaning, Variant};
 pub use linter::{Breadth, Edit, Finding, Fix, Linter, Position};
 pub use runner::{Earlier, Ending, Events, Job, JobFiles, Runner};
+pub use steps::{Costs, STEP_VARIABLES, Step};
 
 use crate::graph::{Files, Resolver, Snapshot};
 use crate::model::{Aspect, Config, Context, FilePath, ListedTest, Result, Root, TestId, UnitId};
@@ -174,6 +177,11 @@ pub trait Unit: Send + Sync {
     /// Whether a name that the user gave means this test: the test itself, a group that holds it, or all its parameters.
     fn means(&self, wanted: &str, test: &str) -> bool {
         names_test(wanted, test)
+    }
+
+    /// Whether the test runs inside another that is listed too, whose duration then includes its own.
+    fn is_nested(&self, _test: &str) -> bool {
+        false
     }
 
     /// False for tests that the project has no runner for. Only `affected` lists them.

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
+use super::{Costs, Step};
 use crate::graph::{Files, Snapshot};
 use crate::model::{Digest, FilePath, InputKey, ListedTest, Listing, Observation, Result, RunEvent, TestId};
+use crate::process::meter::Process;
 
 pub type Events<'a> = &'a mut (dyn FnMut(RunEvent) + Send);
 
@@ -37,6 +39,15 @@ pub trait Runner: Send + Sync {
     /// The build gate of an interpreted language: whether the real compiler accepts each file.
     async fn compiles(&self, files: &[FilePath]) -> Result<Vec<bool>> {
         Ok(vec![true; files.len()])
+    }
+
+    /// What one of the processes of its jobs was for, if it can tell.
+    fn step(&self, _process: &Process) -> Option<Step> {
+        None
+    }
+
+    fn costs(&self, _files: &dyn Files) -> Costs {
+        Costs::default()
     }
 
     /// Lists the job's files and executes the tests that it chooses. A test without a `Finished` event has not passed.

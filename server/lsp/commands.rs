@@ -13,8 +13,8 @@ use super::progress::Task;
 use super::session::Session;
 use crate::model::{Error, ErrorCode, Result, Status};
 use crate::protocol::{
-    AuditRequest, Document, DropInRequest, ErrorReport, RunReport, RunRequest, SyncRequest, TrustReport, WaitReport,
-    WaitRequest, command, count,
+    AuditRequest, Document, DropInRequest, ErrorReport, ProfileReport, ProfileRequest, RunReport, RunRequest,
+    SyncRequest, TrustReport, WaitReport, WaitRequest, command, count,
 };
 use crate::workspace::Progress;
 
@@ -31,6 +31,7 @@ impl Session {
             command::RUN => self.run(request(arguments)?, token).await,
             command::AUDIT => self.audit(request(arguments)?, token).await,
             command::DROP_IN => self.drop_in(request(arguments)?, token).await,
+            command::PROFILE => self.profile(request(arguments)?, token).await,
             command::AFFECTED => document(workspace.affected(context, &request(arguments)?).await?),
             command::GRAPH => document(workspace.graph(context, &request(arguments)?)?),
             command::EXPLAIN => document(workspace.explain(context, &request(arguments)?).await?),
@@ -91,36 +92,50 @@ impl Session {
         }
     }
 
-    /// It has a task of its own for the same reasons as a run.
     async fn audit(self: &Arc<Self>, request: AuditRequest, token: Option<ProgressToken>) -> Result<Value> {
-        let (session, cancel) = (self.clone(), self.server.stopping.child_token());
-        let on_drop = cancel.clone().drop_guard();
-        let auditing = self.server.runs.spawn(async move {
+        self.apart("audit", |session, cancel| async move {
             let task = Task::begin(&session, token, "Auditing", Some(&cancel));
             let observer = session.follow(&task, &cancel).await;
             let report = session.server.workspace.audit(&session.context, &request, &observer, &cancel).await;
             task.end(report.as_ref().ok().map(|report| report.tally())).await;
             report
-        });
-        let report = auditing.await;
-        on_drop.disarm();
-        document(report.map_err(Error::cannot("finish the audit"))??)
+        })
+        .await
     }
 
-    /// It has a task of its own for the same reasons as a run.
-    async fn drop_in(self: &Arc<Self>, request: DropInRequest, token: Option<ProgressToken>) -> Result<Value> {
-        let (session, cancel) = (self.clone(), self.server.stopping.child_token());
+    async fn profile(self: &Arc<Self>, request: ProfileRequest, token: Option<ProgressToken>) -> Result<Value> {
+        self.apart("profile", |session, cancel| async move {
+            let task = Task::begin(&session, token, "Profiling", Some(&cancel));
+            let observer = Arc::new(session.follow(&task, &cancel).await);
+            let report = session.server.workspace.profile(&session.context, &request, observer, &cancel).await;
+            task.end(report.as_ref().ok().map(ProfileReport::tally)).await;
+            report
+        })
+        .await
+    }
+
+    /// Work that executes tests has a task of its own for the same reasons as a run.
+    async fn apart<T: Serialize + Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        self: &Arc<Self>,
+        name: &str,
+        work: impl FnOnce(Arc<Self>, CancellationToken) -> F,
+    ) -> Result<Value> {
+        let cancel = self.server.stopping.child_token();
         let on_drop = cancel.clone().drop_guard();
-        let running = self.server.runs.spawn(async move {
+        let report = self.server.runs.spawn(work(self.clone(), cancel)).await;
+        on_drop.disarm();
+        document(report.map_err(Error::cannot(format!("finish the {name}")))??)
+    }
+
+    async fn drop_in(self: &Arc<Self>, request: DropInRequest, token: Option<ProgressToken>) -> Result<Value> {
+        self.apart("run", |session, cancel| async move {
             let task = Task::begin(&session, token, "Testing", Some(&cancel));
             let observer = session.follow(&task, &cancel).await;
             let report = session.server.workspace.drop_in(&session.context, &request, &observer, &cancel).await;
             task.end(report.as_ref().ok().and_then(|report| report.run.as_ref()).map(RunReport::tally)).await;
             report
-        });
-        let report = running.await;
-        on_drop.disarm();
-        document(report.map_err(Error::cannot("finish the run"))??)
+        })
+        .await
     }
 
     async fn run_with_progress(

@@ -82,6 +82,7 @@ impl Command {
         };
         self.0.stdout(stdout.map_err(cannot_run(&program))?).stderr(stderr);
         let tree = self.mark();
+        super::meter::enrol(&mut self.0);
         // A daemon that a script started in the background inherits an ignored SIGINT, and would pass that on.
         // SAFETY: `signal` is allowed between fork and exec.
         unsafe {

@@ -3,6 +3,7 @@
 mod child;
 pub mod launch;
 mod memory;
+pub mod meter;
 mod output;
 mod replace;
 pub mod trace;
@@ -73,6 +74,7 @@ impl Command {
     pub async fn output(mut self, input: &[u8]) -> Result<Output> {
         let program = self.0.get_program().to_owned();
         self.0.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        meter::enrol(&mut self.0);
         let mut child = tokio::process::Command::from(self.0).spawn().map_err(cannot_run(&program))?;
         let _group = tree::Group::led_by(child.id());
         let stdin = child.stdin.take();

@@ -4,12 +4,14 @@ mod audit;
 mod describe;
 mod drop_in;
 pub mod framing;
+mod profile;
 mod queries;
 mod run;
 
 pub use audit::*;
 pub use describe::{code_span, count, duration};
 pub use drop_in::*;
+pub use profile::*;
 pub use queries::*;
 pub use run::*;
 use serde::{Deserialize, Serialize};
@@ -40,6 +42,7 @@ pub mod command {
     pub const AUDIT: &str = "tctx.audit";
     /// For tctx's own command line, so it is not in `ALL`.
     pub const DROP_IN: &str = "tctx.dropIn";
+    pub const PROFILE: &str = "tctx.profile";
     pub const AFFECTED: &str = "tctx.affected";
     pub const GRAPH: &str = "tctx.graph";
     pub const EXPLAIN: &str = "tctx.explain";
@@ -55,7 +58,7 @@ pub mod command {
 
     pub const ALL: &[&str] = &[
         RUN, AFFECTED, GRAPH, EXPLAIN, LINT, STATUS, DOCTOR, SYNC, WAIT, INVALIDATE, WORKSPACES, REGISTER, UNREGISTER,
-        AUDIT,
+        AUDIT, PROFILE,
     ];
 }
 

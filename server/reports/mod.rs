@@ -2,9 +2,11 @@
 
 mod affected;
 mod audit;
+mod ci;
 mod drop_in;
 mod graph;
 mod hooks;
+mod profile;
 mod queries;
 mod run;
 
@@ -13,10 +15,12 @@ use std::fmt::Write;
 
 pub use affected::{affected, affected_markdown};
 pub use audit::audit;
+pub use ci::ReportFormat;
 use console::style;
 pub use drop_in::drop_in;
 pub use graph::{GraphFormat, graph};
 pub use hooks::differing;
+pub use profile::{compare, profile, profile_html};
 pub use queries::*;
 pub use run::{run, watching};
 

@@ -5,6 +5,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::Workspace;
 use super::disk::is_incidental;
 use super::location::Repository;
@@ -41,6 +43,18 @@ impl Workspace {
             files.extend(self.paths_in(repository, self.git(context, &diff).await?, 0)?);
         }
         Ok(files.into_iter().collect())
+    }
+
+    /// How many of the latest commits changed each file. Missing where git cannot tell.
+    pub(super) async fn commits_by_file(&self, context: &Context) -> Option<FxHashMap<FilePath, usize>> {
+        let work_tree = &self.repository.as_ref()?.work_tree;
+        let log = "log --max-count=500 --format= --name-only -z --no-renames --no-relative --no-show-signature";
+        let log = self.git(context, &Vec::from_iter(log.split(' '))).await.ok().filter(|it| it.status.success())?;
+        let mut commits = FxHashMap::default();
+        for name in log.stdout.split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+            *commits.entry(self.host.root.key(work_tree.join(OsStr::from_bytes(name)))).or_default() += 1;
+        }
+        Some(commits)
     }
 
     async fn uncommitted_files(&self, repository: &Repository, context: &Context) -> Result<Arc<BTreeSet<FilePath>>> {

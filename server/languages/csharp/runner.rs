@@ -16,13 +16,15 @@ use super::resolver::Workspace;
 use super::unit::{DotnetUnit, classes, filter};
 use crate::graph::{Files, Snapshot};
 use crate::languages::command::{Execution, Placed, failed, name_of, scope_of};
+use crate::languages::diagnostics::without_chatter;
 use crate::languages::report::Case;
-use crate::languages::{Ending, Events, Job, JobFiles, Runner, Unit, bridges};
+use crate::languages::{Costs, Ending, Events, Job, JobFiles, Runner, Step, Unit, bridges};
 use crate::model::{
     BlindSpot, Context, Digest, Effect, Error, FilePath, FileSet, Frame, InputKey, Observation, Result, RunEvent,
     Scope, TestId,
 };
 use crate::process::Command;
+use crate::process::meter::{self, Process};
 use crate::syntax::{Reference, Unknown};
 
 /// Read by MSBuild or the runtime, beside those whose names begin with `DOTNET_`.
@@ -54,6 +56,10 @@ impl Dotnet {
         let (root, project) = (&self.unit.host.root, self.unit.project());
         let command = Command::new(&self.program, &root.absolute(&project.folder), &self.context);
         let command = command.env("DOTNET_CLI_UI_LANGUAGE", "en").arg(verb).arg(root.absolute(&project.file));
+        let command = match meter::is_on() {
+            true => command.env("MSBUILDDISABLENODEREUSE", "1").env("UseSharedCompilation", "false"),
+            false => command,
+        };
         command.args(&self.unit.config.csharp.dotnet_args).arg("--nologo").in_background(job.is_background)
     }
 
@@ -83,12 +89,13 @@ impl Dotnet {
         static ERROR: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?m)^\s*(/.+?)\((\d+),[\d,]+\): (error .*?)(?: \[/.*\])?\r?$").expect("the pattern is valid")
         });
-        match self.frames(&ERROR, &build.output).into_iter().next() {
-            Some((frame, message)) => failed(frame.file.clone(), message, &build.output, vec![frame]),
+        let output = without_chatter(&build.output);
+        match self.frames(&ERROR, &output).into_iter().next() {
+            Some((frame, message)) => failed(frame.file.clone(), message, &output, vec![frame]),
             None => failed(
                 self.unit.project().file.clone(),
                 format!("dotnet build failed ({})", build.status),
-                &build.output,
+                &output,
                 Vec::new(),
             ),
         }
@@ -217,6 +224,20 @@ impl Runner for Dotnet {
 
     fn is_untouched(&self) -> bool {
         super::unit::releases(&self.program) == self.releases
+    }
+
+    fn step(&self, process: &Process) -> Option<Step> {
+        let name = self.unit.project().file.to_string();
+        process
+            .arguments
+            .get(1)
+            .is_some_and(|verb| verb == "build")
+            .then_some(Step::Compile { name, is_dependency: false })
+    }
+
+    fn costs(&self, _files: &dyn Files) -> Costs {
+        let folders = self.unit.seen().flat_map(|project| ["bin", "obj"].map(|name| project.folder.join(name)));
+        Costs { outputs: folders.map(|it| (self.unit.host.root.absolute(&it), false)).collect(), ..Costs::default() }
     }
 
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {

@@ -92,6 +92,10 @@ impl Unit for GoUnit {
         (0..scopes.len()).filter(|&index| is_active && scopes[index].role == Role::Test).collect()
     }
 
+    fn is_nested(&self, test: &str) -> bool {
+        test.contains('/')
+    }
+
     fn definition_of<'a>(&self, test: &'a str) -> &'a str {
         top_level(test)
     }

@@ -8,6 +8,7 @@ mod layout;
 mod manifests;
 mod resolver;
 mod runner;
+mod steps;
 mod unit;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,6 +23,7 @@ use self::layout::Layout;
 use self::manifests::Workspace;
 pub use self::manifests::{Library, MANIFEST, libraries, parse as parse_manifest};
 use self::resolver::RustResolver;
+pub use self::steps::{PACKAGE_VARIABLE, step};
 use self::unit::RustUnit;
 use super::{Host, Language, Unit};
 use crate::graph::Resolver;

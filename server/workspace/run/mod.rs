@@ -11,6 +11,7 @@ mod job;
 mod narrowing;
 mod order;
 mod plan;
+mod profile;
 mod record;
 mod report;
 mod selection;

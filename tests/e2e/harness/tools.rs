@@ -70,7 +70,11 @@ pub enum Tool {
     Pytest9,
     /// Ruff with pytest 8.
     Ruff,
+    /// A package that holds it.
+    SarifSchema,
     Uv,
+    /// Python's, for JSON and XML schemas.
+    Validators,
     /// With jsdom, React, Sass, Svelte and Vue.
     Vitest3,
     Vitest4,
@@ -134,7 +138,9 @@ impl Tool {
             Tool::Pytest8 => "pytest8",
             Tool::Pytest9 => "pytest9",
             Tool::Ruff => "ruff",
+            Tool::SarifSchema => "sarif",
             Tool::Uv => "uv",
+            Tool::Validators => "validators",
             Tool::Web => "web",
             Tool::Wheels => "wheels",
         })

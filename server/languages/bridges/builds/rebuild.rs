@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Loader, Product};
 use crate::languages::Host;
+use crate::languages::diagnostics::without_chatter;
 use crate::model::{BuildConfig, Context, Failure, Stamped, name_from_text};
 
 pub struct Attempt {
@@ -32,7 +33,7 @@ pub async fn attempt(
     let ended = async { command.spawn()?.finish(cancel).await };
     let failure = match ended.await {
         Ok((status, _)) if status.success() => None,
-        Ok((status, output)) => Some((format!("`{}` failed ({status})", words.join(" ")), output)),
+        Ok((status, output)) => Some((format!("`{}` failed ({status})", words.join(" ")), without_chatter(&output))),
         Err(error) => Some((error.message.replace("See `tctx doctor`", "Check [[build]] in tctx.toml"), String::new())),
     };
     let failure = failure.map(|(message, output)| Arc::new(Failure { message, output, frames: Vec::new() }));

@@ -15,11 +15,12 @@ use super::sieve::Sieve;
 use super::{Kind, Product, rebuild};
 use crate::graph::Files;
 use crate::languages::rust::MANIFEST;
-use crate::languages::{Ending, Events, Host, Job, Runner};
+use crate::languages::{Ending, Events, Host, Job, Runner, Step};
 use crate::model::{
     Context, Digest, Failure, FilePath, InputKey, Observation, Result, RunEvent, Scope, Signature, UnitId,
 };
 use crate::process::Command;
+use crate::process::meter::Process;
 
 /// A runner that can load one kind of product.
 #[async_trait]
@@ -290,6 +291,10 @@ impl Runner for Guarded {
 
     async fn compiles(&self, files: &[FilePath]) -> Result<Vec<bool>> {
         self.loader().compiles(files).await
+    }
+
+    fn step(&self, process: &Process) -> Option<Step> {
+        crate::languages::rust::step(process)
     }
 
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {

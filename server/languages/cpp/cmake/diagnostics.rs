@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::languages::diagnostics::without_chatter;
 use crate::model::{Failure, Frame, Root};
 
 static PLACE: LazyLock<Regex> = LazyLock::new(|| {
@@ -33,5 +34,5 @@ pub fn failure(root: &Root, folder: &Path, output: &str) -> Failure {
         Some(frames(root, folder, error)).filter(|it| !it.is_empty()).unwrap_or_else(|| frames(root, folder, output));
     let words: Vec<&str> = error.split_whitespace().collect();
     let message = words.join(" ").replace(&format!("{}/", root.path().display()), "");
-    Failure { message, output: output.trim().into(), frames }
+    Failure { message, output: without_chatter(output).trim().into(), frames }
 }

@@ -10,6 +10,7 @@ mod listing;
 mod programs;
 mod reach;
 mod session;
+mod steps;
 mod verdicts;
 
 use std::sync::Arc;
@@ -22,8 +23,9 @@ use self::session::Session;
 use super::cmake::{Builder, Setup, failure};
 use super::names::MANIFEST;
 use crate::graph::Files;
-use crate::languages::{Ending, Events, Host, Job, Runner, bridges};
+use crate::languages::{Costs, Ending, Events, Host, Job, Runner, Step, bridges};
 use crate::model::{Config, Context, Digest, FilePath, InputKey, Observation, Result, RunEvent, Scope, UnitId};
+use crate::process::meter::Process;
 
 /// What the loader or a sanitizer reads before a program's own code runs.
 const RUNTIME_VARIABLES: &str = "LD_LIBRARY_PATH LD_PRELOAD GLIBC_TUNABLES TZ LANG LC_ALL ASAN_OPTIONS UBSAN_OPTIONS";
@@ -58,6 +60,14 @@ impl Runner for CTest {
     fn is_untouched(&self) -> bool {
         self.setup.is_untouched()
             && self.choices.lock().is_none_or(|it| it == self.setup.choices(&self.host, &self.context))
+    }
+
+    fn step(&self, process: &Process) -> Option<Step> {
+        steps::step(process, self)
+    }
+
+    fn costs(&self, _files: &dyn Files) -> Costs {
+        steps::costs(self)
     }
 
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {

@@ -28,7 +28,7 @@ use super::toolchain::Toolchain;
 use super::variables::Readers;
 use super::{Shared, names};
 use crate::graph::Files;
-use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner, Variant, bridges};
+use crate::languages::{Costs, Ending, Events, Host, Job, JobFiles, Runner, Step, Variant, bridges};
 use crate::model::{
     Config, Context, Digest, Error, FilePath, FileSet, InputKey, Observation, Result, RunEvent, Scope, UnitId,
 };
@@ -73,6 +73,14 @@ impl Runner for GoTest {
 
     fn adopt(&self) {
         self.shared.adopt(&self.toolchain);
+    }
+
+    fn step(&self, process: &crate::process::meter::Process) -> Option<Step> {
+        super::steps::step(process, &self.host.root, &self.toolchain)
+    }
+
+    fn costs(&self, _files: &dyn Files) -> Costs {
+        Costs { outputs: vec![(self.toolchain.setting("GOCACHE").into(), true)], ..Costs::default() }
     }
 
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {

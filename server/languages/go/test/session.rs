@@ -7,6 +7,7 @@ use super::process::{Process, State, Test};
 use super::round::Round;
 use super::suite::Suite;
 use super::{GoTest, code, failure, inputs};
+use crate::languages::diagnostics::without_chatter;
 use crate::languages::go::packages::Packages;
 use crate::languages::{Events, Job};
 use crate::model::{Failure, FilePath, Frame, Observation, Outcome, RunEvent, Scope, Status, name_from_text};
@@ -212,6 +213,7 @@ impl Session<'_> {
         let own = process.failed_build.as_deref().and_then(named).or_else(|| named(""));
         let all = || round.build_output.values().map(String::as_str).collect();
         let output = if is_silent { all() } else { own.unwrap_or_default().to_owned() } + &process.output;
+        let output = without_chatter(&output);
         let mut failures = failure::of_build(&runner.host.root, &runner.toolchain.folder, &output);
         if failures.is_empty() {
             let (at, what) = match is_silent {

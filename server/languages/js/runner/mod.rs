@@ -30,6 +30,7 @@ use super::{MANIFEST, names};
 use crate::graph::Files;
 use crate::languages::{Ending, Events, Job, Runner, Unit, bridges};
 use crate::model::{Context, Digest, FilePath, FileSet, InputKey, Observation, Result, Stamped, text_from_name};
+use crate::process::meter;
 
 /// Read by Node or by a runner for itself. Those that only change a display are left out.
 const STEERING_VARIABLES: &str = "NODE_ENV NODE_OPTIONS NODE_PATH NODE_ICU_DATA NODE_EXTRA_CA_CERTS \
@@ -76,7 +77,7 @@ impl JsRunner {
     ) -> Result<Outcome> {
         let (unit, shared) = (&self.unit, &self.unit.shared);
         // Only one driver is kept for a unit, and that is the one for its test script.
-        let is_usual = *unit.invocation() == unit.suite().invocation && order["keepsOrder"] != true;
+        let is_usual = *unit.invocation() == unit.suite().invocation && order["keepsOrder"] != true && !meter::is_on();
         let stays = is_usual && unit.kind() == Kind::Vitest && unit.config.javascript.warm != Some(false);
         let variables: Vec<_> =
             self.context.variables.iter().filter(|(name, _)| !Context::is_incidental(name)).collect();

@@ -57,8 +57,9 @@ pub async fn run(round: &Round<'_>, clock: &mut Clock<'_>, cancel: &Cancellation
     let plan = write_plan(round, &mark).map_err(Error::cannot("write Gradle's settings"))?;
     let command = round.command().args(OPTIONS).arg("--init-script").arg(script).arg(plan);
     let command = command.arg("--project-cache-dir").arg(hashes::folder(round)?);
-    // A daemon that a background run started would stay slow.
-    let command = command.args(round.job.is_background.then_some("--no-daemon")).arg("testClasses");
+    // A daemon that a background run started would stay slow, and one that is already there cannot be measured.
+    let is_alone = round.job.is_background || crate::process::meter::is_on();
+    let command = command.args(is_alone.then_some("--no-daemon")).arg("testClasses");
     let command =
         command.args((!round.asked.is_empty()).then_some("test")).args(&round.runner.toolchain.value.arguments);
 

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Round, Told};
 use crate::languages::Events;
+use crate::languages::diagnostics::without_chatter;
 use crate::languages::jvm::layout::Place;
 use crate::model::{Failure, FilePath, Frame, RunEvent};
 
@@ -42,7 +43,7 @@ impl Log {
     }
 
     pub fn tail(&self) -> String {
-        self.lines.iter().map(String::as_str).collect::<Vec<_>>().join("\n")
+        without_chatter(&self.lines.iter().map(String::as_str).collect::<Vec<_>>().join("\n"))
     }
 }
 

@@ -33,7 +33,7 @@ use super::toolchain::Toolchain;
 use super::{gradle, maven};
 use crate::graph::Files;
 use crate::languages::traces::Tracer;
-use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner, bridges};
+use crate::languages::{Costs, Ending, Events, Host, Job, JobFiles, Runner, bridges};
 use crate::model::{
     Config, Context, Digest, Error, FilePath, InputKey, Listing, Observation, Result, RunEvent, Scope, Stamped, UnitId,
     read_file,
@@ -84,6 +84,13 @@ impl Runner for JvmRunner {
 
     fn is_untouched(&self) -> bool {
         self.toolchain.is_untouched()
+    }
+
+    fn costs(&self, files: &dyn Files) -> Costs {
+        let workspace = Workspace::of(files);
+        let builds = workspace.iter().flat_map(|it| &it.layout.builds).filter(|build| build.folder == self.unit.folder);
+        let outputs = builds.flat_map(|build| &build.projects).map(|it| (self.host.root.absolute(&it.output), false));
+        Costs { outputs: outputs.collect(), ..Costs::default() }
     }
 
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {

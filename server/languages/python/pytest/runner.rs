@@ -23,7 +23,7 @@ use crate::graph::Files;
 use crate::languages::python::environment::Environment;
 use crate::languages::{Ending, Events, Host, Job, JobFiles, Runner, bridges};
 use crate::model::{Context, Digest, Error, FilePath, InputKey, Observation, Result, Scope, Stamped, text_from_name};
-use crate::process::Command;
+use crate::process::{Command, meter};
 
 macro_rules! probe_files {
     ($($name:literal),*) => {
@@ -35,6 +35,7 @@ const PROBE: &[(&str, &str)] = probe_files![
     "__init__",
     "__main__",
     "bytecode",
+    "cautions",
     "channel",
     "children",
     "collection",
@@ -180,7 +181,7 @@ impl Runner for Pytest {
 
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {
         // Named files decide where pytest looks for its settings, which a parent has already done.
-        let keeper = self.keeper.as_ref().filter(|_| !matches!(job.files, JobFiles::Named(_)));
+        let keeper = self.keeper.as_ref().filter(|_| !matches!(job.files, JobFiles::Named(_)) && !meter::is_on());
         if let Some(keeper) = keeper
             && let Some(parent) = keeper.parent(self, cancel).await
         {
@@ -264,7 +265,7 @@ impl Pytest {
         if let Some(parent) = parent {
             parent.rest();
         }
-        if let Some(keeper) = &self.keeper {
+        if let Some(keeper) = self.keeper.as_ref().filter(|_| !meter::is_on()) {
             keeper.learn(self, std::mem::take(&mut session.lessons), session.is_unfit);
         }
         if session.is_unfit {

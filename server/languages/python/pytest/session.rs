@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Pytest, wire};
+use crate::languages::diagnostics::Warnings;
 use crate::languages::{Ending, Events, Job};
 use crate::model::{
     BlindSpot, Context, Effect, Error, ErrorCode, Execution, Failure, FilePath, FileSet, Frame, InputKey, ListedTest,
@@ -107,6 +108,11 @@ impl<'a> Session<'a> {
             }
             Ok(wire::Message::Leaving(code)) => self.exit_code = Some(code),
             Ok(wire::Message::Notice(text)) => (self.events)(RunEvent::Notice(text)),
+            Ok(wire::Message::Warned(all)) => {
+                let mut warnings = Warnings::default();
+                all.iter().for_each(|(file, line, text, times)| warnings.add(text, (self.key(file), *line), *times));
+                warnings.notices("pytest").into_iter().for_each(&mut *self.events);
+            }
             Ok(wire::Message::Learned(lessons)) => self.lessons.push(lessons),
             Ok(wire::Message::Unfit(lessons)) => (self.lessons, self.is_unfit) = (vec![lessons], true),
             Ok(wire::Message::Started(test)) => {

@@ -96,6 +96,8 @@ pub enum Message {
     Leaving(u8),
     SharesState(String),
     Notice(String),
+    /// Each with its file and line, and how often it came.
+    Warned(Vec<(String, u32, String, usize)>),
     Started(usize),
     Finished {
         test: usize,

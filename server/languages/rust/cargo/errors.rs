@@ -1,12 +1,13 @@
 //! Turns what cargo and rustc complain of into failures that an editor can show at their place.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use super::Build;
 use super::messages::Span;
 use super::metadata::Metadata;
+use crate::languages::diagnostics::{Warnings, without_chatter};
 use crate::languages::rust::manifests::MANIFEST;
 use crate::model::{Failure, FilePath, Frame, Root};
 
@@ -29,8 +30,9 @@ pub fn anchored(root: &Root, frame: Frame) -> Frame {
 
 /// For an error that cargo gives only as text, such as one in a manifest or from a build script.
 pub fn of_cargo(root: &Root, folder: &Path, printed: &str) -> Arc<Failure> {
+    let printed = &without_chatter(printed);
     let account = printed.match_indices("error").find(|(at, _)| *at == 0 || printed[..*at].ends_with('\n'));
-    let account = account.map_or(printed, |(at, _)| &printed[at..]);
+    let account = account.map_or(&**printed, |(at, _)| &printed[at..]);
     let lines = || account.lines().map(str::trim);
     let named =
         lines().find_map(|line| frame(root, folder, line.strip_prefix("--> ").or(line.split(" panicked at ").nth(1))?));
@@ -85,6 +87,23 @@ pub fn of_build(root: &Root, folder: &Path, metadata: &Metadata, build: &Build) 
         return vec![blamed(of_cargo(root, &metadata.workspace_root, &build.printed), root.key(folder))];
     }
     failures.into_iter().map(|(file, failure)| (file, Arc::new(failure))).collect()
+}
+
+/// Those in the user's own files. Cargo also repeats the warnings of what it did not compile this time.
+pub fn warnings(root: &Root, metadata: &Metadata, build: &Build) -> Warnings {
+    let made = build.compiled.iter().map(|it| &it.artifact).filter(|artifact| !artifact.fresh);
+    let made: BTreeSet<_> = made.map(|artifact| &artifact.target.src_path).collect();
+    let given =
+        build.diagnostics.iter().filter(|(target, it)| it.level == "warning" && made.contains(&target.src_path));
+    // A library is compiled with its tests and without, and so has most of them twice.
+    let distinct: BTreeSet<_> = given
+        .filter_map(|(_, it)| {
+            it.places().find_map(|span| Some((file_of(root, metadata, span)?, span.line_start, &it.message)))
+        })
+        .collect();
+    let mut warnings = Warnings::default();
+    distinct.into_iter().for_each(|(file, line, message)| warnings.add(message, (file, line), 1));
+    warnings
 }
 
 /// The failure with the file of its innermost frame.

@@ -30,11 +30,12 @@ use super::layout::TargetId;
 use super::resolver::Crates;
 use super::unit::RustUnit;
 use crate::graph::Files;
-use crate::languages::{Ending, Events, Job, Runner, Unit};
+use crate::languages::{Costs, Ending, Events, Job, Runner, Step, Unit};
 use crate::model::{
     Aspect, Digest, Error, Failure, FilePath, InputKey, Observation, Outcome, Result, Root, RunEvent, Scope, Status,
     TestId,
 };
+use crate::process::meter::Process;
 
 /// These steer libtest or the loader, whether or not a trace shows them.
 const STEERING: [&str; 5] =
@@ -98,6 +99,15 @@ impl Runner for CargoTest {
         self.view.resolved.iter().for_each(|it| self.unit.shared.set_answer(&self.unit.memory, &it.described));
     }
 
+    fn step(&self, process: &Process) -> Option<Step> {
+        super::step(process)
+    }
+
+    fn costs(&self, _files: &dyn Files) -> Costs {
+        let metadata = self.view.resolved.iter().map(|resolved| &resolved.metadata);
+        super::steps::costs(metadata.flat_map(|it| [it.target_folder.clone(), it.build_folder.clone()]))
+    }
+
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {
         let (cargo, events) = (&self.cargo, Mutex::new(events));
         let events = |event| (*events.lock())(event);
@@ -130,6 +140,7 @@ impl Runner for CargoTest {
             return Ok(Ending::default());
         }
 
+        errors::warnings(&cargo.host.root, metadata, build).notices("cargo").into_iter().for_each(&events);
         let crates =
             Crates::of(job.sources).ok_or("they have not been indexed").map_err(Error::cannot("find the crates"))?;
         let session = Session {

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 import pytest
 
 from . import bytecode, django_support, native, parent, reports, variables
+from .cautions import Cautions
 from .channel import Channel
 from .children import Children
 from .collection import Collection
@@ -97,6 +98,9 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
     early_config.pluginmanager.register(collection, "tctx-collection")
     execution = Execution(_channel, _ledger, _services, _children, _work, collection.scopes, _lessons.imports)
     early_config.pluginmanager.register(execution, "tctx-execution")
+    # xdist hands its workers' warnings to the controller.
+    if not _is_worker:
+        early_config.pluginmanager.register(Cautions(_channel), "tctx-cautions")
     outcome = yield
     error = outcome.excinfo[1] if outcome.excinfo else None
     if type(error).__name__ == "ConftestImportFailure" and error is not None:
