@@ -110,6 +110,22 @@ pub enum Command {
         /// The name and address of the remote, as git gives them to a pre-push hook
         remote: Vec<String>,
     },
+    /// Trust every work tree of the root's git repository, now and to come
+    AuthorizeWorktrees {
+        /// Withdraw that trust
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Write the stored results to a bundle, for another checkout or machine
+    CacheExport {
+        #[arg(long, value_name = "FILE")]
+        out: String,
+    },
+    /// Add the results in a bundle to those that are stored
+    CacheImport {
+        #[arg(long, value_name = "FILE")]
+        input: String,
+    },
     /// Serve the Language Server Protocol on stdio
     Lsp {
         /// Some editors insist on passing this

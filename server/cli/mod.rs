@@ -112,6 +112,13 @@ impl Cli {
             Command::HookRun { hook, all, remote } => self.run_hook(hook, all, remote.first().map(String::as_str)),
             Command::Register => self.show(command::REGISTER, (), reports::trust),
             Command::Unregister => self.show(command::UNREGISTER, (), reports::trust),
+            Command::AuthorizeWorktrees { revoke } => {
+                self.show(command::AUTHORIZE_WORKTREES, WorktreesRequest { revoke }, reports::worktrees)
+            }
+            Command::CacheExport { out } => self.show(command::CACHE_EXPORT, ExportRequest { out }, reports::export),
+            Command::CacheImport { input } => {
+                self.show(command::CACHE_IMPORT, ImportRequest { input }, reports::import)
+            }
             // It needs no root, and so no daemon.
             Command::Workspaces => {
                 let report = workspace::workspaces(&Home::locate()?);

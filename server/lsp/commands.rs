@@ -14,7 +14,7 @@ use super::session::Session;
 use crate::model::{Error, ErrorCode, Result, Status};
 use crate::protocol::{
     AuditRequest, Document, DropInRequest, ErrorReport, ProfileReport, ProfileRequest, RunReport, RunRequest,
-    SyncRequest, TrustReport, WaitReport, WaitRequest, command, count,
+    SyncRequest, WaitReport, WaitRequest, command, count,
 };
 use crate::workspace::Progress;
 
@@ -53,10 +53,12 @@ impl Session {
             command::INVALIDATE => document(workspace.invalidate(context, &request(arguments)?).await?),
             command::WORKSPACES => document(workspace.workspaces()),
             name @ (command::REGISTER | command::UNREGISTER) => {
-                let trusted = name == command::REGISTER;
-                workspace.set_trusted(trusted)?;
-                document(TrustReport { root: workspace.root().path().display().to_string(), trusted })
+                workspace.set_trusted(name == command::REGISTER)?;
+                document(workspace.trust_report())
             }
+            command::AUTHORIZE_WORKTREES => document(workspace.authorize_worktrees(&request(arguments)?)?),
+            command::CACHE_EXPORT => document(workspace.export(context, &request(arguments)?)?),
+            command::CACHE_IMPORT => document(workspace.import(context, &request(arguments)?).await?),
             #[cfg(debug_assertions)]
             "tctx.panic" => workspace.panic_under_lock(),
             name => {

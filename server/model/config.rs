@@ -6,6 +6,7 @@ use std::time::Duration;
 use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 
+use super::remote::{RemoteConfig, Span};
 use super::{Digest, Error, ErrorCode, FilePath, Result};
 
 pub const CONFIG_FILE: &str = "tctx.toml";
@@ -30,6 +31,9 @@ pub struct Config {
     pub build: Vec<BuildConfig>,
     #[serde(deserialize_with = "commands")]
     pub command: Vec<CommandConfig>,
+    /// Older results are not served.
+    pub(super) max_age: Option<Span>,
+    pub(super) remote: RemoteConfig,
     pub editor: EditorConfig,
     pub python: PythonConfig,
     pub rust: RustConfig,

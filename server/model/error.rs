@@ -28,6 +28,7 @@ pub enum ErrorCode {
     UntrustedRoot,
     NoGit,
     InvalidRequest,
+    InvalidBundle,
     Internal,
 }
 

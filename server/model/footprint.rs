@@ -83,10 +83,10 @@ pub enum Folder {
     Home,
 }
 
-impl InputKey {
-    /// The one path whose state decides this input.
-    pub fn path(&self) -> Option<&FilePath> {
-        match self {
+/// Serves a shared reference and a unique one alike.
+macro_rules! path_of {
+    ($key:expr) => {
+        match $key {
             InputKey::Source(path, _)
             | InputKey::Bytes(path)
             | InputKey::Presence(path)
@@ -97,6 +97,17 @@ impl InputKey {
             | InputKey::Stem { folder: path, .. } => Some(path),
             _ => None,
         }
+    };
+}
+
+impl InputKey {
+    /// The one path whose state decides this input.
+    pub fn path(&self) -> Option<&FilePath> {
+        path_of!(self)
+    }
+
+    pub fn path_mut(&mut self) -> Option<&mut FilePath> {
+        path_of!(self)
     }
 }
 
@@ -125,7 +136,7 @@ impl Part {
 }
 
 /// A footprint, and the Merkle hash of its inputs' state when a result was made. The result is valid while they agree.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Seal {
     pub footprint: Digest,
     pub dep_hash: Digest,

@@ -8,6 +8,8 @@ mod event;
 mod footprint;
 mod path;
 mod record;
+mod remote;
+mod repository;
 mod signature;
 
 pub use config::{
@@ -23,4 +25,6 @@ pub use record::{
     BlindSpot, Discovery, Effect, Entry, Failure, Frame, ListedTest, Listing, Outcome, Record, Reuse, Slot, Status,
     TestResult, UnitId,
 };
+pub use remote::RemoteSettings;
+pub use repository::{Repository, is_linked_work_tree, work_tree};
 pub use signature::{Signature, Stamped};

@@ -21,7 +21,7 @@ impl fmt::Display for UnitId {
 }
 
 /// What records are looked up by. The dep_hash cannot be the key, since observed inputs are not known beforehand.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot {
     pub unit: UnitId,
     pub file: FilePath,

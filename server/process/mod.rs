@@ -19,10 +19,11 @@ use std::time::Duration;
 pub use child::{BACKGROUND_NICENESS, Child};
 pub use memory::is_memory_short;
 pub use output::Tail;
+use parking_lot::Mutex;
 pub use replace::replace_with;
 use tokio::io::AsyncWriteExt;
 
-use crate::model::{Context, Error, ErrorCode, Result, name_from_text, text_from_name};
+use crate::model::{Context, Digest, Error, ErrorCode, Result, Stamped, name_from_text, read_file, text_from_name};
 
 /// For tools that answer a question, as opposed to running tests.
 const TOOL_TIMEOUT: Duration = Duration::from_secs(120);
@@ -130,6 +131,20 @@ pub fn find_program(name: &str, context: &Context) -> Option<PathBuf> {
     let path = context.path("PATH")?;
     let folders = std::env::join_paths(std::env::split_paths(&path).filter(|folder| folder.is_absolute())).ok()?;
     which::which_in(name, Some(folders), "/").ok()
+}
+
+/// Tells one build of a program from another, wherever and whenever it was installed.
+pub fn program_hash(path: &Path) -> Option<Digest> {
+    static KNOWN: Mutex<BTreeMap<PathBuf, Stamped<Option<Digest>>>> = Mutex::new(BTreeMap::new());
+    let mut known = KNOWN.lock();
+    if let Some(hash) = known.get(path).filter(|hash| hash.holds()) {
+        return hash.value;
+    }
+    let hash = Stamped::derive(|stamp| {
+        stamp(path);
+        read_file(path).map(Digest::of)
+    });
+    known.entry(path.to_owned()).insert_entry(hash).get().value
 }
 
 fn cannot_run<E: std::fmt::Display>(program: &OsStr) -> impl FnOnce(E) -> Error {

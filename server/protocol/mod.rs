@@ -7,6 +7,7 @@ pub mod framing;
 mod profile;
 mod queries;
 mod run;
+mod sharing;
 
 pub use audit::*;
 pub use describe::{code_span, count, duration};
@@ -15,6 +16,7 @@ pub use profile::*;
 pub use queries::*;
 pub use run::*;
 use serde::{Deserialize, Serialize};
+pub use sharing::*;
 
 use crate::model::{Context, Error};
 
@@ -55,10 +57,29 @@ pub mod command {
     pub const WORKSPACES: &str = "tctx.workspaces";
     pub const REGISTER: &str = "tctx.register";
     pub const UNREGISTER: &str = "tctx.unregister";
+    pub const AUTHORIZE_WORKTREES: &str = "tctx.authorizeWorktrees";
+    pub const CACHE_EXPORT: &str = "tctx.cacheExport";
+    pub const CACHE_IMPORT: &str = "tctx.cacheImport";
 
     pub const ALL: &[&str] = &[
-        RUN, AFFECTED, GRAPH, EXPLAIN, LINT, STATUS, DOCTOR, SYNC, WAIT, INVALIDATE, WORKSPACES, REGISTER, UNREGISTER,
-        AUDIT, PROFILE,
+        RUN,
+        AFFECTED,
+        GRAPH,
+        EXPLAIN,
+        LINT,
+        STATUS,
+        DOCTOR,
+        SYNC,
+        WAIT,
+        INVALIDATE,
+        WORKSPACES,
+        REGISTER,
+        UNREGISTER,
+        AUDIT,
+        AUTHORIZE_WORKTREES,
+        CACHE_EXPORT,
+        CACHE_IMPORT,
+        PROFILE,
     ];
 }
 

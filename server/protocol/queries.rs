@@ -281,4 +281,6 @@ pub struct WorkspaceEntry {
 pub struct TrustReport {
     pub root: String,
     pub trusted: bool,
+    /// `authorize-worktrees` covers it, registered or not.
+    pub as_work_tree: bool,
 }

@@ -9,6 +9,7 @@ mod hooks;
 mod profile;
 mod queries;
 mod run;
+mod sharing;
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -23,6 +24,7 @@ pub use hooks::differing;
 pub use profile::{compare, profile, profile_html};
 pub use queries::*;
 pub use run::{run, watching};
+pub use sharing::{export, import, worktrees};
 
 use crate::model::{BlindSpot, Effect, Error};
 use crate::protocol::LintFinding;

@@ -132,5 +132,8 @@ pub fn trust(report: &TrustReport) -> Page {
         "is not trusted: tctx only parses it"
     };
     page.line(format_args!("{} {consequence}.", inert(&report.root)));
+    if report.as_work_tree {
+        page.line("It is so as a work tree of its repository, until you run `tctx authorize-worktrees --revoke`.");
+    }
     page
 }

@@ -2,17 +2,21 @@
 //!
 //! It is a cache: a row that cannot be read is a miss, and one that cannot be written costs a rerun, never a verdict.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::SystemTime;
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::{Digest, Error, ErrorCode, FilePath, Result, Slot, UnitId};
+use crate::model::{Digest, Error, ErrorCode, FilePath, Record, Result, Seal, Slot, UnitId};
 
 const VERSION: u32 = 1;
 /// Enough to go back and forth between a few branches and undo a run of edits.
-const RECORDS_PER_SLOT: u32 = 16;
+pub const RECORDS_PER_SLOT: u32 = 16;
+/// The records from other machines are numbered from here. They rank behind those made here, and have room of their own.
+const FIRST_ADOPTED: i64 = i64::MIN / 2;
 
 /// The numbers are stored.
 #[derive(Clone, Copy)]
@@ -31,7 +35,18 @@ pub enum Shelf {
     Passes = 6,
     /// The sums over all audits.
     Audits = 7,
+    /// The hashes of names and messages that held a path or a variable's value when they were recorded.
+    Private = 8,
+    /// By remote cache and record: it is there.
+    Published = 9,
+    /// By test file, or by none for all: when its results were last forgotten.
+    Forgotten = 10,
+    /// By file: the seals of what was forgotten.
+    Disowned = 11,
 }
+
+/// Each with its test, or with none if it is a record's own.
+pub type Disowned = BTreeSet<(Option<String>, Seal)>;
 
 pub struct Store {
     connection: Connection,
@@ -80,6 +95,54 @@ impl Store {
         logged(query()).unwrap_or_default()
     }
 
+    /// The last that were written, newest first.
+    pub fn keys(&self, shelf: Shelf, most: usize) -> Vec<Digest> {
+        let query = || {
+            let sql = "SELECT key FROM memos WHERE shelf = ? ORDER BY rowid DESC LIMIT ?";
+            let mut select = self.connection.prepare_cached(sql)?;
+            let most = i64::try_from(most).unwrap_or(i64::MAX);
+            select.query_map(params![shelf as u8, most], |row| row.get(0).map(Digest))?.collect()
+        };
+        logged(query()).unwrap_or_default()
+    }
+
+    /// Those that have a record.
+    pub fn slots(&self) -> Vec<Slot> {
+        let query = || {
+            let sql = "SELECT DISTINCT file, runner, folder, invocation FROM records ORDER BY 1, 2, 3, 4";
+            let mut select = self.connection.prepare(sql)?;
+            let rows = select.query_map([], |row| {
+                let (file, runner, folder, invocation): (String, String, String, String) = row.try_into()?;
+                let unit = UnitId { runner: runner.into(), folder: folder.into() };
+                Ok(serde_json::from_str(&invocation).ok().map(|invocation| Slot {
+                    unit,
+                    file: file.into(),
+                    invocation,
+                }))
+            })?;
+            rows.filter_map(rusqlite::Result::transpose).collect()
+        };
+        logged(query()).unwrap_or_default()
+    }
+
+    /// When the file's results were last forgotten. That also goes for older ones which were not here at the time.
+    pub fn forgotten_at(&self, file: &FilePath) -> Option<SystemTime> {
+        [Some(file), None].iter().filter_map(|file| self.get(Shelf::Forgotten, &Digest::of_value(file))).max()
+    }
+
+    /// Whether this very record was amended, or forgotten before there was a shelf for its seals.
+    pub fn was_forgotten(&self, slot: &Slot, record: &impl Serialize) -> bool {
+        let query = || {
+            let id = Digest::of_value(&(&columns(slot), &encode(record)?));
+            self.connection.prepare_cached("SELECT 1 FROM forgotten WHERE id = ?")?.exists([id.0])
+        };
+        logged(query()).unwrap_or(true)
+    }
+
+    pub fn disowned(&self, file: &FilePath) -> Disowned {
+        self.get(Shelf::Disowned, &Digest::of(file.as_str())).unwrap_or_default()
+    }
+
     /// All of it is written, or none.
     pub fn write(&mut self, write: impl FnOnce(&Writer) -> rusqlite::Result<()>) -> Result<()> {
         let transact = || {
@@ -104,15 +167,36 @@ impl Writer<'_> {
         insert.execute(params![shelf as u8, key.0, encode(value)?]).map(drop)
     }
 
+    /// Leaves a value that is there.
+    pub fn offer(&self, shelf: Shelf, key: &Digest, value: &impl Serialize) -> rusqlite::Result<()> {
+        let mut insert = self.0.prepare_cached("INSERT OR IGNORE INTO memos VALUES (?, ?, ?)")?;
+        insert.execute(params![shelf as u8, key.0, encode(value)?]).map(drop)
+    }
+
     /// Makes this the slot's newest record, and lets the oldest go.
     pub fn add(&self, slot: &Slot, record: &impl Serialize) -> rusqlite::Result<()> {
+        self.insert(slot, record, ("REPLACE", "sequence > 0", 1))
+    }
+
+    /// The same for a record from another machine.
+    pub fn adopt(&self, slot: &Slot, record: &impl Serialize) -> rusqlite::Result<()> {
+        self.insert(slot, record, ("IGNORE", "sequence <= 0", FIRST_ADOPTED))
+    }
+
+    fn insert(
+        &self,
+        slot: &Slot,
+        record: &impl Serialize,
+        (if_there, kin, first): (&str, &str, i64),
+    ) -> rusqlite::Result<()> {
         let (data, columns) = (encode(record)?, columns(slot));
         let id = Digest::of_value(&(&columns, &data));
         let [file, runner, folder, invocation] = &columns;
-        let sql =
-            "INSERT OR REPLACE INTO records (id, runner, folder, file, invocation, data) VALUES (?, ?, ?, ?, ?, ?)";
-        self.0.prepare_cached(sql)?.execute(params![id.0, runner, folder, file, invocation, data])?;
-        let oldest = format!("SELECT sequence FROM records WHERE {IN_SLOT} ORDER BY sequence DESC LIMIT -1 OFFSET");
+        let next = format!("coalesce((SELECT max(sequence) FROM records WHERE {kin}) + 1, {first})");
+        let sql = format!("INSERT OR {if_there} INTO records VALUES ({next}, ?, ?, ?, ?, ?, ?)");
+        self.0.prepare_cached(&sql)?.execute(params![id.0, runner, folder, file, invocation, data])?;
+        let oldest =
+            format!("SELECT sequence FROM records WHERE {IN_SLOT} AND {kin} ORDER BY sequence DESC LIMIT -1 OFFSET");
         let sql = format!("DELETE FROM records WHERE sequence IN ({oldest} {RECORDS_PER_SLOT})");
         self.0.prepare_cached(&sql)?.execute(columns).map(drop)
     }
@@ -139,6 +223,7 @@ impl Writer<'_> {
             if data != old {
                 let id = Digest::of_value(&([place[0], place[1], place[2], &invocation], &data));
                 self.0.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [&old_id])?;
+                self.put(Shelf::Forgotten, &Digest::of_value(&Some(file)), &SystemTime::now())?;
                 self.0.execute(
                     "UPDATE OR REPLACE records SET id = ?, data = ? WHERE id = ?",
                     params![id.0, data, old_id],
@@ -150,9 +235,19 @@ impl Writer<'_> {
 
     /// Forgets the records of one test file, or all records.
     pub fn forget(&self, file: Option<&FilePath>) -> rusqlite::Result<()> {
-        let file = [file.map(FilePath::as_str)];
-        self.0.execute("INSERT OR IGNORE INTO forgotten SELECT id FROM records WHERE ?1 IS NULL OR file = ?1", file)?;
-        self.0.execute("DELETE FROM records WHERE ?1 IS NULL OR file = ?1", file).map(drop)
+        self.put(Shelf::Forgotten, &Digest::of_value(&file), &SystemTime::now())?;
+        let chosen = if file.is_some() { "file = ?" } else { "? IS NULL" };
+        let mut delete = self.0.prepare_cached(&format!("DELETE FROM records WHERE {chosen} RETURNING file, data"))?;
+        let rows = delete.query_map([file.map(FilePath::as_str)], |row| <(String, Vec<u8>)>::try_from(row))?;
+        for (file, data) in rows.collect::<rusqlite::Result<Vec<_>>>()? {
+            let mut seals: Disowned = self.get(Shelf::Disowned, &Digest::of(&file))?.unwrap_or_default();
+            // Records of every kind begin with their seal.
+            seals.extend(decode::<Seal>(&data).map(|seal| (None, seal)));
+            let entries = decode::<Record>(&data).into_iter().flat_map(|record| record.entries);
+            seals.extend(entries.filter_map(|it| Some((Some(it.test.name.clone()), it.result?.seal))));
+            self.put(Shelf::Disowned, &Digest::of(&file), &seals)?;
+        }
+        Ok(())
     }
 
     pub fn clear(&self, shelf: Shelf) -> rusqlite::Result<()> {
@@ -237,6 +332,16 @@ mod tests {
         second.write(|writer| writer.forget(Some(&"a".into()))).unwrap();
         assert!(first.records::<u32>(&slot("a")).is_empty());
         assert_eq!(first.records::<u32>(&slot("b")), [7]);
+    }
+
+    #[test]
+    fn adopted_records_rank_last_and_push_out_only_each_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut store = Store::open(&folder.path().join("store.sqlite")).unwrap();
+        store.write(|writer| (100..120u32).try_for_each(|number| writer.adopt(&slot("a"), &number))).unwrap();
+        store.write(|writer| (0..16u32).try_for_each(|number| writer.add(&slot("a"), &number))).unwrap();
+        store.write(|writer| [3u32, 110, 120].iter().try_for_each(|number| writer.adopt(&slot("a"), number))).unwrap();
+        assert_eq!(store.records::<u32>(&slot("a")), (0..16).rev().chain((105..=120).rev()).collect::<Vec<_>>());
     }
 
     #[test]

@@ -2,7 +2,9 @@
 
 mod database;
 mod home;
+mod remote;
 mod roots;
 
-pub use database::{Shelf, Store};
+pub use database::{Disowned, RECORDS_PER_SLOT, Shelf, Store};
 pub use home::Home;
+pub use remote::{Fault, Remote};

@@ -12,6 +12,8 @@ use crate::model::{Error, Result, Root, name_from_text, text_from_name};
 const VERSION: u32 = 1;
 const KNOWN: &str = "known";
 const TRUSTED: &str = "trusted";
+/// Its entries name a folder in every work tree of a repository, by the git folder that they share.
+const WORK_TREES: &str = "worktrees";
 
 #[derive(Serialize, Deserialize)]
 struct RootFile {
@@ -29,7 +31,19 @@ impl Home {
     }
 
     pub fn distrust(&self, root: &Root) -> Result<()> {
-        match std::fs::remove_file(self.entry(TRUSTED, root)) {
+        self.remove(TRUSTED, root)
+    }
+
+    pub fn set_work_trees_trusted(&self, project: &Path, trusted: bool) -> Result<()> {
+        if trusted { self.add(WORK_TREES, &Root::new(project)) } else { self.remove(WORK_TREES, &Root::new(project)) }
+    }
+
+    pub fn trusts_work_trees(&self, project: &Path) -> bool {
+        read(&self.entry(WORK_TREES, &Root::new(project))).as_deref() == Some(project)
+    }
+
+    fn remove(&self, list: &str, root: &Root) -> Result<()> {
+        match std::fs::remove_file(self.entry(list, root)) {
             Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::cannot("withdraw trust")(cause)),
             _ => Ok(()),
         }

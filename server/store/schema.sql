@@ -3,7 +3,8 @@
 -- Values by their key. `shelf` is the number of a `Shelf`.
 CREATE TABLE memos (shelf INTEGER NOT NULL, key BLOB NOT NULL, data BLOB NOT NULL, PRIMARY KEY (shelf, key));
 
--- `id` is the hash of the slot and the data, and `sequence` orders a slot's records by age.
+-- `id` is the hash of the slot and the data, and `sequence` orders a slot's records by age. Those from other machines
+-- have negative numbers.
 CREATE TABLE records (
     sequence INTEGER PRIMARY KEY,
     id BLOB NOT NULL UNIQUE,

@@ -11,9 +11,11 @@ mod lint_cache;
 mod location;
 mod queries;
 mod run;
+mod sharing;
 mod state;
 mod symbols;
 mod targets;
+mod trust;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
@@ -96,7 +98,7 @@ impl Workspace {
     }
 
     pub fn is_trusted(&self) -> bool {
-        self.host.home.trusts(&self.host.root)
+        trust::is_trusted(&self.host.home, &self.host.root)
     }
 
     pub fn set_trusted(&self, trusted: bool) -> Result<()> {

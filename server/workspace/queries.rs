@@ -249,7 +249,7 @@ impl Workspace {
 
 pub fn workspaces(home: &Home) -> WorkspacesReport {
     let entries = home.roots().into_iter().map(|root| WorkspaceEntry {
-        trusted: home.trusts(&root),
+        trusted: super::trust::is_trusted(home, &root),
         running: home.socket(&root).is_ok_and(|socket| std::os::unix::net::UnixStream::connect(socket).is_ok()),
         root: root.path().display().to_string(),
     });

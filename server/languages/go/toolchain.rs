@@ -12,8 +12,8 @@ use super::manifest::release;
 use super::module::Module;
 use super::platform::Platform;
 use super::published::Published;
-use crate::model::{Context, Digest, Error, ErrorCode, FilePath, Result, Root, Signature, Stamped};
-use crate::process::{Command, find_program};
+use crate::model::{Context, Digest, Error, ErrorCode, FilePath, Result, Root, Stamped};
+use crate::process::{Command, find_program, program_hash};
 
 /// Beside those that begin with `GO` or `CGO_`, the variables that can change what `go env` says.
 const STEERING: [&str; 10] =
@@ -120,7 +120,7 @@ impl Toolchain {
             ["VERSION", "go.env"].iter().for_each(|name| stamp(&installation.join(name)));
             stamp(Path::new(setting("GOENV")));
             compiler.iter().for_each(|path| stamp(path));
-            compiler_identity = compiler.as_deref().and_then(Signature::of).map(|it| Digest::of_value(&it.identity()));
+            compiler_identity = compiler.as_deref().and_then(program_hash);
             module.files.iter().for_each(|path| stamp(&root.absolute(path)));
             // The first reading only told which files to stamp.
             module = Module::read(root, own, work.as_ref());

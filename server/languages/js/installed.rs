@@ -79,7 +79,9 @@ impl Installations {
 
     /// `homes` are the folders of the workspace's packages that the tests can reach.
     pub fn packages(&self, root: &Root, catalogue: &Catalogue, homes: &[FilePath]) -> Arc<Packages> {
-        if let Some(known) = self.packages.lock().get(homes).filter(|known| known.fingerprint.holds()) {
+        if let Some(known) =
+            self.packages.lock().get(homes).filter(|known| known.root == *root && known.fingerprint.holds())
+        {
             return known.clone();
         }
         let folders = homes.iter().flat_map(|it| root.absolute(it).ancestors().map(Path::to_owned).collect::<Vec<_>>());

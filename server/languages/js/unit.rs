@@ -14,8 +14,9 @@ use super::patterns::Pattern;
 use super::runner::JsRunner;
 use super::{MANIFEST, Shared, lint, names, outputs, titles};
 use crate::graph::{Files, Snapshot};
+use crate::languages::borrowed::borrowed;
 use crate::languages::{Call, Check, Linter, Meaning, Runner, SourceFile, Unit, Variant, bridges};
-use crate::model::{Config, Context, Error, ErrorCode, FilePath, ListedTest, Result, TestId, UnitId};
+use crate::model::{Config, Context, Error, ErrorCode, FilePath, ListedTest, Result, Root, TestId, UnitId};
 use crate::syntax::Role;
 
 #[derive(Clone)]
@@ -102,8 +103,8 @@ impl JsUnit {
     }
 
     /// The runner's version, where that can be told without running anything.
-    fn installed_runner(&self) -> Result<Option<String>> {
-        let (folder, at) = (self.folder(), &self.id().folder);
+    fn installed_runner(&self, root: &Root) -> Result<Option<String>> {
+        let (folder, at) = (root.absolute(&self.id().folder), &self.id().folder);
         let missing = |message: String| Err(Error::new(ErrorCode::MissingRunner, message));
         if let Some(problem) = self.catalogue.packages.value.get(at).and_then(|it| it.problem.as_ref()) {
             let message = format!("{} is not a JSON object: {problem}. Correct it and try again", at.join(MANIFEST));
@@ -312,12 +313,21 @@ impl Unit for JsUnit {
     }
 
     async fn runner(&self, context: &Arc<Context>) -> Result<Arc<dyn Runner>> {
-        self.installed_runner()?;
-        Ok(bridges::guarded(self.id(), Arc::new(JsRunner::new(self.clone(), context.clone()).await?)))
+        let root = &self.shared.host.root;
+        let lender = self.installed_runner(root).err().map(|error| {
+            root.in_main_tree()
+                .filter(|main| self.installed_runner(main).is_ok() && !self.folder().join("node_modules").exists())
+                .ok_or(error)
+        });
+        let lender = lender.transpose()?;
+        let runner = JsRunner::new(self.clone(), context.clone(), lender.as_ref().unwrap_or(root)).await?;
+        let runner = bridges::guarded(self.id(), Arc::new(runner));
+        let lack = "has no node_modules. Install the packages here, as with `npm install`";
+        Ok(if lender.is_some() { borrowed(runner, self.id(), lack) } else { runner })
     }
 
     async fn interpret(&self, call: &Call, files: &Snapshot) -> Option<Meaning> {
-        self.meaning(call, self.installed_runner().ok()??.split('.').next()?.parse().ok()?, files)
+        self.meaning(call, self.installed_runner(&self.shared.host.root).ok()??.split('.').next()?.parse().ok()?, files)
     }
 
     fn variant(&self) -> Option<&Variant> {
@@ -350,11 +360,14 @@ impl Unit for JsUnit {
             checks.push(check("node", node));
         }
         match self.kind() {
-            Kind::Vitest => checks.push(check("vitest", self.installed_runner().map(Option::unwrap_or_default))),
-            Kind::Jest => checks.push(check("jest", self.installed_runner().map(Option::unwrap_or_default))),
+            Kind::Vitest => checks
+                .push(check("vitest", self.installed_runner(&self.shared.host.root).map(Option::unwrap_or_default))),
+            Kind::Jest => {
+                checks.push(check("jest", self.installed_runner(&self.shared.host.root).map(Option::unwrap_or_default)))
+            }
             Kind::None => checks.push(Check {
                 ok: true,
-                ..check("test script", self.installed_runner().map(Option::unwrap_or_default))
+                ..check("test script", self.installed_runner(&self.shared.host.root).map(Option::unwrap_or_default))
             }),
             Kind::Node | Kind::Stories => {}
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::environment::Environment;
-use super::interpreter::Locator;
+use super::interpreter::{Locator, TIED, missing};
 use super::pytest::{self, SettingsFile};
 use super::unit::PythonUnit;
 use crate::graph::Files;
@@ -79,7 +79,11 @@ impl DropIn for PytestDropIn {
         let root = root.cloned().unwrap_or_else(|| Root::new(&call.folder()));
         let config = root.read(&CONFIG_FILE.into()).and_then(|bytes| Config::parse(&bytes).ok()).unwrap_or_default();
         let place = Some(self.place(call)).filter(|it| it.starts_with(root.path())).unwrap_or_else(|| call.folder());
-        Ok(vec![Locator::default().locate(&root, &place, &config.python, &call.context, true).await?.path])
+        let found = Locator::default().locate(&root, &place, &config.python, &call.context, true).await?;
+        if found.is_tied_to_lender(&call.context) {
+            return Err(missing(format!("this work tree {TIED}")));
+        }
+        Ok(vec![found.path])
     }
 
     fn real_arguments(&self, arguments: &[String]) -> Vec<String> {

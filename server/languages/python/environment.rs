@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::interpreter::missing;
+use super::interpreter::{Interpreter, missing};
 use crate::languages::Host;
 use crate::languages::bridges::Product;
 use crate::model::{Context, Digest, FilePath, Result, Signature, Stamped, read_file, text_from_name};
@@ -36,6 +36,9 @@ pub struct Environment {
     pub description: Description,
     /// The workspace folders on `sys.path`.
     pub search_path: Vec<FilePath>,
+    pub is_tied_to_lender: bool,
+    /// The interpreter's file, with every link resolved.
+    real_executable: PathBuf,
     interpreter: Stamped<()>,
     packages: Stamped<Packages>,
 }
@@ -82,9 +85,15 @@ impl Compiled {
 pub struct Environments(Mutex<FxHashMap<Digest, Arc<Environment>>>);
 
 impl Environments {
-    pub async fn get(&self, host: &Host, python: &Path, folder: &Path, context: &Context) -> Result<Arc<Environment>> {
+    pub async fn get(
+        &self,
+        host: &Host,
+        python: &Interpreter,
+        folder: &Path,
+        context: &Context,
+    ) -> Result<Arc<Environment>> {
         let variables: Vec<_> = LOCATING_VARIABLES.iter().map(|name| context.get(name)).collect();
-        let key = Digest::of_value(&(python.as_os_str(), folder.as_os_str(), variables));
+        let key = Digest::of_value(&(python.path.as_os_str(), python.lender.is_some(), folder.as_os_str(), variables));
         let known = self.0.lock().get(&key).cloned();
         if let Some(known) = known.filter(|known| known.interpreter.holds() && known.packages.holds()) {
             return Ok(known);
@@ -96,7 +105,8 @@ impl Environments {
 }
 
 impl Environment {
-    pub async fn inspect(host: &Host, python: &Path, folder: &Path, context: &Context) -> Result<Environment> {
+    pub async fn inspect(host: &Host, found: &Interpreter, folder: &Path, context: &Context) -> Result<Environment> {
+        let (python, owner) = (&*found.path, found.lender.as_ref().unwrap_or(&host.root));
         let interpreter = Stamped::derive(|watch| {
             watch(python);
             watch(&python.with_file_name("../pyvenv.cfg"));
@@ -119,13 +129,21 @@ impl Environment {
 
         let packages = Stamped::derive(|watch| {
             watch(&description.executable);
-            Packages::read(&description.sites, watch, &|text| context.abstracted(&host.root, text))
+            Packages::read(&description.sites, watch, &|text| context.abstracted(owner, text))
         });
+        let key =
+            |folder| Some(host.root.key(folder)).filter(|it| !it.is_outside()).unwrap_or_else(|| owner.key(folder));
         let installed = |folder: &&PathBuf| folder.starts_with(&description.prefix);
-        let search_path =
-            description.path.iter().filter(|folder| !installed(folder)).map(|folder| host.root.key(folder));
+        let search_path = description.path.iter().filter(|folder| !installed(folder)).map(key);
         let search_path = search_path.filter(|folder| !folder.is_outside()).collect();
-        Ok(Environment { description, search_path, interpreter, packages })
+        let is_tied_to_lender = found.is_tied_to_lender(context);
+        let real_executable = description.executable.canonicalize().unwrap_or_default();
+        Ok(Environment { description, search_path, is_tied_to_lender, real_executable, interpreter, packages })
+    }
+
+    /// Whether the interpreter lies below the folder. Resolving its path, as `sysconfig` does, looks at each of those.
+    pub fn is_below(&self, folder: &Path) -> bool {
+        [&self.real_executable, &self.description.executable].iter().any(|path| path.starts_with(folder))
     }
 
     pub fn is_untouched(&self) -> bool {
@@ -189,6 +207,21 @@ impl Environment {
         let output = command.args(["-I", "-S", "-B"]).arg(script).output(&names).await?;
         // If the compiler itself died on one of them, none is vouched for.
         Ok(serde_json::from_slice(&output.stdout).unwrap_or_else(|_| vec![false; files.len()]))
+    }
+}
+
+impl Interpreter {
+    /// Whether it is the main work tree's, and would import that tree's code, as after an editable install.
+    pub fn is_tied_to_lender(&self, context: &Context) -> bool {
+        let Some(lender) = &self.lender else { return false };
+        let versions = self.path.with_file_name("../lib").read_dir().into_iter().flatten().flatten();
+        let sites: Vec<PathBuf> = versions.map(|version| version.path().join("site-packages")).collect();
+        let is_named = std::cell::Cell::new(false);
+        Packages::read(&sites, &mut |_| {}, &|text| {
+            is_named.set(is_named.get() || context.abstracted(lender, text).contains("\0root"));
+            String::new()
+        });
+        is_named.get()
     }
 }
 

@@ -8,11 +8,17 @@ use rustc_hash::FxHashMap;
 use crate::model::{Context, Digest, Error, ErrorCode, PythonConfig, Result, Root, Stamped, read_file};
 use crate::process::{Command, find_program};
 
+/// Completes "this work tree …".
+pub const TIED: &str = "has no Python environment, and that of the main work tree would import the main tree's code. \
+                        Make one here, as with `uv sync`";
+
 #[derive(Clone, Debug)]
 pub struct Interpreter {
     pub path: PathBuf,
     /// Completes "found through …".
     pub origin: &'static str,
+    /// The root in the main work tree, if the environment is that one's.
+    pub lender: Option<Root>,
 }
 
 /// What the answer rests on, and the interpreter if there is one.
@@ -34,22 +40,33 @@ impl Locator {
         context: &Context,
         may_run: bool,
     ) -> Result<Interpreter> {
+        let found = |origin, path: Option<PathBuf>| path.map(|path| Interpreter { path, origin, lender: None });
+        let borrowed = |find: &dyn Fn(&Root) -> Option<PathBuf>| {
+            let main = root.in_main_tree()?;
+            Some(Interpreter { path: find(&main)?, origin: "the main work tree", lender: Some(main) })
+        };
         if let Some(name) = &config.interpreter {
-            let path = if name.contains('/') { Some(root.path().join(name)) } else { find_program(name, context) };
-            let path = path.filter(|path| path.is_file()).ok_or_else(|| {
+            let named = |root: &Root| {
+                let path = if name.contains('/') { Some(root.path().join(name)) } else { find_program(name, context) };
+                path.filter(|path| path.is_file())
+            };
+            return found("tctx.toml", named(root)).or_else(|| borrowed(&named)).ok_or_else(|| {
                 missing(format!("tctx.toml names the interpreter `{name}`, which is not there. Correct or remove it"))
-            })?;
-            return Ok(Interpreter { path, origin: "tctx.toml" });
+            });
         }
 
-        let within_root = || folder.ancestors().take_while(|above| above.starts_with(root.path()));
-        let local = |above: &Path| [".venv", "venv"].iter().find_map(|name| python_in(&above.join(name)));
+        let project = root.key(folder);
+        let local = |root: &Root| {
+            let mut folders = std::iter::once(project.clone()).chain(project.ancestors());
+            folders.find_map(|above| {
+                [".venv", "venv"].iter().find_map(|name| python_in(&root.absolute(&above.join(name))))
+            })
+        };
         let active = |variable| python_in(&context.path(variable)?);
         // Conda's `base` is active in many shells that have nothing to do with the project.
         let conda_is_base = context.get("CONDA_DEFAULT_ENV") == Some("base");
-        let found = |origin, path: Option<PathBuf>| path.map(|path| Interpreter { path, origin });
 
-        let chosen = found("the project's virtual environment", within_root().find_map(local))
+        let chosen = found("the project's virtual environment", local(root))
             .or_else(|| found("the active virtual environment", active("VIRTUAL_ENV")))
             .or_else(|| found("the active conda environment", active("CONDA_PREFIX").filter(|_| !conda_is_base)))
             .or_else(|| found("uv", uv_environment(folder, context)));
@@ -59,6 +76,7 @@ impl Locator {
         let poetry = if may_run { self.ask_poetry(folder, context).await } else { None };
         found("Poetry", poetry)
             .or_else(|| found("the active conda environment", active("CONDA_PREFIX")))
+            .or_else(|| borrowed(&local))
             .or_else(|| found("PATH", find_program("python3", context).or_else(|| find_program("python", context))))
             .ok_or_else(|| missing("there is no Python on PATH. Install one, then run `python3 -m venv .venv`".into()))
     }

@@ -9,11 +9,12 @@ use parking_lot::Mutex;
 use super::Shared;
 use super::drop_in::Given;
 use super::environment::Environment;
-use super::interpreter::{Interpreter, missing};
+use super::interpreter::{Interpreter, TIED, missing};
 use super::projects::{Project, Projects};
 use super::pytest::{self, Keeper, Pytest, SettingsFile, settings};
 use super::ruff::Ruff;
 use crate::graph::{Files, Snapshot};
+use crate::languages::borrowed::borrowed;
 use crate::languages::{Call, Check, Filters, Linter, Meaning, Narrowing, Runner, SourceFile, Unit, Variant, bridges};
 use crate::model::{Config, Context, FilePath, Result, Stamped, TestId, UnitId};
 
@@ -59,7 +60,7 @@ impl PythonUnit {
 
     async fn environment(&self, interpreter: &Interpreter, context: &Context) -> Result<Arc<Environment>> {
         let shared = &self.shared;
-        let environment = shared.environments.get(&shared.host, &interpreter.path, &self.folder, context).await?;
+        let environment = shared.environments.get(&shared.host, interpreter, &self.folder, context).await?;
         shared.set_search_path(&self.id.folder, &environment.search_path);
         Ok(environment)
     }
@@ -198,6 +199,9 @@ impl Unit for PythonUnit {
         let settings_file = known.take().filter(|file| file.holds());
         let settings_file = known.insert(settings_file.unwrap_or_else(|| Arc::new(SettingsFile::find(&self.folder))));
         let nested = self.projects.all().iter().map(|project| &project.folder);
+        // A crate that is built again would be installed there.
+        let may_install = interpreter.lender.is_some() && !self.shared.host.bridges.builds.products().is_empty();
+        let is_tied = environment.is_tied_to_lender || may_install;
         let mut pytest = Pytest {
             host: self.shared.host.clone(),
             folder: self.folder.clone(),
@@ -215,7 +219,8 @@ impl Unit for PythonUnit {
         if let Some((arguments, folder)) = self.given.as_ref().and_then(|given| given.start.clone()) {
             pytest = Pytest { arguments, folder, keeper: None, ..pytest };
         }
-        Ok(bridges::guarded(&self.id, Arc::new(pytest)))
+        let runner = bridges::guarded(&self.id, Arc::new(pytest));
+        Ok(if is_tied { borrowed(runner, &self.id, TIED) } else { runner })
     }
 
     async fn interpret(&self, call: &Call, files: &Snapshot) -> Option<Meaning> {

@@ -19,7 +19,6 @@ const PROGRAM: &str = "cargo-clippy";
 const CONFIG_FILES: [&str; 2] = ["clippy.toml", ".clippy.toml"];
 /// Within the target folder.
 const OWN_FOLDER: &str = "tctx-clippy";
-const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 /// Of two fixes that overlap, the second waits for the next round.
 const FIX_ROUNDS: usize = 4;
 
@@ -55,10 +54,7 @@ impl Clippy {
     }
 
     async fn call(&self, Resolved { metadata, selection, .. }: &Resolved) -> Result<Findings> {
-        // Cargo tags the target folder only if it makes it, and without the tag its contents would count as sources.
-        if !metadata.target_folder.exists() && std::fs::create_dir_all(&metadata.target_folder).is_ok() {
-            let _ = std::fs::write(metadata.target_folder.join("CACHEDIR.TAG"), CACHE_TAG);
-        }
+        super::cargo::make_output_folder(&metadata.target_folder);
         let (cargo, folder) = (&self.cargo, metadata.target_folder.join(OWN_FOLDER));
         // Benchmarks often need a nightly compiler, so they are left out as `cargo test` leaves them out.
         let is_chosen =
@@ -81,9 +77,8 @@ impl Clippy {
                 command.args(*selection).args(&targets).args(cargo.arguments.for_clippy()).args(["--", &mark]);
             command.env("CARGO_TARGET_DIR", &folder).env("CARGO_BUILD_BUILD_DIR", &folder).in_background(true)
         };
-        let build =
-            Build::run(&command, (metadata, &self.unit.shared.ledger), false, &|| (), &CancellationToken::new())
-                .await?;
+        let (known, never) = ((metadata, &self.unit.shared.ledger), CancellationToken::new());
+        let build = Build::run(&command, known, [&folder, &folder], false, &|| (), &never).await?;
         let build = build.unwrap_or_default();
 
         let mut findings: Findings =

@@ -46,6 +46,12 @@ impl State {
         ungated
     }
 
+    /// The key under which the store says that this compiler accepts the file as it is now.
+    pub fn acceptance(&self, compiler: Digest, path: &FilePath) -> Option<Digest> {
+        Some(key(compiler, self.sources.content(&self.db, path)?))
+            .filter(|key| self.store.get(Shelf::Gate, key) == Some(true))
+    }
+
     pub fn record_judgements(&mut self, compiler: Digest, mut judged: Vec<((FilePath, Digest), bool)>) {
         judged.retain(|((_, content), _)| !self.inputs.gated.contains_key(&key(compiler, *content)));
         if judged.is_empty() {

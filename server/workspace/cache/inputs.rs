@@ -61,6 +61,10 @@ impl Inputs {
         self.by_path.keys()
     }
 
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
     pub fn rejections(&self) -> usize {
         self.rejected.len()
     }

@@ -3,9 +3,11 @@
 mod gate;
 mod inputs;
 mod links;
+mod masks;
 mod reasons;
 mod verdicts;
 
 pub use inputs::{Binding, DISCOVERY_TOOL, Inputs, bytes_fingerprint, source_fingerprint};
+pub use masks::masked;
 pub use reasons::Reasons;
 pub use verdicts::{FileVerdict, Shelves, TestVerdict, build_slot, discovery_slot};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::TestVerdict;
+use super::masks::is_known_to_differ;
 use crate::graph::View;
 use crate::model::{Aspect, Digest, FilePath, FileSet, InputKey, Reuse, Seal, Slot, Status, TestResult};
 use crate::store::Shelf;
@@ -49,6 +50,7 @@ impl Reasons {
             return Some(self.why_stale(state, &result.seal));
         }
         Reasons::why_not_reused(result)
+            .or_else(|| state.has_expired(result).then(|| "its result is older than max-age".into()))
             .or_else(|| (result.outcome.status == Status::Failed).then(|| "it failed last time".into()))
     }
 
@@ -75,7 +77,7 @@ impl Reasons {
                 pending.extend(below.into_iter().map(|part| (part, None)));
             }
         }
-        self.known.get(seal).and_then(Option::as_deref).map_or_else(|| "its inputs changed".into(), describe)
+        self.known.get(seal).and_then(Option::as_deref).map_or_else(|| unexplained(state, seal).into(), describe)
     }
 }
 
@@ -148,10 +150,20 @@ impl State {
             return Comparison::default();
         };
         let mut pairs = then.into_iter().zip(now);
-        let inputs = part.inputs.iter().zip(&mut pairs).filter(|(_, (was, is))| was != is);
+        let inputs = part.inputs.iter().zip(&mut pairs).filter(|(_, (was, is))| is_known_to_differ(was, is));
         let changes = inputs.map(|(key, (was, is))| Change { key: key.clone(), was, is }).collect();
         let parts = part.parts.iter().zip(pairs).filter(|(_, (was, is))| was != is);
         (changes, parts.map(|(&footprint, (dep_hash, _))| Seal { footprint, dep_hash }).collect())
+    }
+}
+
+/// The fingerprints behind a result from another machine come with the variables' masked.
+fn unexplained(state: &State, Seal { dep_hash, .. }: &Seal) -> &'static str {
+    match state.store.get::<Vec<Digest>>(Shelf::States, dep_hash) {
+        Some(then) if Digest::of_value(&then) != *dep_hash => {
+            "a variable or a file differs from the machine where it ran"
+        }
+        _ => "its inputs changed",
     }
 }
 

@@ -105,10 +105,12 @@ impl Disk {
     /// With `everything`, does not rely on the watcher.
     pub fn sync(&mut self, everything: bool) -> Changes {
         let mut events = self.watcher.flush();
+        // Git makes a work tree's folder first, and then the file that says what it is.
+        let marked = events.paths.keys().filter(|path| path.name() == ".git").filter_map(FilePath::parent);
+        let mut targets: BTreeSet<FilePath> = marked.filter(|it| !it.is_empty() && self.folders.contains(it)).collect();
         events.paths.retain(|path, _| !is_incidental(path.name()) && !path.is_outside());
         let was_listed: Vec<bool> = events.paths.keys().map(|path| self.is_listed(path)).collect();
 
-        let mut targets = BTreeSet::new();
         if everything || events.lost || self.folders.is_empty() {
             targets.insert(FilePath::root());
         }

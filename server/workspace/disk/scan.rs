@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::watcher::Watcher;
-use crate::model::{FilePath, Root};
+use crate::model::{FilePath, Root, is_linked_work_tree};
 
 /// Tools make and change these as they please. They are in no listing and no set of files.
 const INCIDENTAL: &[&str] =
@@ -75,6 +75,9 @@ impl Scanner {
     }
 }
 
+/// Another work tree has files and tests of its own, even where it lies within this one.
 fn is_generated(folder: &Path) -> bool {
-    folder.ends_with("node_modules") || GENERATED_MARKS.iter().any(|mark| folder.join(mark).exists())
+    folder.ends_with("node_modules")
+        || is_linked_work_tree(folder)
+        || GENERATED_MARKS.iter().any(|mark| folder.join(mark).exists())
 }

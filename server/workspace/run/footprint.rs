@@ -230,6 +230,11 @@ impl<'a> Builder<'a> {
         if inputs.contains(&InputKey::Environment) {
             inputs.retain(|key| !matches!(key, InputKey::Variable(_)));
         }
+        // That there is a folder for scratch files goes without saying, and would tie the result to its place.
+        let scratch = self.state.host.root.key(binding.context.path("TMPDIR").unwrap_or_else(|| "/tmp".into()));
+        inputs.retain(
+            |key| !matches!(key, InputKey::Bytes(it) | InputKey::Presence(it) if *it == scratch && it.is_outside()),
+        );
         let locations: Vec<InputKey> =
             inputs.iter().filter_map(InputKey::path).flat_map(|path| self.locations(path, binding)).collect();
         inputs.extend(locations);

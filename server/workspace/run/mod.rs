@@ -13,6 +13,7 @@ mod order;
 mod plan;
 mod profile;
 mod record;
+mod remote;
 mod report;
 mod selection;
 mod touches;
@@ -108,6 +109,7 @@ impl Workspace {
         let stop = if is_background { cancel.clone() } else { cancel.child_token() };
         let compiled = CancellationToken::new();
         let request = Request { flags, observer, cancel: &stop, compiled: &compiled, is_background, is_audit: false };
+        let sharing = self.read_remote(context, &bindings, &selected, &request).await;
         let runs: Vec<_> = selected
             .selections
             .iter()
@@ -138,6 +140,7 @@ impl Workspace {
             Ok(lint) => (report.lint, report.fixed) = (lint.lint, lint.fixed),
             Err(error) => report.warnings.push(error.message),
         }
+        report.warnings.extend(sharing.after_run(&runs, cancel).await);
         report.cancelled = cancel.is_cancelled();
         report.ok &= errors.is_empty() && !report.cancelled;
         report.errors = errors;

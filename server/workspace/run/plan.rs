@@ -192,6 +192,7 @@ impl Plan {
                 Some(result) if is_new(result) && !matches!(result.reuse, Reuse::Unsettled(_)) => Source::Joined,
                 Some(result)
                     if result.reuse == Reuse::Allowed
+                        && !state.has_expired(result)
                         && (request.no_rerun_failed || result.outcome.status != Status::Failed) =>
                 {
                     Source::Cache

@@ -118,7 +118,10 @@ pub fn record(
         parts.keys().filter_map(|id| state.footprints.state(&state.db, state.saved, id)).collect();
     let passes = recorded.results.values().filter(|result| !is_failure(&result.outcome));
     let (passes, now): (FxHashSet<_>, _) = (passes.map(|pass| pass.seal.dep_hash).collect(), SystemTime::now());
+    let (made, inputs) = (records.iter().map(|(_, slot, it)| (slot, it)), parts.values().flat_map(|it| &it.inputs));
+    let private = state.private_texts(&plan.binding.context, made, inputs);
     recorded.stored = state.store.write(|writer| {
+        private.iter().try_for_each(|text| writer.offer(Shelf::Private, text, &()))?;
         parts.iter().try_for_each(|(id, part)| writer.put(Shelf::Parts, id, part))?;
         states.iter().try_for_each(|state| writer.put(Shelf::States, &Digest::of_value(state), state))?;
         passes.iter().try_for_each(|dep_hash| writer.put(Shelf::Passes, dep_hash, &now))?;

@@ -11,6 +11,7 @@ mod postgres;
 mod process;
 mod project;
 mod report;
+mod seaweed;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -25,6 +26,7 @@ pub use postgres::Postgres;
 pub use process::{Outcome, Running, execute};
 pub use project::{Journal, Project};
 pub use report::Report;
+pub use seaweed::Seaweed;
 pub use tools::Tool;
 
 /// How long any one wait may last. It only turns a hang into a failure, so it is generous enough for a busy machine.

@@ -117,6 +117,24 @@ impl Project {
         clone
     }
 
+    /// A clone at another depth, with a home folder and tctx state of its own.
+    pub fn on_another_machine(&self, name: &str) -> Project {
+        let mut clone = self.clone_as(&format!("{name}/checkout"));
+        for (variable, folder) in [("HOME", "home"), ("TCTX_HOME", "state")] {
+            let folder = self.outside(name).join(folder);
+            fs::create_dir(&folder).unwrap();
+            clone.set_variable(variable, folder);
+        }
+        clone
+    }
+
+    /// A linked work tree of the last commit, as a [`Project::sibling`] with no interpreter.
+    pub fn work_tree(&self, name: &str) -> Project {
+        let tree = self.sibling(name);
+        self.git(&["worktree", "add", "--quiet", "--detach", tree.root.to_str().unwrap()]);
+        tree
+    }
+
     pub fn path(&self, file: &str) -> PathBuf {
         self.root.join(file)
     }

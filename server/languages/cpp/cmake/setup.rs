@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::languages::Host;
 use crate::languages::cpp::project::{self, CACHE};
-use crate::model::{Context, CppConfig, Digest, Error, ErrorCode, FilePath, Result, Signature, Stamped};
-use crate::process::find_program;
+use crate::model::{Context, CppConfig, Digest, Error, ErrorCode, FilePath, Result, Stamped};
+use crate::process::{find_program, program_hash};
 
 /// The variables that CMake or a compiler goes by.
 pub const STEERING: &str = "CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH \
@@ -46,7 +46,7 @@ impl Setup {
             ["cc", "c++"].iter().filter(|_| shared.is_none()).filter_map(|name| find_program(name, context));
         let programs: Vec<PathBuf> = compilers.chain([cmake.clone()]).collect();
         let stamp = Stamped::derive(|stamp| programs.iter().for_each(|program| stamp(program)));
-        let versions: Vec<_> = programs.iter().map(|it| Signature::of(it).map(|it| it.identity())).collect();
+        let versions: Vec<_> = programs.iter().map(|it| program_hash(it)).collect();
         let identity = Digest::of_value(&(versions, &arguments));
 
         let is_own = shared.is_none();

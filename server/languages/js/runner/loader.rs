@@ -45,6 +45,6 @@ impl Loader for JsRunner {
     }
 
     async fn renewed(&self) -> Result<Arc<dyn Loader>> {
-        Ok(Arc::new(JsRunner::new(self.unit.clone(), self.context.clone()).await?))
+        Ok(Arc::new(JsRunner::new(self.unit.clone(), self.context.clone(), &self.unit.shared.host.root).await?))
     }
 }

@@ -29,7 +29,7 @@ use super::unit::JsUnit;
 use super::{MANIFEST, names};
 use crate::graph::Files;
 use crate::languages::{Ending, Events, Job, Runner, Unit, bridges};
-use crate::model::{Context, Digest, FilePath, FileSet, InputKey, Observation, Result, Stamped, text_from_name};
+use crate::model::{Context, Digest, FilePath, FileSet, InputKey, Observation, Result, Root, Stamped, text_from_name};
 use crate::process::meter;
 
 /// Read by Node or by a runner for itself. Those that only change a display are left out.
@@ -59,10 +59,11 @@ pub struct Fixed {
 }
 
 impl JsRunner {
-    pub async fn new(unit: JsUnit, context: Arc<Context>) -> Result<JsRunner> {
+    /// `installed_in` is the root whose `node_modules` count.
+    pub async fn new(unit: JsUnit, context: Arc<Context>, installed_in: &Root) -> Result<JsRunner> {
         let (root, installations) = (&unit.shared.host.root, &unit.shared.installations);
         let node = installations.node(root, &unit.id().folder, &context).await?;
-        let packages = installations.packages(root, &unit.catalogue, unit.homes());
+        let packages = installations.packages(installed_in, &unit.catalogue, unit.homes());
         let fixed = unit.runner_facts.get_or_init(|| Arc::new(Fixed::of(&unit))).clone();
         Ok(JsRunner { unit, context, node, packages, fixed })
     }

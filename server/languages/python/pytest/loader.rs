@@ -9,6 +9,7 @@ use super::Pytest;
 use crate::languages::Host;
 use crate::languages::bridges::{Loader, Product, ProductKind};
 use crate::languages::python::environment::Environment;
+use crate::languages::python::interpreter::Interpreter;
 use crate::model::{Context, Result, Scope};
 use crate::process::Command;
 
@@ -36,7 +37,8 @@ impl Loader for Pytest {
     }
 
     async fn renewed(&self) -> Result<Arc<dyn Loader>> {
-        let python = &self.environment.description.executable;
+        let path = self.environment.description.executable.clone();
+        let python = &Interpreter { path, origin: "an earlier search", lender: None };
         let environment = Arc::new(Environment::inspect(&self.host, python, &self.folder, &self.context).await?);
         Ok(Arc::new(Pytest { environment, ..self.clone() }))
     }

@@ -252,6 +252,7 @@ impl<'a> Session<'a> {
                 None => return,
             },
             wire::Observation::Read(path) => Observation::Input(InputKey::Bytes(self.key(&path))),
+            wire::Observation::Looked(path) if self.pytest.environment.is_below(Path::new(&path)) => return,
             wire::Observation::Looked(path) => Observation::Input(InputKey::Presence(self.key(&path))),
             wire::Observation::Listed(path) => Observation::Input(InputKey::Listing(self.key(&path))),
             wire::Observation::Tree(path) => match self.key(&path) {

@@ -1,8 +1,9 @@
 //! One build by cargo: what it made, from what, and a second go if it trusted an output that it should not have.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio_util::sync::CancellationToken;
 
@@ -11,12 +12,15 @@ use super::freshness::{Entry, Inspection, Ledger};
 use super::locks;
 use super::messages::{Artifact, Diagnostic, Message, ScriptRun};
 use super::metadata::{Metadata, Package, Target};
+use super::tenancy::{Tenancy, identity};
 use crate::languages::rust::manifests::MANIFEST;
-use crate::model::{Error, Result};
+use crate::model::{Digest, Error, ErrorCode, Result, Signature};
 use crate::process::Command;
 
 /// How often a background build steps aside for another cargo before it gives up.
 const MAX_YIELDS: usize = 3;
+/// How often one output is taken back from another checkout, whose cargo may be at work.
+const MAX_EVICTIONS: usize = 3;
 /// Time for the other cargo to take the lock.
 const YIELD_PAUSE: Duration = Duration::from_millis(300);
 
@@ -28,6 +32,10 @@ pub struct Build {
     pub diagnostics: Vec<(Target, Diagnostic)>,
     /// The end of cargo's own account.
     pub printed: String,
+    /// No other checkout builds in the same folder for as long as this is kept.
+    _turn: Option<Tenancy>,
+    /// In a shared folder: the local packages' outputs, as the build left them.
+    outputs: Vec<(PathBuf, Option<Digest>)>,
 }
 
 pub struct Compiled {
@@ -56,13 +64,15 @@ impl Build {
     pub async fn run(
         command: &(dyn Fn() -> Command + Sync),
         (metadata, ledger): (&Metadata, &Ledger),
+        folders: [&Path; 2],
         gives_way: bool,
         on_advance: &(dyn Fn() + Sync),
         cancel: &CancellationToken,
     ) -> Result<Option<Build>> {
-        let (mut yields, mut has_forced) = (0, false);
+        let Some(mut turn) = Tenancy::take(metadata, folders, on_advance, cancel).await else { return Ok(None) };
+        let (mut yields, mut has_forced, mut evictions) = (0, false, BTreeMap::<PathBuf, usize>::new());
         while yields <= MAX_YIELDS && !cancel.is_cancelled() {
-            let stop = cancel.child_token();
+            let (stop, started) = (cancel.child_token(), SystemTime::now());
             let mut building = std::pin::pin!(Build::once(command(), (metadata, ledger), on_advance, &stop));
             let build = tokio::select! {
                 build = &mut building => build?,
@@ -74,13 +84,27 @@ impl Build {
                     continue;
                 }
             };
-            let doubted = build.doubted(metadata);
+            let (mut doubted, foreign) = (build.doubted(metadata), turn.sort(build.local_outputs(metadata, started)));
             // What is in doubt a second time has changed during the build, which the workspace notices.
-            if doubted.is_empty() || std::mem::replace(&mut has_forced, true) {
-                return Ok((!cancel.is_cancelled()).then_some(build));
+            if !doubted.is_empty() && std::mem::replace(&mut has_forced, true) {
+                doubted.clear();
             }
-            for output in doubted.iter().filter(|output| output.exists()) {
-                tracing::debug!(output = %output.display(), "an input was replaced by an older file");
+            if doubted.is_empty() && foreign.is_empty() {
+                let outputs = build.local_outputs(metadata, started).filter(|_| turn.is_shared());
+                let outputs = outputs.map(|(output, _)| (output.to_owned(), identity(output))).collect();
+                return Ok((!cancel.is_cancelled()).then_some(Build { _turn: Some(turn), outputs, ..build }));
+            }
+            for output in &foreign {
+                if *evictions.entry(output.clone()).and_modify(|count| *count += 1).or_insert(1) > MAX_EVICTIONS {
+                    let message = format!(
+                        "another cargo keeps replacing {}. Wait for it, or give this checkout its own CARGO_TARGET_DIR",
+                        output.display()
+                    );
+                    return Err(Error::new(ErrorCode::RunnerFailed, message));
+                }
+            }
+            for output in doubted.iter().chain(&foreign).filter(|output| output.exists()) {
+                tracing::debug!(output = %output.display(), "it may have been made from other files");
                 std::fs::remove_file(output)
                     .map_err(Error::cannot(format!("remove the stale {}", output.display())))?;
             }
@@ -109,6 +133,24 @@ impl Build {
         build.compiled.sort_by(|a, b| a.artifact.filenames.cmp(&b.artifact.filenames));
         build.scripts.sort_by(|a, b| a.run.out_dir.cmp(&b.run.out_dir));
         Ok(Build { succeeded: status.success(), printed, ..build })
+    }
+
+    /// Whether a cargo that takes no turns has been at the outputs since.
+    pub fn was_replaced(&self) -> bool {
+        // The cargo that runs the doctests runs such a script again too.
+        let is_never_fresh = self.scripts.iter().any(|script| script.takes_package && !script.declares_nothing);
+        !is_never_fresh && self.outputs.iter().any(|(output, known)| identity(output) != *known)
+    }
+
+    /// Each with whether this build made it. Cargo does not say that of a script's run.
+    fn local_outputs(&self, metadata: &Metadata, started: SystemTime) -> impl Iterator<Item = (&Path, bool)> {
+        let is_local = |package: usize| metadata.packages[package].is_local();
+        let compiled = self.compiled.iter().filter(move |it| is_local(it.package));
+        let compiled = compiled.filter_map(|it| Some((&*it.entry.as_ref()?.output, !it.artifact.fresh)));
+        let scripts = self.scripts.iter().filter(move |it| is_local(it.package)).filter_map(|it| it.entry.as_ref());
+        let is_new =
+            move |output: &Path| Signature::of(output).is_some_and(|it| it.changed_at() + Signature::TICK >= started);
+        compiled.chain(scripts.map(move |entry| (&*entry.output, is_new(&entry.output))))
     }
 
     fn doubted(&self, metadata: &Metadata) -> Vec<PathBuf> {

@@ -26,6 +26,7 @@ impl Session<'_> {
         let accesses = trace.map_or(&[][..], |trace| &trace.accesses);
         let ran_cargo =
             accesses.iter().any(|it| it.kind == AccessKind::Run && it.existed && it.path.ends_with("/cargo"));
+        self.has_run_cargo.fetch_or(ran_cargo, std::sync::atomic::Ordering::Relaxed);
         // A test that starts from its own path has the links in that resolved.
         let outputs =
             [&self.metadata.target_folder, &self.metadata.build_folder].map(|it| (it, it.canonicalize().ok()));

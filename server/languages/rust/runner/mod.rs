@@ -61,6 +61,8 @@ struct Session<'a> {
     cancel: &'a CancellationToken,
     pool: Pool,
     has_failed: AtomicBool,
+    /// A test has run cargo, which may have built anything again.
+    has_run_cargo: AtomicBool,
     /// What a process had printed when it was interrupted.
     interrupted: Mutex<String>,
     events: &'a (dyn Fn(RunEvent) + Sync),
@@ -133,7 +135,8 @@ impl Runner for CargoTest {
             command.args(selection).args(targets).args(&cargo.arguments.cargo).in_background(job.is_background)
         };
         let (known, advanced) = ((metadata, &self.unit.shared.ledger), || events(RunEvent::Advanced));
-        let build = Build::run(&command, known, job.is_background, &advanced, cancel).await?;
+        let folders = [&*metadata.target_folder, &metadata.build_folder];
+        let build = Build::run(&command, known, folders, job.is_background, &advanced, cancel).await?;
         let Some(build) = &build else { return Ok(Ending::default()) };
         if !build.succeeded {
             errors::of_build(&cargo.host.root, &cargo.folder, metadata, build).into_iter().for_each(broken);
@@ -155,12 +158,18 @@ impl Runner for CargoTest {
             cancel,
             pool: Pool::new(environment::threads(cargo, &view)),
             has_failed: AtomicBool::new(false),
+            has_run_cargo: AtomicBool::new(false),
             interrupted: Mutex::default(),
             events: &events,
         };
         session.observe_build();
         events(RunEvent::Built);
         session.run().await?;
+        if !session.has_run_cargo.load(Ordering::Relaxed) && build.was_replaced() {
+            let reason = "another cargo built in the shared target folder while the tests ran";
+            events(RunEvent::Notice(format!("{reason}, so they may have used its binaries. Run them again")));
+            session.observe(&Scope::Process, [Observation::Spoiled(reason.into())]);
+        }
         Ok(Ending { output: session.interrupted.into_inner(), ..Ending::default() })
     }
 }

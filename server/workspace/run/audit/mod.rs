@@ -45,6 +45,7 @@ impl Workspace {
         let compiled = CancellationToken::new();
         let lookup =
             Request { flags: &flags, observer, cancel, compiled: &compiled, is_background: false, is_audit: false };
+        let sharing = self.read_remote(context, &bindings, &selected, &lookup).await;
         let mut plans = Vec::new();
         for (index, selection) in &selected.selections {
             plans.push(UnitRun::new(self.gated_plan(&bindings[*index], selection, &lookup, None).await?));
@@ -87,6 +88,7 @@ impl Workspace {
             report.history = state.audit_history();
         });
         self.announce();
+        report.warnings.extend(sharing.write(served.iter().map(|served| &served.plan).collect(), cancel).await);
         report.cancelled = cancel.is_cancelled();
         report.ok = report.misses.is_empty() && report.errors.is_empty() && !report.cancelled;
         report.summary.elapsed_ms = report::milliseconds(started.elapsed().as_micros() as u64);
