@@ -5,6 +5,7 @@ mod daemon;
 mod graph;
 mod languages;
 mod lsp;
+mod mcp;
 mod model;
 mod process;
 mod protocol;

@@ -1,10 +1,12 @@
 //! The command line's grammar. The comments here are its help text.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::protocol::RunRequest;
+use crate::model::Result;
+use crate::protocol::{Budget, DEFAULT_BRANCH, RunRequest, Shard};
 use crate::reports::GraphFormat;
 
 /// A test sidecar: it knows what each test depends on, and runs only what an edit can affect
@@ -20,6 +22,9 @@ pub struct Arguments {
     /// Do the work in this process
     #[arg(long, global = true)]
     pub no_daemon: bool,
+    /// Print all of the text, which is otherwise kept to a screenful, or to 8 KB for a pipe
+    #[arg(long, global = true)]
+    pub full: bool,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -36,8 +41,8 @@ pub enum Command {
         /// A function, class, constant or module, such as shop.cart::Cart.total
         #[arg(long = "symbol", value_name = "SYMBOL")]
         symbols: Vec<String>,
-        /// Also what was committed since the merge base with this branch or commit
-        #[arg(long, value_name = "REF")]
+        /// Also what was committed since the merge base with this branch or commit [bare: the remote's default branch]
+        #[arg(long, value_name = "REF", num_args = 0..=1, default_missing_value = DEFAULT_BRANCH)]
         since: Option<String>,
         /// Leave out tests that reach the change only by mocking it
         #[arg(long)]
@@ -132,6 +137,8 @@ pub enum Command {
         #[arg(long, hide = true)]
         stdio: bool,
     },
+    /// Serve the Model Context Protocol on stdio, for coding agents
+    Mcp,
     /// Serve the root in the foreground. Every other command starts a daemon when it needs one
     Daemon {
         #[command(subcommand)]
@@ -153,10 +160,10 @@ pub struct Run {
     /// Every test, which is also the default
     #[arg(long, conflicts_with_all = ["targets", "since"])]
     all: bool,
-    /// The tests reached by what has changed since the merge base with this branch or commit
-    #[arg(long, value_name = "REF")]
+    /// The tests reached by what has changed since the merge base with this branch or commit [bare: the remote's default branch]
+    #[arg(long, value_name = "REF", num_args = 0..=1, default_missing_value = DEFAULT_BRANCH)]
     since: Option<String>,
-    /// List what would run, and run nothing
+    /// List what would run, with the runners' own commands and a time estimate, and run nothing
     #[arg(long)]
     dry_run: bool,
     /// Only tests whose names match, as in pytest
@@ -177,6 +184,18 @@ pub struct Run {
     /// First apply the linters' safe fixes to the changed files
     #[arg(long, visible_alias = "ruff-fix")]
     fix: bool,
+    /// Stop after this long, such as 30s, having run the likeliest failures first. Exits 3 if tests are left
+    #[arg(long, value_name = "TIME")]
+    budget: Option<Budget>,
+    /// Execute the tests this many times, and give each one's failure rate
+    #[arg(long, value_name = "N", conflicts_with = "watch")]
+    repeat: Option<NonZeroU32>,
+    /// Only one of N parts of the test files, which are the same on every machine
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Balance the parts by the durations in these outputs of `run --json`. Give every shard the same
+    #[arg(long, value_name = "FILE", num_args = 1.., requires = "shard")]
+    timings: Vec<PathBuf>,
     /// Give the verdicts again after each save, until Ctrl-C
     #[arg(long, conflicts_with = "no_cache")]
     pub watch: bool,
@@ -185,11 +204,10 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn into_request(self, brief: bool) -> RunRequest {
+    pub fn into_request(self, brief: bool) -> Result<RunRequest> {
         let Run { targets, all, since, dry_run, keyword, marker, fail_fast, no_cache, no_rerun_failed, fix, .. } = self;
-        RunRequest {
+        Ok(RunRequest {
             targets,
-            functions: Vec::new(),
             all,
             since,
             dry_run,
@@ -199,9 +217,13 @@ impl Run {
             no_cache,
             no_rerun_failed,
             fix,
-            wait: None,
+            budget: self.budget,
+            repeat: self.repeat,
+            shard: self.shard,
+            timings: super::timings::read(&self.timings)?,
             brief,
-        }
+            ..RunRequest::default()
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Sends commands to the daemon, shows its progress, and turns Ctrl-C into a cancellation.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::os::fd::{AsRawFd, RawFd};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
@@ -8,86 +8,40 @@ use std::time::Duration;
 
 use console::style;
 use indicatif::{ProgressBar, ProgressStyle};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
-use crate::daemon::Connection;
-use crate::model::{Error, ErrorCode, Result, Root};
-use crate::protocol::framing::encode;
+use crate::daemon::Client;
+use crate::model::{Result, Root};
 use crate::protocol::{TEST_RESULT, command};
 use crate::reports::inert;
 use crate::store::Home;
 
-const COMMAND_ID: u32 = 2;
-const TOKEN: &str = "command";
-
-#[derive(Deserialize)]
-struct Message {
-    id: Option<Value>,
-    method: Option<String>,
-    #[serde(default)]
-    params: Value,
-    result: Option<Box<RawValue>>,
-    error: Option<Value>,
-}
-
 pub struct Caller {
-    root: Root,
-    home: Home,
+    client: Client,
     in_process: bool,
-    /// Opened by the first call, whose command goes out with the greeting.
-    connection: Option<Connection>,
 }
 
 impl Caller {
     pub fn new(root: Root, home: Home, in_process: bool) -> Caller {
-        Caller { root, home, in_process, connection: None }
+        Caller { client: Client::new(root, home, in_process), in_process }
     }
 
     /// Returns the document, which may be an error's.
     pub fn call(&mut self, name: &str, request: &impl Serialize) -> Result<Box<RawValue>> {
         let is_run = [command::RUN, command::AUDIT, command::DROP_IN, command::PROFILE].contains(&name);
         let is_watched = (is_run || name == command::WAIT) && std::io::stderr().is_terminal();
-        let execute = json!({ "command": name, "arguments": [request], "workDoneToken": is_run.then_some(TOKEN) });
-        let execute = encode(
-            &json!({ "jsonrpc": "2.0", "id": COMMAND_ID, "method": "workspace/executeCommand", "params": execute }),
-        );
-        let connection = match &mut self.connection {
-            Some(connection) => {
-                // If the daemon has gone, reading will tell.
-                let _ = connection.stream.write_all(&execute);
-                connection
-            }
-            none => {
-                let initialize = json!({ "capabilities": {}, "initializationOptions": { "testResults": is_watched } });
-                let initialize =
-                    encode(&json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": initialize }));
-                none.insert(Connection::open(&self.root, &self.home, self.in_process, &[initialize, execute].concat())?)
-            }
-        };
+        let stream = self.client.send(name, request, is_watched)?;
         if is_run || name == command::WAIT {
-            cancel_on_signals(is_run.then(|| connection.stream.as_raw_fd()), self.in_process);
+            cancel_on_signals(is_run.then(|| stream.as_raw_fd()), self.in_process);
         }
-
         let mut live = Live(None);
-        while let Some(body) = connection.receive() {
-            let message: Message = serde_json::from_slice(&body).map_err(Error::cannot("read the daemon's answer"))?;
-            match (message.method.as_deref(), message.result, message.error) {
-                (Some(method), ..) if is_watched => live.show(method, &message.params),
-                (None, Some(result), _) if message.id == Some(COMMAND_ID.into()) => return Ok(result),
-                (None, _, Some(error)) => {
-                    let said = error["message"].as_str().unwrap_or_default();
-                    let log = self.home.daemon_folder(&self.root)?.join("log");
-                    return Err(Error::new(
-                        ErrorCode::Internal,
-                        format!("the daemon failed: {said}. See {}", log.display()),
-                    ));
-                }
-                _ => {}
+        self.client.answer(|method, params| {
+            if is_watched {
+                live.show(method, params);
             }
-        }
-        Err(Error::new(ErrorCode::Internal, "the daemon stopped before it answered. Try again"))
+        })
     }
 }
 
@@ -144,8 +98,7 @@ fn cancel_on_signals(run: Option<RawFd>, in_process: bool) {
             }
         }
     }
-    let message = json!({ "jsonrpc": "2.0", "method": "window/workDoneProgress/cancel", "params": { "token": TOKEN } });
-    CANCEL.get_or_init(|| encode(&message));
+    CANCEL.get_or_init(Client::cancellation);
     CONNECTION.store(run.unwrap_or(-1), Ordering::Relaxed);
     // It came too late to cancel the last run.
     if WAS_SIGNALLED.load(Ordering::Relaxed) {

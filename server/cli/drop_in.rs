@@ -23,13 +23,19 @@ pub fn help() -> String {
     format!("Drop-ins, which take the runner's own arguments and give its exit codes:\n  {}", names.join(", "))
 }
 
+/// The command that a link of this name stands for.
+pub fn named_by(program: &str) -> Option<String> {
+    let name = Path::new(program).file_name()?.to_str()?.strip_prefix("tctx-")?;
+    DROP_INS.iter().map(|drop_in| drop_in.name()).find(|own| own == name)
+}
+
 /// Nothing unless the command line calls a drop-in. All that follows its name is the runner's, so clap sees none of it.
 pub fn main() -> Option<u8> {
     let mut words = std::env::args_os();
     let program = words.next()?;
     let program = Path::new(&program).file_name()?.to_str()?;
     let named = |name: &str| DROP_INS.iter().copied().find(|drop_in| drop_in.name() == name);
-    let mut cli = Cli { root: None, json: false, no_daemon: false };
+    let mut cli = Cli { root: None, json: false, no_daemon: false, full: false };
     let (drop_in, is_test) = if let Some(drop_in) = program.strip_prefix("tctx-").and_then(named) {
         (drop_in, true)
     } else if let Some(&drop_in) = DROP_INS.iter().find(|drop_in| drop_in.words()[0] == program) {
@@ -43,6 +49,7 @@ pub fn main() -> Option<u8> {
             match text_from_name(&words.next()?).as_str() {
                 "--json" => cli.json = true,
                 "--no-daemon" => cli.no_daemon = true,
+                "--full" => cli.full = true,
                 "--root" => cli.root = Some(words.next()?.into()),
                 word => match word.strip_prefix("--root=") {
                     Some(root) => cli.root = Some(name_from_text(root).into()),
@@ -93,7 +100,7 @@ impl Cli {
         let Some(run) = run else { return Ok(None) };
         let interrupted = drop_in.code_when_interrupted().unwrap_or(INTERRUPTED);
         let exit_code = exit_code.filter(|_| !run.cancelled).unwrap_or(interrupted);
-        self.print(Answer { exit_code, run: &run }, reports::drop_in(&run).into())?;
+        self.print(Answer { exit_code, run: &run }, self.text(&reports::drop_in(&run)))?;
         Ok(Some(exit_code))
     }
 }

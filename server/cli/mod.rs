@@ -8,8 +8,9 @@ mod hooks;
 mod output_file;
 mod profile;
 mod report_file;
+mod timings;
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -17,20 +18,21 @@ use clap::Parser;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use self::arguments::{Arguments, Command, DaemonAction, Lint};
 use self::call::Caller;
+use crate::daemon::parse;
 use crate::model::{Error, ErrorCode, Result, Root};
 use crate::process::{launch, meter, trace};
 use crate::protocol::*;
-use crate::reports::{self, Page};
+use crate::reports::{self, Length, Page};
 use crate::store::Home;
-use crate::{daemon, workspace};
+use crate::{daemon, mcp, workspace};
 
 const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
 const ERROR: u8 = 2;
+const OVER_BUDGET: u8 = 3;
 /// What a shell reports of a process that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
 
@@ -48,9 +50,10 @@ pub fn main() -> ExitCode {
         return ExitCode::from(code);
     }
     let (json, outcome) = match Arguments::try_parse() {
-        Ok(Arguments { root, json, no_daemon, command }) => {
-            // The language server's stdout is the editor's.
-            (json && !matches!(command, Command::Lsp { .. }), Cli { root, json, no_daemon }.execute(command))
+        Ok(Arguments { root, json, no_daemon, full, command }) => {
+            // A server's stdout is its client's.
+            let is_server = matches!(command, Command::Lsp { .. } | Command::Mcp);
+            (json && !is_server, Cli { root, json, no_daemon, full }.execute(command))
         }
         Err(usage) if usage.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => {
             (true, Err(Error::new(ErrorCode::InvalidRequest, usage.to_string().trim_start_matches("error: ").trim())))
@@ -67,6 +70,7 @@ struct Cli {
     root: Option<PathBuf>,
     json: bool,
     no_daemon: bool,
+    full: bool,
 }
 
 impl Cli {
@@ -76,12 +80,13 @@ impl Cli {
             self.ask(command::LINT, request, reports::lint).map(|report| code_for(report.ok))
         };
         match command {
-            Command::Run(run) if run.watch => self.watch(run.into_request(!self.json)),
+            Command::Run(run) if run.watch => self.watch(run.into_request(!self.json)?),
             Command::Run(run) => {
                 let wanted = run.report.clone();
-                self.run_reported(run.into_request(!self.json), &wanted).map(|report| match () {
+                self.run_reported(run.into_request(!self.json)?, &wanted).map(|report| match () {
                     () if report.cancelled => INTERRUPTED,
                     () if !report.errors.is_empty() && report.structured_failures.is_empty() => ERROR,
+                    () if report.over_budget && report.structured_failures.is_empty() => OVER_BUDGET,
                     () => code_for(report.ok || report.dry_run),
                 })
             }
@@ -122,9 +127,10 @@ impl Cli {
             // It needs no root, and so no daemon.
             Command::Workspaces => {
                 let report = workspace::workspaces(&Home::locate()?);
-                self.print(&report, reports::workspaces(&report).into())
+                self.print(&report, self.text(&reports::workspaces(&report)))
             }
             Command::Lsp { .. } => daemon::relay(self.root.as_deref(), self.no_daemon).map(|()| SUCCESS),
+            Command::Mcp => mcp::serve(self.root.clone(), self.no_daemon).map(|()| SUCCESS),
             Command::Daemon { action: Some(DaemonAction::Stop) } => {
                 let stopped = daemon::stop(&self.root()?, &Home::locate()?)?;
                 self.print(
@@ -165,7 +171,7 @@ impl Cli {
         let date = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
         let written = report_file::write(path, &reports::affected_markdown(&report, &date))?;
         report.report_file = Some(written.display().to_string());
-        self.print(&report, reports::affected(&report).into())
+        self.print(&report, self.text(&reports::affected(&report)))
     }
 
     fn watch(&self, mut request: RunRequest) -> Result<u8> {
@@ -181,7 +187,7 @@ impl Cli {
                 Err(error) => print_error(error, self.json),
             }
             if !self.json {
-                print(&String::from(reports::watching()));
+                print(&self.text(&reports::watching()));
             }
             request.no_rerun_failed = true;
         }
@@ -196,8 +202,12 @@ impl Cli {
     ) -> Result<T> {
         let document = caller.call(name, &request)?;
         let report = parse(&document)?;
-        print(&if self.json { format!("{document}\n") } else { draw(&report).into() });
+        print(&if self.json { format!("{document}\n") } else { self.text(&draw(&report)) });
         Ok(report)
+    }
+
+    fn text(&self, page: &Page) -> String {
+        render(page, self.full, std::io::stdout().is_terminal())
     }
 
     fn print(&self, report: impl Serialize, text: String) -> Result<u8> {
@@ -210,18 +220,24 @@ impl Cli {
     }
 }
 
-fn parse<T: DeserializeOwned>(document: &RawValue) -> Result<T> {
-    serde_json::from_str(document.get()).map_err(|cause| match serde_json::from_str(document.get()) {
-        Ok(ErrorReport { error }) => error,
-        Err(_) => Error::cannot("read the daemon's answer")(cause),
-    })
+/// Whoever reads a pipe may be an agent.
+fn render(page: &Page, is_full: bool, is_terminal: bool) -> String {
+    if is_full || is_terminal {
+        return page.render(if is_full { Length::Full } else { Length::Terminal });
+    }
+    let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+    let drop_in = words.next().and_then(|program| drop_in::named_by(&program));
+    let words: Vec<String> = ["tctx".into(), "--full".into()].into_iter().chain(drop_in).chain(words).collect();
+    page.render(Length::Short { whole: &shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default() })
 }
 
 fn print_error(error: Error, json: bool) {
     if json {
         print_json(ErrorReport { error })
     } else {
-        drop(std::io::stderr().write_all(reports::error(&error).as_bytes()))
+        let is_full = std::env::args_os().any(|argument| argument == "--full");
+        let text = render(&reports::error(&error), is_full, std::io::stderr().is_terminal());
+        drop(std::io::stderr().write_all(text.as_bytes()))
     }
 }
 

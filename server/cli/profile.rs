@@ -57,7 +57,7 @@ impl Cli {
         }
         report.comparison = baseline.map(|baseline| reports::compare(&baseline, &report));
         html.iter().try_for_each(|path| output_file::replace(path, &reports::profile_html(&report), HTML))?;
-        self.print(&report, reports::profile(&report).into())?;
+        self.print(&report, self.text(&reports::profile(&report)))?;
         Ok(match () {
             () if report.cancelled => INTERRUPTED,
             () if !report.errors.is_empty() && report.failures.is_empty() => ERROR,

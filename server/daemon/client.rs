@@ -26,8 +26,8 @@ pub struct Connection {
 
 impl Connection {
     /// `first` is sent right behind the greeting, to save a round trip. A daemon that declines never reads it.
-    pub fn open(root: &Root, home: &Home, in_process: bool, first: &[u8]) -> Result<Connection> {
-        let hello = Hello { build: super::build(), context: Context::of_this_process() };
+    pub fn open(root: &Root, home: &Home, context: Context, in_process: bool, first: &[u8]) -> Result<Connection> {
+        let hello = Hello { build: super::build(), context };
         let greeting =
             [&encode(&json!({ "jsonrpc": "2.0", "id": 0, "method": HELLO, "params": hello })), first].concat();
         if in_process {

@@ -1,10 +1,13 @@
 //! One daemon for each root: serving it, and reaching it from a client.
 
 mod client;
+mod commands;
 mod relay;
 mod serve;
 
-pub use client::{Connection, stop};
+use client::Connection;
+pub use client::stop;
+pub use commands::{Client, parse};
 pub use relay::relay;
 pub use serve::serve;
 

@@ -8,7 +8,7 @@ use lsp_types::Url;
 use serde_json::{Value, json};
 
 use super::client::{Connection, read_message};
-use crate::model::{Error, ErrorCode, Result};
+use crate::model::{Context, Error, ErrorCode, Result};
 use crate::protocol::framing::{Decoder, MAX_MESSAGE, encode};
 use crate::store::Home;
 use crate::workspace::find_root;
@@ -22,7 +22,13 @@ pub fn relay(named_root: Option<&Path>, in_process: bool) -> Result<()> {
     let first: Value = first.ok().and_then(|body| serde_json::from_slice(&body).ok()).unwrap_or_default();
     let connect = || {
         let folder = editor_folder(&first["params"]).unwrap_or_else(|| ".".into());
-        Connection::open(&find_root(named_root, &folder)?, &Home::locate()?, in_process, &read)
+        Connection::open(
+            &find_root(named_root, &folder)?,
+            &Home::locate()?,
+            Context::of_this_process(),
+            in_process,
+            &read,
+        )
     };
     let mut connection = connect().inspect_err(|error| {
         let error = json!({ "code": REQUEST_FAILED, "message": error.message, "data": { "retry": false } });

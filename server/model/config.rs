@@ -21,6 +21,7 @@ pub struct Config {
     /// Addresses of services that hold nothing which outlives a run.
     pub disposable_services: Vec<String>,
     pub inputs: Vec<DeclaredInputs>,
+    pub guard: Vec<Guard>,
     /// For one test, in a requested run.
     pub timeout: Seconds<600>,
     /// The processes that one unit's test files are split over.
@@ -94,6 +95,39 @@ pub struct DeclaredInputs {
     /// These are all the inputs that tctx cannot see, so it need not widen.
     #[serde(default)]
     pub complete: bool,
+}
+
+/// Tests that go with some paths: a change to one selects them, and makes their results stale.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Guard {
+    pub paths: Patterns,
+    pub tests: Vec<GuardedTests>,
+}
+
+/// A glob for test files, perhaps with `::` and a name.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct GuardedTests {
+    pub text: String,
+    pub files: Pattern,
+    pub name: Option<String>,
+}
+
+impl TryFrom<String> for GuardedTests {
+    type Error = globset::Error;
+
+    fn try_from(text: String) -> Result<GuardedTests, globset::Error> {
+        let (files, name) = text.split_once("::").unwrap_or((&text, ""));
+        Ok(GuardedTests { files: glob(files)?, name: (!name.is_empty()).then(|| name.into()), text })
+    }
+}
+
+impl Guard {
+    /// `means` says whether a name stands for the test.
+    pub fn takes(&self, file: &FilePath, means: impl Fn(&str) -> bool) -> bool {
+        self.tests.iter().any(|tests| tests.files.matches(file) && tests.name.as_deref().is_none_or(&means))
+    }
 }
 
 /// How to make a crate's Python extension or WebAssembly package again.
@@ -321,7 +355,10 @@ impl Config {
     pub fn rules(&self) -> Digest {
         let inputs =
             self.inputs.iter().map(|rule| (rule.tests.texts(), rule.files.texts(), &rule.variables, rule.complete));
-        Digest::of_value(&(self.volatile.texts(), &self.disposable_services, inputs.collect::<Vec<_>>()))
+        let rules = Digest::of_value(&(self.volatile.texts(), &self.disposable_services, inputs.collect::<Vec<_>>()));
+        self.guard.iter().fold(rules, |rules, Guard { paths, tests }| {
+            Digest::of_value(&(rules, paths.texts(), tests.iter().map(|it| &it.text).collect::<Vec<_>>()))
+        })
     }
 }
 

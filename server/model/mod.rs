@@ -13,7 +13,8 @@ mod repository;
 mod signature;
 
 pub use config::{
-    BuildConfig, CONFIG_FILE, CommandConfig, Config, CppConfig, JvmConfig, Pattern, PythonConfig, REPORTS, glob,
+    BuildConfig, CONFIG_FILE, CommandConfig, Config, CppConfig, Guard, GuardedTests, JvmConfig, Pattern, PythonConfig,
+    REPORTS, glob,
 };
 pub use context::Context;
 pub use digest::Digest;

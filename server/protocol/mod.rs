@@ -1,6 +1,7 @@
 //! The requests and reports that clients see, as documented in `docs/json.md`. Fields may be added, never changed.
 
 mod audit;
+mod choices;
 mod describe;
 mod drop_in;
 pub mod framing;
@@ -10,6 +11,7 @@ mod run;
 mod sharing;
 
 pub use audit::*;
+pub use choices::{Budget, DEFAULT_BRANCH, Shard};
 pub use describe::{code_span, count, duration};
 pub use drop_in::*;
 pub use profile::*;

@@ -13,6 +13,7 @@ pub struct AffectedRequest {
     pub files: Vec<String>,
     #[serde(alias = "symbol")]
     pub symbols: Vec<String>,
+    #[serde(deserialize_with = "super::choices::since")]
     pub since: Option<String>,
     #[serde(alias = "noMocks", alias = "no-mocks")]
     pub no_mocks: bool,

@@ -30,7 +30,9 @@ pub fn affected(report: &AffectedReport) -> Page {
     });
     page.list(&report.changed, |page, file| page.labelled(style("CHANGED").cyan(), inert(file)));
     let mut files = by_file(report);
-    files.sort_by_key(|(_, tests)| tests.first().map(|test| test.chain.len()));
+    let distance = |test: &&AffectedTest| test.chain.len().max(test.calls.len());
+    files.iter_mut().for_each(|(_, tests)| tests.sort_by_key(distance));
+    files.sort_by_key(|(_, tests)| tests.first().map_or(usize::MAX, distance));
     page.list(&files, |page, (file, tests)| {
         let way = tests.first().map(|test| {
             let mut way = way(test);
@@ -51,9 +53,19 @@ pub fn affected(report: &AffectedReport) -> Page {
     if !report.counts.is_empty() {
         page.labelled(style("Routes").green(), routes(report));
     }
-    report.commands.iter().for_each(|command| page.labelled(style("Command").green(), inert(&from_root(command))));
+    page.commands(&report.commands);
     report.report_file.iter().for_each(|file| page.labelled(style("Wrote").green(), inert(file)));
     page
+}
+
+impl Page {
+    pub(super) fn commands(&mut self, commands: &[NativeCommand]) {
+        let show = |page: &mut Page, it: &NativeCommand| page.labelled(style("Command").green(), inert(&from_root(it)));
+        // Outside a list, a line is among the last things to be cut.
+        let (first, rest) = commands.split_at(commands.len().min(2));
+        first.iter().for_each(|command| show(self, command));
+        self.list_of(usize::MAX, rest, show);
+    }
 }
 
 /// `date` is when it is written.

@@ -15,6 +15,7 @@ pub enum GraphFormat {
 
 pub fn graph(report: &GraphReport, format: GraphFormat) -> Page {
     let mut page = Page::default();
+    page.is_data = !matches!(format, GraphFormat::Text);
     // An arrow points from a file to what it depends on.
     let outgoing = report.dependencies.iter().map(|other| (&report.file, &other.file, other.via));
     let incoming = report.dependents.iter().map(|other| (&other.file, &report.file, other.via));
@@ -27,9 +28,9 @@ pub fn graph(report: &GraphReport, format: GraphFormat) -> Page {
             page.line(style(inert(&report.file)).bold());
             for (heading, neighbours) in [("depends on", &report.dependencies), ("is used by", &report.dependents)] {
                 page.line(format_args!("  {heading}{}", if neighbours.is_empty() { " no file" } else { "" }));
-                for other in neighbours {
-                    page.line(format_args!("    {}{}", inert(&other.file), remark(other.via)));
-                }
+                page.list_of(usize::MAX, neighbours, |page, other| {
+                    page.line(format_args!("    {}{}", inert(&other.file), remark(other.via)))
+                });
             }
             for (index, edge) in further.enumerate() {
                 if index == 0 {

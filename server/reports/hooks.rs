@@ -2,7 +2,7 @@
 
 use console::style;
 
-use super::{MAX_LISTED, Page, inert};
+use super::{Page, inert};
 
 /// The files that were tested are not those of the commit.
 pub fn differing(files: &[String], is_push: bool) -> Page {
@@ -12,9 +12,6 @@ pub fn differing(files: &[String], is_push: bool) -> Page {
         style("WARNING").yellow(),
         format_args!("the tested files differ from {commit}, by {changes} or untracked changes to:"),
     );
-    files.iter().take(MAX_LISTED).for_each(|file| page.labelled(style(""), inert(file)));
-    if files.len() > MAX_LISTED {
-        page.labelled(style(""), format_args!("and {} more; `git status` lists them", files.len() - MAX_LISTED));
-    }
+    page.list(files, |page, file| page.labelled(style(""), inert(file)));
     page
 }

@@ -26,8 +26,8 @@ pub fn explain(report: &ExplainReport) -> Page {
 
 pub fn lint(report: &LintReport) -> Page {
     let mut page = Page::default();
-    report.fixed.iter().for_each(|file| page.labelled(style("FIXED").green(), inert(file)));
-    report.lint.iter().for_each(|finding| page.finding(finding));
+    page.list_of(usize::MAX, &report.fixed, |page, file| page.labelled(style("FIXED").green(), inert(file)));
+    page.list_of(usize::MAX, &report.lint, Page::finding);
     match (report.linters.join(", "), report.lint.len()) {
         (linters, _) if linters.is_empty() => {
             page.line("The project has no linter, so there is no lint. `tctx doctor` says more.")

@@ -12,6 +12,7 @@ use super::disk::is_incidental;
 use super::location::Repository;
 use crate::model::{Context, Error, ErrorCode, FilePath, Result, Stamped};
 use crate::process::{Command, Output, find_program};
+use crate::protocol::DEFAULT_BRANCH;
 
 /// The uncommitted changes, good until a file, the index or `HEAD` changes.
 pub struct Snapshot {
@@ -23,26 +24,63 @@ pub struct Snapshot {
 impl Workspace {
     /// The files that differ from `HEAD` or are new; with `since`, also those that commits changed after the merge base.
     pub(super) async fn changed_files(&self, context: &Context, since: Option<&str>) -> Result<Vec<FilePath>> {
-        let repository = self.repository.as_ref().ok_or_else(|| {
+        let mut files = BTreeSet::clone(&*self.uncommitted_files(self.repository()?, context).await?);
+        if let Some(since) = since {
+            files.extend(self.committed_files(context, &self.merge_base(context, since).await?).await?);
+        }
+        Ok(files.into_iter().collect())
+    }
+
+    pub(super) async fn merge_base(&self, context: &Context, since: &str) -> Result<String> {
+        let since = if since == DEFAULT_BRANCH { self.default_branch(context).await? } else { since.into() };
+        let base = self.git(context, &["merge-base", "--end-of-options", &since, "HEAD"]).await?;
+        if !base.status.success() {
+            let is_shallow = self.repository()?.common_folder.join("shallow").exists();
+            let advice = match is_shallow {
+                true => "This clone is shallow: fetch it with `git fetch --unshallow`",
+                false => "Name a branch or commit, and fetch it if need be",
+            };
+            return Err(Error::new(
+                ErrorCode::RejectedTarget,
+                format!("`{since}` shares no history with HEAD. {advice}"),
+            ));
+        }
+        Ok(String::from_utf8_lossy(&base.stdout).trim().into())
+    }
+
+    /// As last fetched. A checkout that CI made often has no `HEAD` for its remote.
+    async fn default_branch(&self, context: &Context) -> Result<String> {
+        const NAMES: [&str; 4] = ["HEAD", "main", "master", "trunk"];
+        let patterns = NAMES.map(|name| format!("refs/remotes/*/{name}"));
+        let list = self.git_command(context)?.args(["for-each-ref", "--format=%(refname)"]).args(patterns);
+        let list = String::from_utf8_lossy(&list.output(&[]).await?.stdout).into_owned();
+        let rank = |full: &&str| {
+            let name = full.rsplit('/').next();
+            (!full.starts_with("refs/remotes/origin/"), NAMES.iter().position(|it| Some(*it) == name))
+        };
+        let message = "no remote has a default branch here. Name one, as in --since main, or run `git remote set-head origin --auto`";
+        list.lines().min_by_key(rank).map(Into::into).ok_or_else(|| Error::new(ErrorCode::RejectedTarget, message))
+    }
+
+    pub(super) async fn committed_files(&self, context: &Context, base: &str) -> Result<BTreeSet<FilePath>> {
+        let diff = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", base, "HEAD", "--", "."];
+        self.paths_in(self.repository()?, self.git(context, &diff).await?, 0)
+    }
+
+    /// Nothing outside git.
+    pub(super) async fn tracked_files(&self, context: &Context) -> Result<Option<BTreeSet<FilePath>>> {
+        let Some(repository) = &self.repository else { return Ok(None) };
+        self.paths_in(repository, self.git(context, &["ls-files", "-z", "--full-name"]).await?, 0).map(Some)
+    }
+
+    fn repository(&self) -> Result<&Repository> {
+        self.repository.as_ref().ok_or_else(|| {
             let root = self.host.root.path().display();
             Error::new(
                 ErrorCode::NoGit,
                 format!("{root} is not in a git repository. Name the changed files with --file"),
             )
-        })?;
-        let mut files = BTreeSet::clone(&*self.uncommitted_files(repository, context).await?);
-        if let Some(since) = since {
-            let base = self.git(context, &["merge-base", "--end-of-options", since, "HEAD"]).await?;
-            if !base.status.success() {
-                let message =
-                    format!("`{since}` shares no history with HEAD. Name a branch or commit, and fetch it if need be");
-                return Err(Error::new(ErrorCode::RejectedTarget, message));
-            }
-            let base = String::from_utf8_lossy(&base.stdout);
-            let diff = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", base.trim(), "HEAD", "--", "."];
-            files.extend(self.paths_in(repository, self.git(context, &diff).await?, 0)?);
-        }
-        Ok(files.into_iter().collect())
+        })
     }
 
     /// How many of the latest commits changed each file. Missing where git cannot tell.
@@ -87,11 +125,15 @@ impl Workspace {
     }
 
     async fn git(&self, context: &Context, arguments: &[impl AsRef<OsStr>]) -> Result<Output> {
+        self.git_command(context)?.args(arguments).output(&[]).await
+    }
+
+    pub(super) fn git_command(&self, context: &Context) -> Result<Command> {
         let missing =
             || Error::new(ErrorCode::NoGit, "git is not on PATH. Install it, or name the changed files with --file");
         let command = Command::new(find_program("git", context).ok_or_else(missing)?, self.host.root.path(), context);
         let command = command.env("GIT_NO_LAZY_FETCH", "1").env("TCTX_NOTHING", "");
-        command.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).args(arguments).output(&[]).await
+        Ok(command.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]))
     }
 
     fn paths_in(&self, repository: &Repository, output: Output, skip: usize) -> Result<BTreeSet<FilePath>> {

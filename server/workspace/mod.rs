@@ -3,9 +3,11 @@
 mod affected;
 mod background;
 mod cache;
+mod diff;
 mod disk;
 mod editor;
 mod git;
+mod guards;
 mod lint;
 mod lint_cache;
 mod location;
@@ -13,6 +15,7 @@ mod queries;
 mod run;
 mod sharing;
 mod state;
+mod suspects;
 mod symbols;
 mod targets;
 mod trust;
@@ -23,12 +26,13 @@ use std::time::{Duration, Instant};
 
 pub use editor::{Buffer, Editor, FunctionMark, Mark, MarkState, Problem};
 pub use lint::Linted;
-pub use location::find_root;
+pub use location::{find_root, is_project, share_repository};
 use parking_lot::Mutex;
 pub use queries::workspaces;
 pub use run::Progress;
 pub use state::Indexing;
 pub use symbols::Standing;
+pub use targets::as_path;
 use tokio::sync::{Notify, broadcast, watch};
 
 use self::background::Background;

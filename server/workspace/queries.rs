@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::Workspace;
 use super::cache::{Binding, FileVerdict, Reasons};
-use super::run::{describe, named_slot, plain_slot};
+use super::run::{named_slot, plain_slot};
 use super::state::State;
+use super::suspects::{Inquiry, describe};
 use super::targets::{Target, nearest};
 use crate::graph::{Files, Hop};
 use crate::languages::Unit;
@@ -56,7 +57,9 @@ impl Workspace {
     /// With no target, the tests that fail now.
     pub async fn explain(&self, context: &Arc<Context>, request: &ExplainRequest) -> Result<ExplainReport> {
         let bindings = self.bindings(context).await?;
+        let diff = self.diff(context, None).await;
         self.with(|state| {
+            let mut inquiry = Inquiry::new(&diff);
             let texts: Vec<&String> = request.test.iter().chain(&request.targets).collect();
             let targets = texts.iter().map(|text| state.target(context, text)).collect::<Result<Vec<_>>>()?;
             let is_meant = |unit: &dyn Unit, file: &FilePath, name: Option<&str>| {
@@ -81,7 +84,7 @@ impl Workspace {
                     let (slot, file) = (&verdict.slot, &verdict.slot.file);
                     report
                         .structured_failures
-                        .extend(verdict.error().map(|error| state.failure_report(slot, "", error)));
+                        .extend(verdict.error().map(|error| inquiry.report(state, slot, "", None, error)));
                     for test in &verdict.tests {
                         let (name, status) = (&test.test.name, test.status());
                         if !(is_meant(&*binding.unit, file, Some(name))
@@ -93,10 +96,12 @@ impl Workspace {
                         let why_not = reasons.why_not_served(state, test);
                         let (cached, reason) = (why_not.is_none(), why_not.unwrap_or_else(|| state.why_cached(test)));
                         report.tests.push(Explanation { id: TestId::format(file, name), status, cached, reason });
-                        let failure = test.current().and_then(|result| result.outcome.failure.as_ref());
-                        report
-                            .structured_failures
-                            .extend(failure.map(|failure| state.failure_report(slot, name, failure)));
+                        if let Some(result) = test.current()
+                            && let Some(failure) = &result.outcome.failure
+                        {
+                            let footprint = Some(result.seal.footprint);
+                            report.structured_failures.push(inquiry.report(state, slot, name, footprint, failure));
+                        }
                     }
                 }
             }

@@ -101,7 +101,7 @@ pub fn locate(root: &Root, path: &Path) -> FilePath {
     folders.into_iter().filter_map(through).find(|key| !key.is_outside()).unwrap_or(key)
 }
 
-fn as_path(text: &str) -> PathBuf {
+pub fn as_path(text: &str) -> PathBuf {
     let slashed = text.replace('\\', "/");
     let in_wsl = |path: &str| {
         let (host, rest) = path.strip_prefix("//")?.split_once('/')?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::harness::{repository, walk};
 
 /// Each folder may use only those before it.
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 13] = [
     "model",
     "syntax",
     "graph",
@@ -17,6 +17,7 @@ const LAYERS: [&str; 12] = [
     "lsp",
     "daemon",
     "reports",
+    "mcp",
     "cli",
 ];
 

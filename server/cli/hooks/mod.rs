@@ -71,7 +71,7 @@ impl Cli {
             let run = Arguments::try_parse_from(["tctx".into(), "run".into()].into_iter().chain(since));
             let code = Cli { root: Some(root), ..*self }.execute(run.map_err(Error::cannot("start the run"))?.command);
             if !differing.is_empty() {
-                let warning = String::from(reports::differing(&differing, hook == Hook::PrePush));
+                let warning = self.text(&reports::differing(&differing, hook == Hook::PrePush));
                 if self.json { eprint!("{warning}") } else { print(&warning) }
             }
             if code != Ok(SUCCESS) {

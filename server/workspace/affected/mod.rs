@@ -6,6 +6,8 @@ mod report;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub use report::to_name;
+
 use self::observed::Observed;
 use super::Workspace;
 use super::cache::{Binding, FileVerdict, TestVerdict};
@@ -125,7 +127,10 @@ impl State {
     }
 
     pub fn reach(&mut self, bindings: &[Binding], changed: &[FilePath]) -> Reach {
-        let verdicts = self.test_verdicts(bindings, changed, |_, _, _| true);
+        let guards = self.guards_of(changed.iter());
+        let guarded = guards.iter().flat_map(|(guard, _)| self.guarded_files(&guard.tests));
+        let named: Vec<FilePath> = guarded.chain(changed.iter().cloned()).collect();
+        let verdicts = self.test_verdicts(bindings, &named, |_, _, _| true);
         let mut observed = Observed::new(self, changed);
 
         let impact = self.sources.impact(&self.db, changed);
@@ -137,13 +142,20 @@ impl State {
         for (index, verdict) in verdicts {
             let (unit, file) = (&*bindings[index].unit, &verdict.slot.file);
             let on_to_file = |(chain, route): Way| ([chain, vec![file.clone()]].concat(), route);
+            let by_guard = |means: &dyn Fn(&str) -> bool| {
+                let (_, path) = guards.iter().find(|(guard, _)| guard.takes(file, means))?;
+                Some(on_to_file((vec![path.clone()], Route::Rule)))
+            };
             let whole = way(&impact, file, Some(0))
-                .or_else(|| rules[index].clone().or_else(|| self.declared_rule(file, changed)).map(on_to_file));
+                .or_else(|| rules[index].clone().or_else(|| self.declared_rule(file, changed)).map(on_to_file))
+                .or_else(|| by_guard(&|_| false));
             let mut tests = Vec::new();
             for test in &verdict.tests {
                 let scope =
                     self.scope_of(unit, file, &test.test.name).filter(|(_, defined)| *defined).map(|(scope, _)| scope);
-                let found = whole.clone().or_else(|| way(&impact, file, scope)).or_else(|| match &test.result {
+                let found = whole.clone().or_else(|| way(&impact, file, scope));
+                let found = found.or_else(|| by_guard(&|name| unit.means(name, &test.test.name)));
+                let found = found.or_else(|| match &test.result {
                     Some(result) if test.holds => executed.find(self, &result.seal.footprint).map(on_to_file),
                     Some(result) => observed.find(self, &result.seal.footprint).map(on_to_file),
                     None => unnamed.iter().find_map(|(cause, impact)| {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Reach;
+use crate::languages::Unit;
 use crate::model::{FilePath, TestId};
 use crate::protocol::{AffectedReport, AffectedTest, NativeCommand, count};
 use crate::workspace::cache::Binding;
@@ -14,7 +15,24 @@ use crate::workspace::symbols::SymbolReach;
 /// Past this many, a command names the whole file.
 const MAX_NAMED_TESTS: usize = 20;
 
+/// What a command names to run these tests of a file. With none, it names the file.
+pub fn to_name<'a>(unit: &dyn Unit, file: &FilePath, tests: impl Iterator<Item = &'a str>) -> Vec<TestId> {
+    let mut names: BTreeSet<&str> = tests.map(|name| unit.definition_of(name)).collect();
+    if names.is_empty() || names.len() > MAX_NAMED_TESTS {
+        names = BTreeSet::from([""]);
+    }
+    names.into_iter().map(|name| TestId { file: file.clone(), name: name.into() }).collect()
+}
+
 impl State {
+    /// The runner's own, if it has one.
+    pub fn command(&self, unit: &dyn Unit, tests: &[TestId], arguments: &[String]) -> Option<NativeCommand> {
+        let mut argv = Some(unit.command(tests, &self.sources.files(&self.db))).filter(|argv| !argv.is_empty())?;
+        argv.extend_from_slice(arguments);
+        let shell = shlex::Quoter::new().allow_nul(true).join(argv.iter().map(String::as_str)).unwrap_or_default();
+        Some(NativeCommand { cwd: unit.id().folder.to_string(), argv, shell })
+    }
+
     pub(super) fn affected_report(
         &self,
         bindings: &[Binding],
@@ -26,25 +44,15 @@ impl State {
         reach.add(by_files);
         let mut by_unit: BTreeMap<usize, Vec<TestId>> = BTreeMap::new();
         for reached in &reach.files {
-            let unit = &bindings[reached.unit].unit;
-            let mut names: BTreeSet<&str> = reached.tests.iter().map(|test| unit.definition_of(&test.name)).collect();
-            if reached.is_whole || names.len() > MAX_NAMED_TESTS {
-                names = BTreeSet::from([""]);
-            }
-            by_unit
-                .entry(reached.unit)
-                .or_default()
-                .extend(names.into_iter().map(|name| TestId { file: reached.file.clone(), name: name.into() }));
+            let names = reached.tests.iter().map(|test| &*test.name).filter(|_| !reached.is_whole);
+            by_unit.entry(reached.unit).or_default().extend(to_name(
+                &*bindings[reached.unit].unit,
+                &reached.file,
+                names,
+            ));
         }
-        let commands = by_unit.into_iter().map(|(index, tests)| {
-            let (unit, quoter) = (&bindings[index].unit, shlex::Quoter::new().allow_nul(true));
-            let argv = unit.command(&tests, &self.sources.files(&self.db));
-            NativeCommand {
-                cwd: unit.id().folder.to_string(),
-                shell: quoter.join(argv.iter().map(String::as_str)).unwrap_or_default(),
-                argv,
-            }
-        });
+        let commands =
+            by_unit.into_iter().filter_map(|(index, tests)| self.command(&*bindings[index].unit, &tests, &[]));
 
         let test_files: BTreeSet<FilePath> = reach.files.iter().map(|reached| reached.file.clone()).collect();
         let tests: Vec<AffectedTest> = reach.files.iter().flat_map(|reached| reached.tests.clone()).collect();
@@ -77,7 +85,7 @@ impl State {
             (files, ..) => format!("{} in {}", count(tests.len(), "test"), count(files, "file")),
         };
         AffectedReport {
-            commands: commands.filter(|command| !command.argv.is_empty()).collect(),
+            commands: commands.collect(),
             untested_modified_files: changed.iter().filter(is_untested).cloned().collect(),
             test_files: test_files.into_iter().collect(),
             affected_modules: modules,

@@ -9,5 +9,5 @@ mod verdicts;
 
 pub use inputs::{Binding, DISCOVERY_TOOL, Inputs, bytes_fingerprint, source_fingerprint};
 pub use masks::masked;
-pub use reasons::Reasons;
+pub use reasons::{Change, Reasons};
 pub use verdicts::{FileVerdict, Shelves, TestVerdict, build_slot, discovery_slot};

@@ -8,20 +8,24 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::TestVerdict;
 use super::masks::is_known_to_differ;
 use crate::graph::View;
-use crate::model::{Aspect, Digest, FilePath, FileSet, InputKey, Reuse, Seal, Slot, Status, TestResult};
+use crate::model::{Aspect, Digest, FileSet, InputKey, Reuse, Seal, Slot, Status, TestResult};
 use crate::store::Shelf;
 use crate::workspace::state::State;
 
 /// More changes than these explain nothing further.
 const MAX_CHANGES: usize = 16;
 
-struct Change {
-    key: InputKey,
+pub struct Change {
+    pub key: InputKey,
     was: Digest,
     is: Digest,
 }
 
 impl Change {
+    pub fn describe(&self) -> String {
+        describe(self)
+    }
+
     /// The keys are declared from the most telling to the least.
     fn rank(&self) -> (bool, &InputKey) {
         (matches!(self.key, InputKey::Source(_, Aspect::Lines)), &self.key)
@@ -112,22 +116,15 @@ impl State {
         inputs
     }
 
-    /// The files that changed in a test's footprint since it last passed, nearest first.
-    pub fn culprits(&mut self, slot: &Slot, name: &str) -> Vec<FilePath> {
+    /// What changed in a test's footprint since it last passed, nearest first. An empty name is any test of the file.
+    pub fn changes_since_pass(&mut self, slot: &Slot, name: &str) -> Option<Vec<Change>> {
         let records = self.records(slot);
-        let results = records
-            .iter()
-            .flat_map(|record| &record.entries)
-            .filter(|entry| name.is_empty() || entry.test.name == name);
-        let mut passes =
-            results.filter_map(|entry| entry.result.as_ref()).filter(|result| result.outcome.status == Status::Passed);
-        let changes = passes.next().map(|pass| self.changes(self.saved, &pass.seal)).unwrap_or_default();
-        let mut seen = FxHashSet::default();
-        let files = changes.into_iter().filter_map(|change| match change.key {
-            InputKey::Source(path, _) | InputKey::Bytes(path) | InputKey::Presence(path) => Some(path),
-            _ => None,
-        });
-        files.filter(|file| seen.insert(file.clone())).collect()
+        let entries = records.iter().flat_map(|record| &record.entries);
+        let results = entries.filter(|it| name.is_empty() || it.test.name == name).filter_map(|it| it.result.as_ref());
+        let pass = { results }.find(|result| result.outcome.status == Status::Passed)?;
+        // A pass from another machine may have come without the fingerprints behind it.
+        Some(self.changes(self.saved, &pass.seal))
+            .filter(|changes| !changes.is_empty() || self.holds(self.saved, &pass.seal))
     }
 
     /// Descends only into the parts whose dep_hash differs.

@@ -9,9 +9,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::activity::Live;
 use super::evidence::Evidence;
+use super::order::Clues;
 use super::plan::{FilePlan, Plan, Row};
 use super::record::{Recorded, record};
 use super::selection::Selection;
+use super::steering::Steering;
 use super::{Observer, Progress, job, report};
 use crate::graph::Snapshot;
 use crate::languages::{Job, Runner};
@@ -27,6 +29,7 @@ pub struct Request<'a> {
     pub cancel: &'a CancellationToken,
     /// Set off by the first verdict, when the edited code has most likely been compiled.
     pub compiled: &'a CancellationToken,
+    pub steering: &'a Steering,
     pub is_background: bool,
     pub is_audit: bool,
 }
@@ -75,8 +78,18 @@ impl Workspace {
         self.with(State::update_resolvers);
         run.plan = self.gated_plan(&binding, selection, request, Some(&run.plan)).await?;
 
-        while run.plan.has_work() && !request.cancel.is_cancelled() && self.run_job(&mut run, &*runner, request).await?
-        {
+        let clues = self.clues(&run.plan, request).await;
+        while run.plan.has_work() && !request.cancel.is_cancelled() {
+            let has_waves = request.steering.budget.is_some_and(|budget| run.plan.hold_later_waves(&clues, budget));
+            let due = run.plan.due();
+            let goes_on = self.run_job(&mut run, &*runner, request, &clues).await?;
+            let is_wave_done = run.plan.due() < due && run.breakage.is_empty();
+            if has_waves {
+                run.plan.release_waves();
+            }
+            if !goes_on && !(has_waves && is_wave_done && !(request.flags.fail_fast && run.has_failure())) {
+                break;
+            }
         }
         Ok(run)
     }
@@ -96,6 +109,9 @@ impl Workspace {
             let (plan, ungated) = self.with(|state| {
                 let rejected = state.inputs.rejections();
                 let mut plan = Plan::new(state, binding, selection, flags, earlier);
+                if let Some(split) = &request.steering.split {
+                    plan.keep_shard(split);
+                }
                 if request.is_background {
                     plan.hold_back(state);
                 }
@@ -127,13 +143,21 @@ impl Workspace {
     }
 
     /// Returns whether another job could get further.
-    async fn run_job(&self, run: &mut UnitRun, runner: &dyn Runner, request: &Request<'_>) -> Result<bool> {
+    async fn run_job(
+        &self,
+        run: &mut UnitRun,
+        runner: &dyn Runner,
+        request: &Request<'_>,
+        clues: &Clues,
+    ) -> Result<bool> {
         let unit = run.plan.binding.unit.clone();
         let (journal, files, shared_sources, live, ranks, config, _writing) = self.synced(|state| {
             state.bind(&run.plan.binding);
             let shared_sources = unit.shared_sources(&state.sources.files(&state.db));
             let (files, live) = (run.plan.job_files(state), state.activity.live(unit.id()));
-            let (ranks, config) = (self.rank_files(state, &run.plan), state.config.clone()?);
+            let ranks =
+                if run.plan.has_choice() { self.rank_files(state, &run.plan, clues) } else { FxHashMap::default() };
+            let config = state.config.clone()?;
             Ok((state.disk.start_journal(), files, shared_sources, live, ranks, config, state.activity.jobs.clone()))
         })?;
         let sources = self.with(|state| match unit.is_compiled() {
@@ -339,6 +363,7 @@ impl Plan {
             let rows = self.selected(file, listing).into_iter().map(row).collect();
             let mut plan = FilePlan { is_listed: true, error: listing.error.clone(), rows, ..FilePlan::default() };
             plan.known = listing.tests.clone();
+            plan.is_together = self.is_together(file, listing) || evidence.sharing.contains(file);
             if recorded.unconfirmed.contains(file) {
                 plan.rerun_all("a test beside it may act differently in company");
             }

@@ -175,6 +175,9 @@ impl<'a> Builder<'a> {
             }
             Node::Observed(Scope::Test(test)) => {
                 uses.push(Node::Observed(Scope::Listing(test.file.clone())));
+                let means = |name: &str| binding.unit.means(name, &test.name);
+                let guards = self.config.guard.iter().filter(|guard| guard.takes(&test.file, means));
+                inputs.extend(guards.flat_map(|guard| keys_of_globs(state, guard.paths.texts())));
                 let is_static = !binding.unit.observes_modules();
                 let written = (!is_static).then(|| written_name(state, binding, test)).flatten();
                 self.narrowing.define(&mut usage, &test.file, &binding.unit.sections_of(written.unwrap_or(&test.name)));
@@ -427,15 +430,21 @@ fn merge(traits: &mut Arc<Traits>, other: &Arc<Traits>) {
     }
 }
 
-/// A glob sees only what is not ignored, so a plain name is also taken as a path, which may be anywhere.
 fn declared_inputs(state: &State, config: &Config, file: &FilePath) -> Vec<InputKey> {
     let mut inputs = Vec::new();
     for declared in config.inputs_of(file) {
         inputs.extend(declared.variables.iter().cloned().map(InputKey::Variable));
-        for text in declared.files.texts() {
-            inputs.push(InputKey::Files(FileSet::Glob(text.into())));
-            inputs.extend((!text.contains(['*', '?', '[', '{'])).then(|| InputKey::Bytes(state.host.root.key(text))));
-        }
+        inputs.extend(keys_of_globs(state, declared.files.texts()));
+    }
+    inputs
+}
+
+/// A glob sees only what is not ignored, so a plain name is also taken as a path, which may be anywhere.
+fn keys_of_globs(state: &State, texts: Vec<&str>) -> Vec<InputKey> {
+    let mut inputs = Vec::new();
+    for text in texts {
+        inputs.push(InputKey::Files(FileSet::Glob(text.into())));
+        inputs.extend((!text.contains(['*', '?', '[', '{'])).then(|| InputKey::Bytes(state.host.root.key(text))));
     }
     inputs
 }

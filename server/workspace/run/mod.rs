@@ -5,32 +5,38 @@ mod audit;
 mod drop_in;
 mod evidence;
 mod execute;
+mod focus;
 mod footprint;
 mod holds;
 mod job;
+mod mentions;
 mod narrowing;
 mod order;
 mod plan;
 mod profile;
 mod record;
 mod remote;
+mod repeat;
 mod report;
 mod selection;
+mod shard;
+mod steering;
 mod touches;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 pub use activity::Activity;
+use futures::future::OptionFuture;
 use futures::{FutureExt, StreamExt};
 pub use plan::{named_slot, plain_slot};
-pub use report::describe;
 use tokio_util::sync::CancellationToken;
 
 use self::execute::{Request, UnitRun};
 use self::selection::{Demand, Selected, Selection};
 use super::Workspace;
 use super::cache::Binding;
+use super::diff::Diff;
 use super::targets::nearest;
 use crate::languages::Unit;
 use crate::model::{Context, Error, ErrorCode, FilePath, Result, Status, TestId};
@@ -65,8 +71,14 @@ impl Workspace {
         observer: &Observer,
         cancel: &CancellationToken,
     ) -> Result<RunReport> {
+        if flags.require_trust && !flags.dry_run {
+            self.require_trust()?;
+        }
         let _first = (!flags.dry_run).then(|| self.background.make_way(flags, context));
-        self.run_for(Origin::Request, context, flags, observer, cancel).await
+        match flags.repeat.filter(|_| !flags.dry_run) {
+            Some(rounds) => self.repeat(rounds.get(), context, flags, observer, cancel).await,
+            None => self.run_for(Origin::Request, context, flags, observer, cancel).await,
+        }
     }
 
     pub(super) async fn run_for(
@@ -100,16 +112,36 @@ impl Workspace {
             (_, Some(since)) => Some(self.changed_files(context, Some(since)).await?),
             _ => None,
         };
-        let (bindings, selected, mut errors) = match origin {
+        let (bindings, mut selected, mut errors) = match origin {
             Origin::DropIn(chosen) => chosen.selected(),
             _ => self.select_among(&units, context, &flags.targets, changed).await?,
         };
+        let unverified = match flags.focus && flags.selects_nothing() {
+            true => {
+                let changed = self.changed_files(context, None).await.unwrap_or_default();
+                self.with(|state| state.focus(&bindings, &mut selected, &changed))
+            }
+            false => None,
+        };
+        let steering = &self.steering(&units, context, flags).await?;
 
         // Whoever cancels a background run of one unit cancels its whole batch, so that the batch is taken up again.
         let stop = if is_background { cancel.clone() } else { cancel.child_token() };
         let compiled = CancellationToken::new();
-        let request = Request { flags, observer, cancel: &stop, compiled: &compiled, is_background, is_audit: false };
+        let request =
+            Request { flags, observer, cancel: &stop, compiled: &compiled, steering, is_background, is_audit: false };
         let sharing = self.read_remote(context, &bindings, &selected, &request).await;
+        if steering.budget.is_some() && selected.selections.len() > side_by_side(selected.selections.len()) {
+            self.rank_units(&bindings, &mut selected.selections, &request).await;
+        }
+        let expired = CancellationToken::new();
+        let timer = async {
+            OptionFuture::from(steering.budget.map(|budget| tokio::time::sleep_until((started + budget).into())))
+                .await?;
+            stop.cancel();
+            expired.cancel();
+            Some(())
+        };
         let runs: Vec<_> = selected
             .selections
             .iter()
@@ -125,22 +157,38 @@ impl Workspace {
                 None => self.lint_changed(context, since, false, compiled.cancelled()).await,
             }
         };
-        let (runs, lint) = tokio::join!(runs, lint);
+        let work = async { tokio::join!(runs, expired.run_until_cancelled(lint)) };
+        let (runs, lint) =
+            tokio::select! { biased; done = work => done, never = timer.then(|_| std::future::pending()) => never };
         let runs: Vec<UnitRun> =
             runs.into_iter().filter_map(|run| run.map_err(|error| errors.push(error)).ok()).collect();
         if runs.is_empty() && !errors.is_empty() {
             return Err(errors.swap_remove(0));
         }
-        if errors.is_empty() && runs.iter().all(UnitRun::is_conclusive) {
+        // What a target means may all be in other shards.
+        if errors.is_empty() && runs.iter().all(|run| run.is_conclusive() && run.plan.elsewhere.is_empty()) {
             selected.demands.iter().try_for_each(|demand| self.check_demand(demand, &runs, flags))?;
         }
 
-        let mut report = self.with(|state| report::build(state, &runs, flags));
+        let diff = if runs.iter().any(UnitRun::has_failure) {
+            self.diff_for(context, &request).await
+        } else {
+            &Diff::default()
+        };
+        let mut report = self.with(|state| report::build(state, &runs, flags, diff));
         match lint {
-            Ok(lint) => (report.lint, report.fixed) = (lint.lint, lint.fixed),
-            Err(error) => report.warnings.push(error.message),
+            Some(Ok(lint)) => (report.lint, report.fixed) = (lint.lint, lint.fixed),
+            Some(Err(error)) => report.warnings.push(error.message),
+            None => report.warnings.push("the budget ran out before the linters had finished".into()),
         }
         report.warnings.extend(sharing.after_run(&runs, cancel).await);
+        if !is_background {
+            report.warnings.extend(self.with(|state| state.idle_guards(&bindings)));
+        }
+        if expired.is_cancelled() && !flags.dry_run && runs.iter().any(|run| run.plan.has_work()) {
+            (report.over_budget, report.estimate) = (true, Some(report::estimate(&runs)));
+        }
+        report.unverified = unverified;
         report.cancelled = cancel.is_cancelled();
         report.ok &= errors.is_empty() && !report.cancelled;
         report.errors = errors;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::selection::Selection;
+use super::shard::Split;
 use crate::languages::{Earlier, Filters, JobFiles, Narrowing, Unit};
 use crate::model::{Digest, Failure, FilePath, ListedTest, Listing, Reuse, Slot, Status, TestId, TestResult};
 use crate::protocol::{RunRequest, Source};
@@ -32,6 +33,9 @@ pub struct Plan {
     pub files: BTreeMap<FilePath, FilePlan>,
     /// The footprints of the listings that hold.
     pub listings: Vec<Digest>,
+    pub split: Option<Arc<Split>>,
+    /// The known files that other shards take.
+    pub elsewhere: Vec<FilePath>,
     /// Test files that tctx.toml leaves out.
     excluded: Vec<FilePath>,
     /// Files whose source shows that their tests share state.
@@ -47,11 +51,13 @@ pub struct FilePlan {
     pub rows: Vec<Row>,
     /// All its tests, if there is work to do.
     pub known: Vec<Arc<ListedTest>>,
-    /// In the background: the file is left out, or the tests in it that are not known yet.
+    /// In the background or until a later wave: the file is left out, or the tests in it that are not known yet.
     pub is_held: bool,
     pub holds_newcomers: bool,
     /// Its own source shows that its tests are not apart.
     pub shares_state: bool,
+    /// Its tests must run in one job.
+    pub is_together: bool,
     /// One of its tests has failed on today's inputs.
     pub fails_still: bool,
 }
@@ -63,7 +69,7 @@ pub struct Row {
     pub result: Option<Arc<TestResult>>,
     pub source: Source,
     pub reason: Option<String>,
-    /// A background run leaves it pending.
+    /// A background run leaves it pending, and so does an earlier wave.
     pub is_held: bool,
 }
 
@@ -143,6 +149,8 @@ impl Plan {
             is_audit: false,
             files: BTreeMap::new(),
             listings,
+            split: None,
+            elsewhere: Vec::new(),
             excluded,
             sharing,
         };
@@ -216,7 +224,8 @@ impl Plan {
         let fails_still = verdict.tests.iter().any(|test| test.status() == Status::Failed);
         let mut plan = FilePlan { is_listed, error, rows, fails_still, ..FilePlan::default() };
         let shares_state = state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.shares_state);
-        if (together || shares_state) && plan.has_work() {
+        plan.is_together = together || shares_state;
+        if plan.is_together && plan.has_work() {
             plan.rerun_all("it shares state with a test that must run");
         }
         if plan.has_work() {
@@ -237,6 +246,12 @@ impl Plan {
 
     pub fn has_work(&self) -> bool {
         self.must_build || !self.is_discovered || self.files.values().any(FilePlan::has_work)
+    }
+
+    /// How many tests are to be executed, and files listed.
+    pub fn due(&self) -> usize {
+        let files = self.files.values().filter(|plan| plan.has_work());
+        files.map(|plan| usize::from(!plan.is_listed) + plan.rows.iter().filter(|row| row.is_due()).count()).sum()
     }
 
     pub fn is_listed(&self) -> bool {
@@ -264,13 +279,15 @@ impl Plan {
             _ if self.is_discovered => JobFiles::Among(stale.into_iter().collect()),
             _ => {
                 let served = self.files.keys().filter(|file| !stale.contains(*file)).chain(&self.excluded);
+                let served = served.chain(&self.elsewhere);
                 JobFiles::AllBut(served.cloned().collect::<BTreeSet<_>>().into_iter().collect())
             }
         }
     }
 
     fn wants(&self, file: &FilePath, test: &ListedTest) -> bool {
-        self.selection.wanted(file).is_some_and(|wanted| wanted.includes(&*self.binding.unit, &test.name))
+        self.split.as_ref().is_none_or(|split| split.takes(file))
+            && self.selection.wanted(file).is_some_and(|wanted| wanted.includes(&*self.binding.unit, &test.name))
     }
 
     pub fn is_together(&self, file: &FilePath, listing: &Listing) -> bool {

@@ -1,24 +1,28 @@
 //! Writes up a run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
 use super::execute::UnitRun;
-use super::plan::Row;
-use crate::model::{Failure, FilePath, Outcome, Reuse, Slot, Status, TestId};
-use crate::protocol::{FailureReport, FrameReport, Mode, RunReport, RunRequest, Source, Summary, TestReport};
+use super::plan::{Plan, Row};
+use crate::model::{FilePath, Outcome, Reuse, Status, TestId};
+use crate::protocol::{Estimate, Mode, NativeCommand, RunReport, RunRequest, Skips, Source, Summary, TestReport};
+use crate::workspace::affected::to_name;
 use crate::workspace::cache::Reasons;
+use crate::workspace::diff::Diff;
 use crate::workspace::state::State;
+use crate::workspace::suspects::{Inquiry, describe};
 
-pub fn build(state: &mut State, runs: &[UnitRun], flags: &RunRequest) -> RunReport {
+pub fn build(state: &mut State, runs: &[UnitRun], flags: &RunRequest, diff: &Diff) -> RunReport {
     let (mut summary, mut tests, mut failures) = (Summary::default(), Vec::new(), Vec::new());
     let (mut blind_spots, mut saved_us) = (BTreeSet::new(), 0);
+    let (mut inquiry, mut skips) = (Inquiry::new(diff), BTreeMap::new());
     for run in runs {
         failures.extend(run.breakage.iter().map(|(at, failure)| describe(at.to_string(), failure, Vec::new())));
         for (file, plan) in &run.plan.files {
             if let Some(error) = plan.error.as_ref().filter(|_| plan.is_listed) {
-                failures.push(state.failure_report(&run.plan.slot(file), "", error));
+                failures.push(inquiry.report(state, &run.plan.slot(file), "", None, error));
             }
             // Tests that were only guessed at have no place beside the runner's own word, which here was a failure.
             let rows = if plan.is_listed || run.breakage.is_empty() { &plan.rows[..] } else { &[] };
@@ -34,13 +38,18 @@ pub fn build(state: &mut State, runs: &[UnitRun], flags: &RunRequest) -> RunRepo
                 } += 1;
                 if let Some(result) = verdict {
                     blind_spots.extend(&result.blind_spots);
-                    failures.extend(
-                        result
-                            .outcome
-                            .failure
-                            .iter()
-                            .map(|failure| state.failure_report(&run.plan.slot(file), &row.test.name, failure)),
-                    );
+                    if let Some(failure) = &result.outcome.failure {
+                        let (slot, footprint) = (run.plan.slot(file), Some(result.seal.footprint));
+                        failures.push(inquiry.report(state, &slot, &row.test.name, footprint, failure));
+                    }
+                    if status == Status::Skipped {
+                        let reason = result.outcome.skip_reason.as_deref().unwrap_or_default();
+                        let first = || TestId::format(file, &row.test.name);
+                        skips
+                            .entry(reason)
+                            .or_insert_with(|| Skips { reason: reason.into(), tests: 0, first: first() })
+                            .tests += 1;
+                    }
                     if row.source == Source::Cache {
                         summary.cached += 1;
                         saved_us += result.outcome.duration_us;
@@ -76,6 +85,7 @@ pub fn build(state: &mut State, runs: &[UnitRun], flags: &RunRequest) -> RunRepo
         mode,
         dry_run: flags.dry_run,
         cancelled: false,
+        over_budget: false,
         summary,
         tests,
         structured_failures: failures,
@@ -84,6 +94,10 @@ pub fn build(state: &mut State, runs: &[UnitRun], flags: &RunRequest) -> RunRepo
         not_covered: blind_spots.into_iter().cloned().collect(),
         errors: Vec::new(),
         warnings: runs.iter().flat_map(|run| run.warnings.clone()).collect(),
+        skips: skips.into_values().collect(),
+        commands: flags.dry_run.then(|| runs.iter().filter_map(|run| command(state, &run.plan)).collect()),
+        estimate: flags.dry_run.then(|| estimate(runs)),
+        unverified: None,
     }
 }
 
@@ -100,6 +114,7 @@ fn test_report(file: &FilePath, line: u32, row: &Row, status: Status) -> TestRep
         reason: row.reason.clone(),
         note: verdict.and_then(|result| Reasons::why_not_reused(result).or_else(|| result.outcome.skip_reason.clone())),
         flaky: verdict.is_some_and(|result| result.reuse == Reuse::Flaky),
+        repeats: None,
     }
 }
 
@@ -116,6 +131,7 @@ pub fn live(test: &TestId, line: u32, outcome: &Outcome) -> TestReport {
         reason: None,
         note: outcome.failure.as_ref().map(|failure| failure.message.clone()).or_else(|| outcome.skip_reason.clone()),
         flaky: false,
+        repeats: None,
     }
 }
 
@@ -123,27 +139,25 @@ pub fn milliseconds(microseconds: u64) -> f64 {
     microseconds as f64 / 1000.0
 }
 
-impl State {
-    /// An empty name stands for the file, whose tests could not be listed.
-    pub fn failure_report(&mut self, slot: &Slot, name: &str, failure: &Failure) -> FailureReport {
-        let mut report = describe(TestId::format(&slot.file, name), failure, self.culprits(slot, name));
-        for (shown, frame) in report.frames.iter_mut().zip(&failure.frames) {
-            shown.line = frame.line_in(&self.host.root.text(&frame.file));
-        }
-        report
-    }
+/// What the tests that have no verdict took last time.
+pub fn estimate(runs: &[UnitRun]) -> Estimate {
+    let rows = runs.iter().flat_map(|run| run.plan.files.values()).flat_map(|plan| &plan.rows);
+    let last: Vec<Option<u64>> =
+        rows.filter(|row| row.is_due()).map(|row| Some(row.result.as_ref()?.outcome.duration_us)).collect();
+    let unmeasured = last.iter().filter(|duration| duration.is_none()).count();
+    Estimate { duration_ms: milliseconds(last.into_iter().flatten().sum()), unmeasured }
 }
 
-/// With no earlier pass to compare with, the innermost frame is the best guess at a culprit.
-pub fn describe(id: String, failure: &Failure, mut culprits: Vec<FilePath>) -> FailureReport {
-    if culprits.is_empty() {
-        culprits.extend(failure.frames.last().map(|frame| frame.file.clone()));
+/// What a user would type to run the same tests without tctx.
+fn command(state: &State, plan: &Plan) -> Option<NativeCommand> {
+    let (unit, mut tests) = (&*plan.binding.unit, Vec::new());
+    for (file, own) in plan.files.iter().filter(|(_, own)| own.has_work()) {
+        let due: Vec<&str> = own.rows.iter().filter(|row| row.is_due()).map(|row| &*row.test.name).collect();
+        // Otherwise the file would only be listed again.
+        if !due.is_empty() || (own.known.is_empty() && unit.is_named_like_tests(file)) {
+            let is_whole = due.len() == own.known.len();
+            tests.extend(to_name(unit, file, due.into_iter().filter(|_| !is_whole)));
+        }
     }
-    FailureReport {
-        id,
-        message: failure.message.clone(),
-        output: failure.output.clone(),
-        frames: failure.frames.iter().map(|frame| FrameReport { file: frame.file.clone(), line: frame.line }).collect(),
-        suspected_culprit_files: culprits,
-    }
+    state.command(unit, &tests, &plan.narrowing.arguments).filter(|_| !tests.is_empty())
 }

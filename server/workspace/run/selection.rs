@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::plan::plain_slot;
 use crate::languages::{SourceFile, Unit};
-use crate::model::{Context, FilePath, Result};
+use crate::model::{Context, FilePath, Result, TestId};
 use crate::workspace::cache::Binding;
 use crate::workspace::state::State;
 use crate::workspace::targets::Target;
@@ -112,6 +112,12 @@ impl State {
             let reaching: Vec<FilePath> =
                 if matches!(target, Target::File(_)) { vec![path.clone()] } else { below.cloned().collect() };
             if has_tests || name.is_some() || path.is_empty() || reaching.is_empty() {
+                let named = self.guards_of(reaching.iter().filter(|_| name.is_none() && !path.is_empty()));
+                for wanted in named.iter().flat_map(|(guard, _)| &guard.tests) {
+                    for (index, TestId { file, name }) in self.guarded_tests(bindings, wanted) {
+                        want(&mut choices[index].files, &file, Wanted((!name.is_empty()).then(|| vec![name])));
+                    }
+                }
                 selected.demands.push(Demand { text: text.into(), within: path.clone(), name });
             } else {
                 sources.extend(reaching);

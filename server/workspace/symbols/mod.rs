@@ -9,6 +9,7 @@ mod roster;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use coverage::{Coverage, Standing};
+pub use naming::is_symbol;
 use rustc_hash::FxHashSet;
 
 use self::footprints::Search;

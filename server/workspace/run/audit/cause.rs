@@ -12,8 +12,8 @@ use crate::model::{Aspect, CONFIG_FILE, FilePath, FileSet, InputKey, Seal, Signa
 use crate::protocol::{Cause, Finding};
 use crate::workspace::Workspace;
 use crate::workspace::disk;
-use crate::workspace::run::describe;
 use crate::workspace::state::State;
+use crate::workspace::suspects::describe;
 
 /// Of each kind of evidence. More than these point nowhere.
 const MAX_CLUES: usize = 5;

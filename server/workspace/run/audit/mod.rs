@@ -42,9 +42,16 @@ impl Workspace {
             return Err(errors.swap_remove(0));
         }
 
-        let compiled = CancellationToken::new();
-        let lookup =
-            Request { flags: &flags, observer, cancel, compiled: &compiled, is_background: false, is_audit: false };
+        let (compiled, steering) = (CancellationToken::new(), &Default::default());
+        let lookup = Request {
+            flags: &flags,
+            observer,
+            cancel,
+            compiled: &compiled,
+            steering,
+            is_background: false,
+            is_audit: false,
+        };
         let sharing = self.read_remote(context, &bindings, &selected, &lookup).await;
         let mut plans = Vec::new();
         for (index, selection) in &selected.selections {

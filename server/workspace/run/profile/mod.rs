@@ -77,7 +77,7 @@ impl Workspace {
 
         let (verdicts, reach, has_workers) = self.with(|state| {
             let has_workers = state.config.as_ref().is_ok_and(|config| config.workers.is_some());
-            (report::build(state, &runs, &flags), Reach::of(state, &runs), has_workers)
+            (report::build(state, &runs, &flags, &Default::default()), Reach::of(state, &runs), has_workers)
         });
         report.ok = verdicts.ok && report.errors.is_empty() && !report.cancelled;
         report.failures = verdicts.structured_failures.into_iter().map(|failure| failure.id).collect();
@@ -104,6 +104,7 @@ impl Workspace {
             outer(progress);
         };
         let request = Request {
+            steering: &Default::default(),
             flags: &taking.flags,
             observer: &observer,
             cancel: taking.cancel,
