@@ -36,6 +36,7 @@ scenarios! {
     installed_tool
     lazy_pool
     leaf_edit
+    leaked_variable
     line_numbers
     lru_cache_data
     memo_data

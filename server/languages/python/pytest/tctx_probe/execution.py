@@ -13,7 +13,7 @@ from .children import Children
 from .ledger import Ledger
 from .places import Scope
 from .services import Services
-from .stores import Stores
+from .stores import Leftovers, Stores
 from .work import Work
 
 # A fixture that names one of these has somewhere to keep its work for the next test, whatever its scope.
@@ -36,6 +36,7 @@ class Execution:
         self._imports = imports
         # Those of the running test's file. There are none once they have been seen to change.
         self._stores: tuple[str, Stores | None] = ("", None)
+        self._leftovers = Leftovers()
         self._channel = channel
         self._ledger = ledger
         self._services = services
@@ -70,13 +71,19 @@ class Execution:
             verdict["status"] = "unknown"
         self._channel.send(self._ledger.take(), {"finished": verdict})
 
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+        self._leftovers.begin_call()
+        yield
+        self._leftovers.end_call()
+
     def _note_stores(self, _: object, item: pytest.Item) -> None:
         module = getattr(getattr(item, "module", None), "__name__", "")
         self._stores = (str(item.path), Stores(self._imports.get(module, ()), self._ledger.places))
 
     def _check_stores(self, _: object) -> None:
         file, stores = self._stores
-        if stores is not None and (file in self._work.sharing or stores.have_changed()):
+        if stores is not None and (self._leftovers.remain() or file in self._work.sharing or stores.have_changed()):
             self._stores = (file, None)
             self._channel.send({"shares_state": file})
 

@@ -1,10 +1,12 @@
-"""Notices a test that leaves something in a module which its file imports, where the next test may look for it."""
+"""Notices a test that leaves something where the next may find it: in a module that it imports, or in the process."""
 
 from __future__ import annotations
 
+import os
 import sys
 from collections import deque
 from collections.abc import Iterable
+from os import getcwd
 from typing import Any
 
 from .patches import attribute
@@ -53,6 +55,39 @@ class Stores:
             items = container.values() if isinstance(container, dict) else container
             state.append(len(container) if len(container) > _COMPARED_ITEMS else list(map(id, items)))
         return state
+
+
+class Leftovers:
+    """What a test's own call changes in the process. A shared fixture's changes are the same for a test run alone."""
+
+    def __init__(self) -> None:
+        self._before: dict[object, object] = {}
+        self._changed: list[object] = []
+
+    def begin_call(self) -> None:
+        self._before, self._changed = _process(), []
+
+    def end_call(self) -> None:
+        now = _process()
+        is_same = now == self._before
+        self._changed = (
+            [] if is_same else [key for key in {*now, *self._before} if now.get(key) != self._before.get(key)]
+        )
+
+    def remain(self) -> bool:
+        """Whether the test's teardown has left any of that in place."""
+        changed, self._changed = self._changed, []
+        now = _process() if changed else {}
+        return any(now.get(key) != self._before.get(key) for key in changed)
+
+
+def _process() -> dict[object, object]:
+    """The variables, and under `None` the working folder."""
+    try:
+        folder = getcwd()
+    except OSError:
+        folder = ""
+    return {**getattr(os.environ, "_data", {}), b"PYTEST_CURRENT_TEST": None, None: folder}
 
 
 def _variables_of(value: object) -> dict[str, Any]:
