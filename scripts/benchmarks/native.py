@@ -52,6 +52,9 @@ class Suite:
     changes: tuple[Change, ...]
     npm: tuple[str, ...] = ()
 
+    def root(self) -> Path:
+        return prepare(f"{self.package.rpartition('/')[2]}-{self.version}", self.changes, self.fill)
+
     def fill(self, root: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             shutil.copytree(self.locate(self.package, self.version, Path(scratch)), root, copy_function=shutil.copyfile)
@@ -190,7 +193,7 @@ def measure_tctx(tctx: Tctx, root: Path, environment: Environment, tests: int, m
 
 
 def benchmark(suite: Suite, binary: Path, rounds: int, environment: Environment) -> None:
-    root = prepare(f"{suite.package.rpartition('/')[2]}-{suite.version}", suite.changes, suite.fill)
+    root = suite.root()
     tctx = Tctx(binary)
     samples: Samples = defaultdict(list)
     for number in announced_rounds(rounds):

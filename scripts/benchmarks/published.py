@@ -30,6 +30,9 @@ class Suite:
     comment_edit: Edit
     code_edit: Edit  # It must leave the tests passing.
 
+    def root(self) -> Path:
+        return prepare(f"{self.package}-{self.version}", (sys.version, self.pins, self.preparation), self.fill)
+
     def fill(self, root: Path) -> None:
         download(self.package, self.version, root)
         for edit in self.preparation:
@@ -103,7 +106,7 @@ def play_round(
 
 
 def benchmark(suite: Suite, binary: Path, rounds: int, environment: Environment) -> None:
-    root = prepare(f"{suite.package}-{suite.version}", (sys.version, suite.pins, suite.preparation), suite.fill)
+    root = suite.root()
     baseline = Pytest()
     contenders = [baseline, Tctx(binary)]
     # Not timed: it fills the page cache and, where they are on, the bytecode caches.

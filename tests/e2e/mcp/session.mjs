@@ -80,7 +80,17 @@ trust(large);
 assert.match(await ask("test_run", { root: large }), /Left 7\d tests in 69 files unverified[\s\S]*Partial .* 0 ran/);
 edit(`${large}/tests/test_n7.py`, "pass", "assert False");
 assert.match(await ask("test_run"), /in 68 files unverified[\s\S]*0 passed, 1 failed/);
-execFileSync("git", ["-C", large, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qam", "Break"]);
+execFileSync("git", [
+  "-C",
+  large,
+  "-c",
+  "user.name=test",
+  "-c",
+  "user.email=test@example.com",
+  "commit",
+  "-qam",
+  "Break",
+]);
 assert.match(await ask("test_run"), /0 passed, 1 failed/);
 execFileSync("git", ["-C", large, "reset", "--quiet", "--hard", "HEAD~"]);
 assert.match(await ask("test_run"), /1 passed · 1 ran/);
