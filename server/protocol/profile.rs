@@ -26,6 +26,8 @@ pub struct ProfileReport {
     /// Over the last minute, as the run began and as it ended.
     pub load_before: Option<f64>,
     pub load_after: Option<f64>,
+    /// The number of tests that got a verdict.
+    pub executed: usize,
     pub totals: Figures,
     pub units: Vec<UnitProfile>,
     pub build_units: Vec<BuildUnit>,
@@ -162,7 +164,7 @@ impl ProfileReport {
     pub fn tally(&self) -> String {
         let failures = self.failures.len() + self.errors.len();
         let failures = if failures > 0 { format!(", {}", count(failures, "failure")) } else { String::new() };
-        format!("{} in {}{failures}", count(self.tests.len(), "test"), duration(self.totals.wall_ms))
+        format!("{} in {}{failures}", count(self.executed, "test"), duration(self.totals.wall_ms))
     }
 }
 

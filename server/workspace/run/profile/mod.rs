@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 use tokio_util::sync::CancellationToken;
 
 use self::edits::Reach;
@@ -75,13 +76,20 @@ impl Workspace {
             selected.demands.iter().try_for_each(|demand| self.check_demand(demand, &runs, &flags))?;
         }
 
-        let (verdicts, reach, has_workers) = self.with(|state| {
-            let has_workers = state.config.as_ref().is_ok_and(|config| config.workers.is_some());
-            (report::build(state, &runs, &flags, &Default::default()), Reach::of(state, &runs), has_workers)
-        });
+        let verdicts = self.with(|state| report::build(state, &runs, &flags, &Default::default()));
         report.ok = verdicts.ok && report.errors.is_empty() && !report.cancelled;
+        report.executed = verdicts.summary.ran;
         report.failures = verdicts.structured_failures.into_iter().map(|failure| failure.id).collect();
-        let timed = verdicts.tests.into_iter().filter(|test| test.status != Status::Unknown);
+        let mut untimed = FxHashSet::default();
+        for run in runs.extract_if(.., |run| run.is_untimed()) {
+            let unit = run.plan.binding.unit.id();
+            report.warnings.push(format!("the tests of {unit} were not measured: the runner gave no durations"));
+            untimed.extend(run.plan.files.into_keys());
+        }
+        let (reach, has_workers) = self.with(|state| {
+            (Reach::of(state, &runs), state.config.as_ref().is_ok_and(|config| config.workers.is_some()))
+        });
+        let timed = verdicts.tests.into_iter().filter(|it| it.status != Status::Unknown && !untimed.contains(&it.file));
         report.tests = timed.map(|test| TestTime { id: test.id, duration_ms: test.duration_ms }).collect();
         report.test_files = runs.iter().flat_map(file_times).collect();
         let commits = self.commits_by_file(context).await;
@@ -158,6 +166,13 @@ impl Marks {
 }
 
 impl UnitRun {
+    /// No test that passes takes no time at all.
+    fn is_untimed(&self) -> bool {
+        let outcomes =
+            || self.plan.files.values().flat_map(|it| &it.rows).filter_map(|it| Some(&it.verdict()?.outcome));
+        outcomes().any(|it| it.status == Status::Passed) && outcomes().all(|it| it.duration_us == 0)
+    }
+
     /// The footprint of each of a file's results, and the microseconds that no other result includes.
     fn times<'a>(&'a self, file: &'a FilePlan) -> impl Iterator<Item = (Digest, u64)> {
         file.rows.iter().filter_map(|row| {

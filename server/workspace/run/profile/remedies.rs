@@ -62,13 +62,14 @@ fn collection(unit: &UnitProfile) -> Option<Remedy> {
 fn waiting(report: &ProfileReport, unit: &UnitProfile) -> Option<Remedy> {
     let is_idle = report.load_before?.max(report.load_after?) < report.cores as f64;
     let (wall, cpu) = (unit.figures.wall_ms, unit.figures.cpu_ms.filter(|_| is_idle)?);
-    share(wall - cpu, wall, 0.6).filter(|_| wall >= 3.0 * SECOND)?;
+    share(time_in_tests(report, unit)? - cpu, wall, 0.6).filter(|_| wall >= 3.0 * SECOND)?;
     let evidence = format!("{} used {} of CPU time in {}", unit.name, duration(cpu), duration(wall));
     remedy("waiting", evidence, "The tests mostly wait. Look for sleeps, timeouts and slow services")
 }
 
 fn workers(report: &ProfileReport, unit: &UnitProfile) -> Option<Remedy> {
-    let time = unit.figures.run_ms.filter(|time| *time >= 10.0 * SECOND && !unit.compiled && report.cores > 1)?;
+    let time =
+        time_in_tests(report, unit).filter(|time| *time >= 10.0 * SECOND && !unit.compiled && report.cores > 1)?;
     // Workers share out files, so one long file leaves them nothing to gain.
     let is_serial =
         unit.figures.cpu_ms? < 1.2 * unit.figures.wall_ms && report.test_files.first()?.duration_ms < 0.6 * time;
@@ -79,6 +80,11 @@ fn workers(report: &ProfileReport, unit: &UnitProfile) -> Option<Remedy> {
 
 fn test_time(report: &ProfileReport) -> f64 {
     report.test_files.iter().map(|file| file.duration_ms).sum()
+}
+
+/// The time of a run also holds that of storing its results, which no change to a test would save.
+fn time_in_tests(report: &ProfileReport, unit: &UnitProfile) -> Option<f64> {
+    Some(unit.figures.run_ms?.min(test_time(report)))
 }
 
 fn slow_test(report: &ProfileReport) -> Option<Remedy> {
