@@ -91,7 +91,8 @@ pub type ExitCode = dyn Fn(&Ended) -> Option<u8> + Send + Sync;
 
 /// How a run has ended, in the terms that runners choose their exit codes by.
 pub struct Ended {
-    pub has_failed_test: bool,
+    /// By name.
+    pub failed_tests: Vec<String>,
     /// The tests of some file could not be listed.
     pub has_failed_file: bool,
     /// A build failed, or the runner did as a whole.
@@ -104,7 +105,7 @@ pub struct Ended {
 
 impl Ended {
     pub(super) fn has_failed(&self) -> bool {
-        self.has_failed_test || self.has_failed_file || self.is_broken
+        !self.failed_tests.is_empty() || self.has_failed_file || self.is_broken
     }
 }
 

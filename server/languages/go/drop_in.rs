@@ -16,6 +16,7 @@ use crate::languages::drop_in::Takes::{Nothing, Number, OneOf, Text};
 use crate::languages::drop_in::{Call, DropIn, Ended, FileFilter, Meaning, Reading, Table, Variant, portable_regex};
 use crate::languages::{Narrowing, Unit};
 use crate::model::{FilePath, Result, Root};
+use crate::syntax::Role;
 
 const FLAGS: Table = Table {
     has_clusters: false,
@@ -155,11 +156,19 @@ impl GoUnit {
         };
         let variant = Variant::new((!is_plain).then_some(&arguments), takes, Narrowing::by_name(keeps));
         let variant = variant.building(&scope).indivisible(by_runner, self, files);
-        // The go command ends with 2 if it refuses a flag's value.
         let has_values = arguments.iter().any(|word| word.starts_with("-timeout") || word.starts_with("-vet"));
-        let exit_code = move |ended: &Ended| match ended.has_failed() {
-            true => (!(ended.is_broken && has_values)).then_some(FAILED),
-            false => Some(0),
+        let is_hooked =
+            |file: &FilePath| files.facts(file).is_some_and(|it| it.scopes.iter().any(|it| it.role == Role::Hook));
+        let mut tests = files.below(&self.id().folder).into_iter().filter(|file| names::is_test(file));
+        let has_main =
+            !reading.words("-run -skip").is_empty() && tests.any(|file| is_hooked(&file) && (variant.takes)(&file));
+        let exit_code = move |ended: &Ended| match () {
+            // The go command ends with 2 if it refuses a flag's value.
+            () if ended.is_broken && has_values => None,
+            () if ended.has_failed() => Some(FAILED),
+            // `TestMain` runs even so.
+            () if has_main && !ended.has_tests => None,
+            () => Some(0),
         };
         Some(Meaning {
             unit: Arc::new(self.given(arguments, variant)),

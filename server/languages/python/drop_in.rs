@@ -26,7 +26,7 @@ const FLAGS: Table = Table {
         (Display, OneOf("yes no"), "--code-highlight"),
         (Display, OneOf("no stdout stderr log all"), "--show-capture"),
         (Display, Text, "-r"),
-        (Steering, Nothing, "-x|--exitfirst"),
+        (Steering, Nothing, "-x|--exitfirst --cache-clear"),
         (Steering, Number, "--maxfail"),
         (Steering, Text, "-k -m --ignore --ignore-glob --deselect"),
         (Behaviour, Text, "-W|--pythonwarnings -p --import-mode --assert --log-level --timeout -n|--numprocesses"),
@@ -112,7 +112,8 @@ impl PythonUnit {
         let standing = [&self.project().settings.addopts[..], &from_variable].concat();
         let options = [&standing[..], &call.arguments].concat();
         let has_own_paths = self.project().settings.arguments().next().is_some();
-        if !read(&from_variable)?.operands.is_empty() || needs_real_run(&options) {
+        let is_refused = reading.has("--no-cov") && !environment.can_import("pytest_cov");
+        if !read(&from_variable)?.operands.is_empty() || needs_real_run(&options) || is_refused {
             return None;
         }
         let is_shuffled = is_shuffled(&options, environment)?;
@@ -164,14 +165,14 @@ impl PythonUnit {
         let exit_code = move |ended: &Ended| match () {
             () if ended.is_broken => None,
             () if ended.has_failed_file => stops_at_errors.then_some(INTERRUPTED),
-            () if ended.has_failed_test => Some(TESTS_FAILED),
+            () if !ended.failed_tests.is_empty() => Some(TESTS_FAILED),
             () => Some(if ended.has_tests { 0 } else { NO_TESTS }),
         };
         Some(Meaning {
             unit: Arc::new(self.given(Given { variant: variant.indivisible(is_shuffled, self, files), start })),
             targets: if all_files && !by_runner { paths } else { Vec::new() },
             fail_fast: reading.has("-x") || reading.last("--maxfail") == Some("1"),
-            no_cache: false,
+            no_cache: reading.has("--cache-clear"),
             exit_code: Box::new(exit_code),
         })
     }

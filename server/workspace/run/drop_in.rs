@@ -118,7 +118,6 @@ impl State {
         for (file, name) in &meaning.targets {
             // It may be ignored, and so not indexed.
             self.analyse(&[file]);
-            // Until the runner has said so, it may well pass over a file that it would take by name.
             let is_found = self.is_found_unnamed(plain, file);
             let wanted = name.as_deref().map(Wanted::only).unwrap_or_default();
             if is_found { &mut found } else { &mut others }
@@ -154,7 +153,7 @@ impl State {
         }
         let is_answered = run.errors.is_empty() && (run.ok || !run.structured_failures.is_empty());
         (is_answered && unmet.is_empty()).then_some(Ended {
-            has_failed_test: run.summary.failed > 0,
+            failed_tests: run.tests.iter().filter(|it| it.status == Status::Failed).map(|it| it.name.clone()).collect(),
             has_failed_file: others.len() < faults,
             is_broken: !others.is_empty(),
             has_tests,

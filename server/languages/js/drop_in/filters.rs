@@ -17,8 +17,7 @@ pub fn vitest_files(filters: &[String], root: &Root, folder: &FilePath) -> Optio
     let mut parts = Vec::new();
     for filter in filters {
         let path = root.key(root.absolute(folder).join(name_from_text(filter)));
-        // A colon gives a line.
-        let relative = path.below(folder).filter(|it| !filter.contains(':') && !it.is_empty())?;
+        let relative = path.below(folder).filter(|it| !it.is_empty())?;
         let ending = if filter.ends_with('/') { "/" } else { "" };
         parts.extend([filter.to_lowercase(), format!("{relative}{ending}").to_lowercase()]);
     }

@@ -6,6 +6,7 @@ use crate::languages::drop_in::{Reading, Table};
 use crate::languages::js::catalogue::Kind;
 
 pub const NAME_FILTER: &str = "--testNamePattern";
+pub const PATH_FILTERS: [&str; 2] = ["--testPathPattern", "--testPathPatterns"];
 pub const PASSES_EMPTY: &str = "--passWithNoTests";
 /// Their values are numbers.
 pub const SEEDS: &str = "--sequence.seed --seed";
@@ -35,11 +36,11 @@ const JEST: Table = Table {
         (Display, Nothing, "--verbose --silent --colors|--color --no-colors|--no-color --noStackTrace --expand|-e"),
         (Display, Nothing, "--coverage=false|--no-coverage --watch=false --watchAll=false --no-watchman"),
         (Steering, Nothing, "--bail|-b|--bail=1 --passWithNoTests|--pass-with-no-tests --no-cache"),
-        (Steering, Text, "--testNamePattern|-t|--test-name-pattern"),
+        (Steering, Text, "--testNamePattern|-t|--test-name-pattern --testPathPattern --testPathPatterns"),
         (Behaviour, Nothing, "--ci --runInBand|-i --forceExit --randomize --runTestsByPath"),
         (Behaviour, Nothing, "--clearMocks --resetMocks --restoreMocks --resetModules"),
         (Behaviour, Number, "--testTimeout"),
-        (Behaviour, Text, "--seed --config|-c --env --maxWorkers|-w --testPathPattern --testPathPatterns"),
+        (Behaviour, Text, "--seed --config|-c --env --maxWorkers|-w"),
     ],
 };
 
@@ -54,7 +55,8 @@ pub fn read(kind: Kind, arguments: &[String]) -> Option<(Reading, bool)> {
     // Both parsers take such a word for the value of a switch before it, or turn it into a number.
     let is_odd = |word: &str| matches!(word, "" | "true" | "false") || word.parse::<f64>().is_ok();
     let is_doubtful = COMMANDS.split(' ').any(|command| command == first)
-        || reading.operands.iter().any(|word| is_odd(word))
+        // To Vitest, a colon gives a line.
+        || reading.operands.iter().any(|word| is_odd(word) || word.contains(':'))
         || reading.values(NAME_FILTER).iter().any(|word| is_odd(word))
         || [NAME_FILTER, "--bail", "--config", "--seed"].iter().any(|flag| reading.values(flag).len() > 1);
     let runs_once = kind == Kind::Jest || first == "run" || reading.has("--run");

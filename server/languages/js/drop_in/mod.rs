@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 use async_trait::async_trait;
 use regex::Regex;
 
-use self::flags::{NAME_FILTER, PASSES_EMPTY, SEEDS, SHUFFLES, read};
+use self::flags::{NAME_FILTER, PASSES_EMPTY, PATH_FILTERS, SEEDS, SHUFFLES, read};
 use super::catalogue::{Invocation, Kind};
 use super::unit::JsUnit;
 use crate::graph::Files;
@@ -68,7 +68,10 @@ impl DropIn for JsDropIn {
 impl JsUnit {
     pub(super) fn meaning(&self, call: &Call, major: u32, files: &dyn Files) -> Option<Meaning> {
         let (kind, root, home) = (self.kind(), &self.shared.host.root, &self.id().folder);
-        let (reading, runs_once) = read(kind, &call.arguments)?;
+        let (mut reading, runs_once) = read(kind, &call.arguments)?;
+        // Jest 30 has renamed this flag, and each version refuses the other name.
+        let [paths, refused] = if major >= 30 { [PATH_FILTERS[1], PATH_FILTERS[0]] } else { PATH_FILTERS };
+        reading.operands.extend(reading.values(paths).into_iter().map(String::from).collect::<Vec<_>>());
         let here = call.locate(root, ".")?;
         let settings = self.settings_text(call, &reading)?;
         let is_shuffled = !reading.words(SHUFFLES).is_empty() || SHUFFLE.is_match(&settings);
@@ -78,6 +81,7 @@ impl JsUnit {
             || (COVERS.is_match(&settings) && !reading.has("--coverage=false"))
             || (is_shuffled && reading.words(SEEDS).is_empty())
             || is_nested
+            || reading.has(refused)
         {
             return None;
         }
@@ -85,7 +89,7 @@ impl JsUnit {
         let is_simple = here == *home
             && !is_shuffled
             && major <= if kind == Kind::Vitest { KNOWN_VITEST } else { KNOWN_JEST }
-            && reading.words("--config --project --runTestsByPath --testPathPattern --testPathPatterns").is_empty()
+            && reading.words("--config --project --runTestsByPath").is_empty()
             && self.catalogue.configurations_of(self.suite()).all(|it| !it.settings.has_projects && it.root() == *home);
         let own_files = is_simple.then(|| match kind {
             Kind::Vitest => filters::vitest_files(&reading.operands, root, home),
@@ -134,8 +138,10 @@ impl JsUnit {
         let script = &self.suite().invocation;
         let bare = Invocation { kind: script.kind, arguments: script.arguments.clone(), ..Invocation::default() };
         let is_alike = |(own, _): (Reading, bool)| {
+            let has_filter =
+                !own.operands.is_empty() || PATH_FILTERS.iter().chain(&[NAME_FILTER]).any(|it| own.has(it));
             let excuses_more = script.kind == Kind::Vitest && own.has(PASSES_EMPTY) && !passes_empty;
-            own.behaviour() == arguments && own.operands.is_empty() && !own.has(NAME_FILTER) && !excuses_more
+            own.behaviour() == arguments && !has_filter && !excuses_more
         };
         *script == bare && read(script.kind, &script.arguments).is_some_and(is_alike)
     }

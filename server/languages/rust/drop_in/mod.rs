@@ -151,20 +151,20 @@ impl RustUnit {
         };
         let only_doctests = cargo.has("--doc");
         let has_doctests = only_doctests || scope.targets.is_empty();
-        if has_doctests && filter.may_match_a_place() {
+        // A program without libtest reads its arguments as it likes.
+        let own_harnesses = scope.own_harnesses();
+        let has_harness_words = !cargo.operands.is_empty() || call.arguments.iter().rev().skip(1).any(|it| it == "--");
+        if (has_doctests && filter.may_match_a_place()) || (has_harness_words && !own_harnesses.is_empty()) {
             return None;
         }
 
-        let given = &call.arguments[call.arguments.iter().position(|it| it == "--").map_or(0, |at| at + 1)..];
-        let has_harness_words = !cargo.operands.is_empty() || (given.len() < call.arguments.len() && !given.is_empty());
         let (mut for_cargo, mut for_harness) = (cargo.behaviour(), harness.behaviour());
-        // A program without libtest reads its arguments as it likes, and a shuffle rests on the set of tests.
-        let by_runner = is_shuffled || (has_harness_words && scope.has_own_harness());
-        if by_runner {
+        // The order rests on the set of tests.
+        if is_shuffled {
             for_harness.extend([harness.words("--exact --skip"), filter.wanted.clone()].concat());
         }
         let configured = Arguments::new(&self.config.rust.cargo_args);
-        let is_alike = !by_runner && for_cargo == configured.cargo && for_harness == configured.harness;
+        let is_alike = !is_shuffled && for_cargo == configured.cargo && for_harness == configured.harness;
         let shared = is_alike.then(|| scope.files_in_plain_unit(root, files)).flatten();
         let (arguments, variant, packages, targets);
         let keeps = move |name: &str| {
@@ -183,10 +183,12 @@ impl RustUnit {
             variant = Variant::new(Some(&arguments), Arc::new(|_| true), Narrowing::by_name(keeps));
         }
         let variant = variant.indivisible(is_shuffled, self, files);
-        // For doctests, tctx builds the other tests too.
-        let exit_code = move |ended: &Ended| match ended.has_failed() {
-            true => (!(ended.is_broken && only_doctests)).then_some(FAILED),
-            false => Some(0),
+        let exit_code = move |ended: &Ended| match () {
+            // For doctests, tctx builds the other tests too.
+            () if ended.is_broken && only_doctests => None,
+            // Cargo ends with that program's own code.
+            () if ended.failed_tests.iter().any(|name| own_harnesses.contains(name)) => None,
+            () => Some(if ended.has_failed() { FAILED } else { 0 }),
         };
         Some(Meaning {
             unit: Arc::new(self.given(arguments, Given { variant, packages, targets })),

@@ -71,13 +71,14 @@ impl<'a> Scope<'a> {
         self.targets.is_empty() || self.names(target) || (target.test && self.targets.contains(&"--tests".into()))
     }
 
-    pub fn has_own_harness(&self) -> bool {
+    /// The names of the targets that it may run and that do without libtest.
+    pub fn own_harnesses(&self) -> Vec<String> {
         let has_own = |package: &Package, target| {
             package.entry(target).and_then(|entry| entry.get("harness")?.as_bool()) == Some(false)
         };
-        self.all().any(|(package, target)| {
-            has_own(package, target) && (self.has_further_targets() || (target.test && self.takes(target)))
-        })
+        let has_further = self.has_further_targets();
+        let taken = self.all().filter(|(_, target)| has_further || (target.test && self.takes(target)));
+        taken.filter(|(package, target)| has_own(package, target)).map(|(_, target)| target.name.clone()).collect()
     }
 
     /// The flags ask for tests that a plain `cargo test` does not run.
