@@ -58,6 +58,13 @@ pub fn main() -> Option<u8> {
             }
         }
     };
+    // There is no plain call to go by outside the root that was named, so it is taken as one made there.
+    if let Some(root) = cli.root.as_ref().and_then(|named| named.canonicalize().ok())
+        && !std::env::current_dir().is_ok_and(|folder| folder.starts_with(&root))
+        && std::env::set_current_dir(&root).is_ok()
+    {
+        cli.root = Some(root);
+    }
     let arguments = words.map(|word| text_from_name(&word)).collect();
     let (context, is_interactive) = (Arc::new(Context::of_this_process()), std::io::stdin().is_terminal());
     Some(cli.stand_in(drop_in, &Call { arguments, context, is_interactive }, is_test))

@@ -126,6 +126,8 @@ fn a_link_with_a_drop_ins_name_starts_the_daemon_and_the_wrappers() {
     assert_contains(execute(project.command(hard).arg("./...")).exits(0).last_line(), "1 ran, 0 cached");
     assert_contains(execute(project.command(&soft).arg("-v")).exits(0).last_line(), "0 ran, 1 cached");
     assert_contains(execute(project.command(&soft).arg("-run=None")).exits(0).last_line(), "no tests to run");
+    let mut from_outside = project.tctx_command(&["--root", "project", "go-test"]);
+    assert_contains(execute(from_outside.current_dir(project.outside("."))).exits(0).last_line(), "0 ran, 1 cached");
 }
 
 #[test]

@@ -57,7 +57,9 @@ impl Git {
     pub fn leave_hook(&self) -> Result<()> {
         let local = self.ask(&["rev-parse", "--local-env-vars"])?;
         let is_hook_s = |name: &str| {
-            local.lines().chain(HOOK_VARIABLES.split_whitespace()).any(|it| it == name)
+            // git never sets this one, and may need it to work in the repository at all.
+            let local = local.lines().filter(|it| *it != "GIT_CONFIG_COUNT");
+            local.chain(HOOK_VARIABLES.split_whitespace()).any(|it| it == name)
                 || (name.contains("PRE_COMMIT_") && self.variable("PRE_COMMIT").is_some() && name != "PRE_COMMIT_HOME")
                 || (name == "GIT_EDITOR" && self.variable(name) == Some(":"))
         };

@@ -101,6 +101,7 @@ pub struct Ended {
     pub has_tests: bool,
     /// The files hold a test, whatever the filters have left.
     pub has_test_files: bool,
+    pub warnings: Vec<String>,
 }
 
 impl Ended {

@@ -158,6 +158,7 @@ impl State {
             is_broken: !others.is_empty(),
             has_tests,
             has_test_files,
+            warnings: run.warnings.clone(),
         })
     }
 }

@@ -11,6 +11,7 @@ use regex::Regex;
 
 use self::flags::{NAME_FILTER, PASSES_EMPTY, PATH_FILTERS, SEEDS, SHUFFLES, read};
 use super::catalogue::{Invocation, Kind};
+use super::runner::UNWRITTEN;
 use super::unit::JsUnit;
 use crate::graph::Files;
 use crate::languages::drop_in::{Call, DropIn, Ended, FileFilter, Meaning, Reading, Variant};
@@ -118,6 +119,7 @@ impl JsUnit {
         let invocation = (!is_plain).then(|| Invocation { kind, arguments, folder, ..Invocation::default() });
         let may_pass_empty = settings.contains("passWithNoTests") || !is_simple;
         let exit_code = move |ended: &Ended| match () {
+            () if ended.warnings.iter().any(|warning| warning.ends_with(UNWRITTEN)) => None,
             // To Vitest, the flag also excuses a file that holds no test.
             () if ended.has_failed_file && passes_empty && is_plain && kind == Kind::Vitest => None,
             () if ended.has_failed() => Some(FAILED),

@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 pub use self::driver::Keeper;
+pub use self::session::UNWRITTEN;
 
 use self::driver::{Driver, Outcome};
 use self::session::Session;

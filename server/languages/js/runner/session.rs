@@ -22,6 +22,9 @@ use crate::model::{
     name_from_text,
 };
 
+/// Follows a file's name.
+pub const UNWRITTEN: &str = "has new snapshots, which tctx does not write. Run it once by itself";
+
 pub struct Session<'a> {
     runner: &'a JsRunner,
     job: &'a Job<'a>,
@@ -101,8 +104,7 @@ impl<'a> Session<'a> {
             Ok(Message::Left(file, name)) => self.leave(TestId { file: self.key(&file), name })?,
             Ok(Message::Finished(finished)) => self.finish(finished)?,
             Ok(Message::Unwritten(file)) => {
-                let text =
-                    format!("{} has new snapshots, which tctx does not write. Run it once by itself", self.key(&file));
+                let text = format!("{} {UNWRITTEN}", self.key(&file));
                 (self.events)(RunEvent::Notice(text));
             }
             Ok(Message::Ended { file, error, failures }) => {

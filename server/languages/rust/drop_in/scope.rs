@@ -13,6 +13,7 @@ use crate::languages::rust::manifests::{MANIFEST, get, parse};
 use crate::languages::rust::resolver::Crates;
 use crate::model::{FilePath, Root, read_file};
 
+const FEATURE_FLAGS: &str = "--features --all-features --no-default-features";
 const TARGET_FLAGS: &str = "--lib --bins --bin --tests --test --examples --example --benches --bench --all-targets";
 
 pub struct Scope<'a> {
@@ -96,7 +97,9 @@ impl<'a> Scope<'a> {
         if self.packages.is_empty() && self.targets.is_empty() {
             return Some(Arc::new(|_| true));
         }
-        if self.has_further_targets() || !features::are_as_in_workspace(self.metadata, &self.chosen) {
+        // These flags would act on the other packages too.
+        let has_flags = !self.packages.is_empty() && !self.flags.words(FEATURE_FLAGS).is_empty();
+        if has_flags || self.has_further_targets() || !features::are_as_in_workspace(self.metadata, &self.chosen) {
             return None;
         }
         let crates = Crates::of(files)?;
@@ -130,7 +133,7 @@ fn packages(flags: &Reading, folder: &Path, metadata: &Metadata) -> Option<BTree
     let (top, is_top) = (&metadata.workspace_root, nearest == metadata.workspace_root);
     let manifest = parse(&read_file(&top.join(MANIFEST))?)?;
     // The first resolver applies these flags to the package of the current folder, whichever is tested.
-    let has_features = !flags.words("--features --all-features --no-default-features").is_empty();
+    let has_features = !flags.words(FEATURE_FLAGS).is_empty();
     let is_old = at(top).is_some_and(|place| metadata.packages[place].field("edition") < "2021");
     if !is_top && (at(nearest).is_none() || (has_features && is_old)) {
         return None;
