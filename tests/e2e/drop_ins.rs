@@ -46,14 +46,14 @@ fn observe(project: &Project, folder: &str, words: &[String]) -> (Outcome, Vec<&
 }
 
 /// Goes through a table with the drop-in, or with the plain runner.
-fn follow(name: &str, is_plain: bool) {
+fn follow(name: &str, is_plain: bool, is_thorough: bool) {
     let Some((mut project, plain)) = project_for(name) else { return };
     let table = std::fs::read_to_string(repository(&format!("tests/drop-ins/{name}.toml"))).unwrap();
     let table: Table = toml::from_str(&table).unwrap();
     table.files.iter().for_each(|(file, contents)| project.write(file, contents));
     let mut folder = ".".to_owned();
-    for step in table.steps.lines() {
-        let words = shlex::split(step).unwrap();
+    for step in table.steps.lines().filter(|step| is_thorough || !step.starts_with("slow ")) {
+        let words = shlex::split(step.trim_start_matches("slow ")).unwrap();
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["run"] if is_plain => {}
             ["run"] => drop(project.tctx(&["run"]).exits(1)),
@@ -100,13 +100,19 @@ macro_rules! tables {
     ($($test:ident: $name:literal),*) => {
         $(#[test]
         fn $test() {
-            follow($name, false);
+            follow($name, false, false);
         })*
 
         #[test]
         #[ignore = "it checks the tables, not tctx"]
         fn the_plain_runners_do_what_the_tables_say() {
-            $(follow($name, true);)*
+            $(follow($name, true, true);)*
+        }
+
+        #[test]
+        #[ignore = "it is slow"]
+        fn the_slow_steps_hold_too() {
+            $(follow($name, false, true);)*
         }
     };
 }
