@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::model::{FilePath, RunEvent};
 
-const MAX_CAUSES: usize = 10;
+const MAX_CAUSES: usize = 500;
 const MAX_MESSAGE: usize = 200;
 
 /// By message: how often it came, and its first place.

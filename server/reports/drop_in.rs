@@ -8,7 +8,10 @@ use crate::protocol::{Mode, RunReport};
 /// Runners differ on whether it is a failure to have nothing to run.
 pub fn drop_in(report: &RunReport) -> Page {
     if report.mode != Mode::NoTests || report.cancelled {
-        return super::run(report);
+        let mut page = super::run(report);
+        // It knows only the results of a plain run.
+        page.failures_command = None;
+        return page;
     }
     let mut page = Page::default();
     page.labelled(if report.ok { style("Passed").green() } else { style("Failed").red() }, "no tests to run");

@@ -146,7 +146,7 @@ impl Page {
         self.commands(report.commands.as_deref().unwrap_or_default());
         if let Some(left) = report.estimate.filter(|_| report.over_budget) {
             let text = match report.summary.unknown {
-                0 => "a build or a collection".into(),
+                0 => "a build, a collection or a teardown".into(),
                 tests => format!("{}, {}", count(tests, "test"), estimate(left, tests)),
             };
             self.labelled(

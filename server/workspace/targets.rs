@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use lsp_types::Url;
 
 use super::state::State;
-use crate::model::{Context, Error, ErrorCode, FilePath, Result, Root, name_from_text};
+use crate::model::{Context, Error, ErrorCode, FilePath, Result, Root, is_linked_work_tree, name_from_text};
 
 pub const MAX_CANDIDATES: usize = 5;
 /// Longer than any path or test name that a person or a runner makes.
@@ -24,6 +24,7 @@ impl State {
         let splits = text.match_indices("::").map(|(at, _)| (&text[..at], Some(&text[at + 2..])));
         for (path, name) in splits.chain([(text, None)]) {
             let Some(path) = self.existing(context, path) else { continue };
+            self.refuse_other_tree(text, &path)?;
             let is_folder = self.host.root.absolute(&path).is_dir();
             match name.filter(|name| !name.is_empty()) {
                 _ if path.is_outside() => return Err(self.outside(text)),
@@ -41,7 +42,20 @@ impl State {
         let path = self
             .existing(context, text)
             .unwrap_or_else(|| locate(&self.host.root, &spellings(&self.host.root, context, text)[0]));
+        self.refuse_other_tree(text, &path)?;
         if path.is_outside() { Err(self.outside(text)) } else { Ok(path) }
+    }
+
+    /// It would reach no test here, which reads as a pass.
+    fn refuse_other_tree(&self, text: &str, path: &FilePath) -> Result<()> {
+        let places = path.ancestors().chain([path.clone()]).filter(|it| !it.is_empty() && !it.is_outside());
+        match places.map(|it| self.host.root.absolute(&it)).find(|it| is_linked_work_tree(it)) {
+            Some(tree) => {
+                let message = format!("`{text}` is in another work tree. Make {} the root", tree.display());
+                Err(Error::new(ErrorCode::RejectedTarget, message))
+            }
+            None => Ok(()),
+        }
     }
 
     fn existing(&self, context: &Context, text: &str) -> Option<FilePath> {

@@ -70,6 +70,14 @@ fn a_budget_runs_failures_and_mentions_first() {
 }
 
 #[test]
+fn a_target_in_a_nested_work_tree_is_refused() {
+    let project = shop!();
+    project.git(&["worktree", "add", "--quiet", "trees/one"]);
+    let message = project.error(&["run", "trees/one/src/shop/price.py"], "rejected_target");
+    assert_contains(&message, "another work tree");
+}
+
+#[test]
 fn a_budget_does_not_part_tests_that_share_state() {
     let project = shop!();
     let tests = "import os\ndef test_sets():\n    os.environ['LEFT'] = '1'\ndef test_reads():\n    assert '--new-flag' and 'LEFT' not in os.environ\n";
@@ -133,6 +141,8 @@ fn shards_are_disjoint_cover_the_suite_and_agree_between_checkouts() {
     assert_eq!(&first | &second, column(&whole["tests"], "file").into_iter().map(String::from).collect());
     assert_eq!(files(&project, &["--shard", "2/2"]), second);
     assert_eq!(project.run(&["--shard", "99/99"]).passes().names(), NONE);
+
+    project.error(&["run", "--shard", "1/2", "-k", "nothing"], "rejected_target");
 
     let timed =
         |file: &str| json!({ "id": file, "file": file, "duration_ms": if file.contains("label") { 9000 } else { 1 } });

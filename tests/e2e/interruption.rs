@@ -94,3 +94,22 @@ fn other_clients_are_answered_during_a_run_and_do_not_repeat_it() {
     assert_eq!(Report::unchecked(second.finish().exits(0).json()).named("status", "passed").len(), 8);
     assert_eq!(project.take_journal().tests.len(), 8);
 }
+
+#[test]
+fn a_pass_is_not_kept_while_a_shared_teardown_could_still_fail_it() {
+    let project = shop!();
+    let gate = Gate::install(&project, "test_z_gated.py");
+    for (name, teardown) in [("bad", "raise OSError"), ("good", "pass")] {
+        let fixture =
+            format!("import pytest\n@pytest.fixture(scope='session')\ndef it():\n    yield\n    {teardown}\n");
+        project.write(&format!("tests/test_{name}.py"), fixture + &format!("def test_{name}(it):\n    pass\n"));
+    }
+    for (name, is_kept) in [("bad", false), ("good", true)] {
+        let file = format!("tests/test_{name}.py");
+        let run = project.start(&["run", "--no-cache", &file, "tests/test_z_gated.py"]);
+        gate.arrival();
+        run.interrupt();
+        run.finish().exits(130);
+        assert_eq!(project.run(&["--dry-run", &file]).tests()[0]["source"] == "cache", is_kept, "{name}");
+    }
+}

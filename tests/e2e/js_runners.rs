@@ -244,3 +244,14 @@ fn a_write_depends_on_its_folder() {
     std::fs::create_dir(project.path("out")).unwrap();
     project.run(&[]).passes().executes(&NONE);
 }
+
+#[test]
+fn a_filtered_run_does_not_erase_a_hook_s_failure() {
+    let Some(project) = crate::harness::Project::empty().with_node(&[Tool::Jest30]) else { return };
+    project.write("package.json", r#"{ "scripts": { "test": "jest" } }"#);
+    let inner = "describe('box', () => { afterAll(() => { throw new Error('after'); }); test('inner', () => {}); });";
+    project.write("a.test.js", format!("test('good', () => {{}});\n{inner}\n"));
+    project.run(&[]).fails();
+    project.run(&["-k", "good"]).passes();
+    project.run(&[]).fails();
+}

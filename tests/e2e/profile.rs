@@ -167,7 +167,7 @@ fn a_warm_vitest_is_passed_over_so_that_its_work_counts() {
 }
 
 #[test]
-fn pytest_warnings_of_executed_tests_are_grouped_and_bounded() {
+fn pytest_warnings_of_executed_tests_are_grouped() {
     let project = shop!();
     project.replace("src/shop/label.py", "    return", "    __import__('warnings').warn('old\\nway')\n    return");
     let warnings = project.run(&[]).passes()["warnings"].clone();
@@ -176,6 +176,5 @@ fn pytest_warnings_of_executed_tests_are_grouped_and_bounded() {
     let many: String = (0..30).map(|number| format!("    warnings.warn('cause {number}')\n")).collect();
     project.write("tests/test_many.py", format!("import warnings\ndef test_many():\n{many}"));
     let printed = execute(&mut project.tctx_command(&["run", "--json"])).exits(0).json()["warnings"].take();
-    assert_eq!(items(&printed).len(), 11);
-    assert_contains(&printed.to_string(), "20 left out");
+    assert_eq!(items(&printed).len(), 30);
 }

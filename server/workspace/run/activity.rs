@@ -35,6 +35,8 @@ pub struct Activity {
     pub flights: FxHashMap<UnitId, Weak<Speculation>>,
     /// Tests that ran out of time in the background. They stay out of it until a request has run them.
     pub overdue: FxHashSet<TestId>,
+    /// Tests that were running when a budget ran out. Under the next they come last, so that others get their turn.
+    pub cut_off: FxHashSet<TestId>,
     /// Those that the present batch has run already. A result that cannot be kept must not make it run them again.
     pub attempted: FxHashSet<TestId>,
     /// Each job holds a clone for as long as its tests may be writing.

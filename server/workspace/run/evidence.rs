@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{Failure, FilePath, Listing, Observation, Outcome, RunEvent, Scope, Status, TestId};
 
@@ -14,6 +14,8 @@ pub struct Evidence {
     pub is_built: bool,
     pub listings: BTreeMap<FilePath, Listing>,
     pub outcomes: FxHashMap<TestId, Outcome>,
+    /// Those that were started and have not finished.
+    pub running: FxHashSet<TestId>,
     pub observations: FxHashMap<Scope, Vec<Observation>>,
     /// With whether each existed before the tests first wrote to it.
     pub written: FxHashMap<FilePath, bool>,
@@ -27,10 +29,16 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn add(&mut self, event: RunEvent) {
+        if let RunEvent::Finished(test, outcome) = &event
+            && outcome.status != Status::Unknown
+        {
+            self.running.remove(test);
+        }
         match event {
             RunEvent::Discovered { patterns } => self.patterns = Some(patterns),
             RunEvent::Built => self.is_built = true,
-            RunEvent::Advanced | RunEvent::Started(_) | RunEvent::Paused(_) => {}
+            RunEvent::Started(test) => drop(self.running.insert(test)),
+            RunEvent::Advanced | RunEvent::Paused(_) => {}
             RunEvent::SharesState(file) => drop(self.sharing.insert(file)),
             RunEvent::Notice(text) => drop(self.notices.insert(text)),
             RunEvent::Listed(file, listing) => drop(self.listings.insert(file, listing)),

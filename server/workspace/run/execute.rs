@@ -39,6 +39,8 @@ pub struct UnitRun {
     /// By the file or folder to blame.
     pub breakage: BTreeMap<FilePath, Arc<Failure>>,
     pub warnings: Vec<String>,
+    /// A runner was interrupted, perhaps after its last test and before its last word.
+    pub was_stopped: bool,
 }
 
 impl Workspace {
@@ -202,6 +204,7 @@ impl Workspace {
         };
         let ended = job::supervise(runner, &job, plan, &config, &mut on_event, request.cancel).await?;
         let (ending, overdue) = (ended.ending, ended.overdue);
+        run.was_stopped |= request.cancel.is_cancelled();
 
         // A file that does not compile must count as its bytes before it is sealed, or its failure would be taken for one
         // of the good file that parses alike.
@@ -229,6 +232,11 @@ impl Workspace {
             state.activity.breakage.insert(unit.id().clone(), evidence.breakage.clone());
             state.activity.note_written(evidence.written.keys().chain(&evidence.retimed));
             state.activity.attempted.extend(evidence.outcomes.keys().filter(|_| request.is_background).cloned());
+            state
+                .activity
+                .cut_off
+                .extend(evidence.running.iter().filter(|_| request.steering.budget.is_some()).cloned());
+            state.activity.cut_off.retain(|test| !evidence.outcomes.contains_key(test));
             state.activity.overdue.retain(|test| !evidence.outcomes.contains_key(test));
             state.activity.overdue.extend(overdue.iter().filter(|_| request.is_background).cloned());
             record(state, plan, runner, &job.files, &evidence, &journal.lock())

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::selection::{Selected, Selection, Wanted};
-use crate::model::FilePath;
-use crate::protocol::Unverified;
+use crate::model::{Context, FilePath};
+use crate::protocol::{RunRequest, Unverified};
+use crate::workspace::Workspace;
 use crate::workspace::affected::may_have_tests;
 use crate::workspace::cache::Binding;
 use crate::workspace::state::State;
@@ -14,9 +15,25 @@ use crate::workspace::state::State;
 /// A suite of up to this many test files is run whole.
 const MAX_WHOLE: usize = 64;
 
+impl Workspace {
+    pub(super) async fn focus(
+        &self,
+        bindings: &[Binding],
+        selected: &mut Selected,
+        context: &Context,
+        flags: &RunRequest,
+    ) -> Option<Unverified> {
+        if !flags.focus || !flags.selects_nothing() {
+            return None;
+        }
+        let changed = self.changed_files(context, None).await.unwrap_or_default();
+        self.with(|state| state.focus(bindings, selected, &changed))
+    }
+}
+
 impl State {
     /// Leaves out the tests that have never run and that the change does not reach, and counts them.
-    pub fn focus(&mut self, bindings: &[Binding], selected: &mut Selected, changed: &[FilePath]) -> Option<Unverified> {
+    fn focus(&mut self, bindings: &[Binding], selected: &mut Selected, changed: &[FilePath]) -> Option<Unverified> {
         let mut verdicts = self.test_verdicts(bindings, &[], |_, _, _| true);
         verdicts.retain(|(index, it)| !it.tests.is_empty() || may_have_tests(&*bindings[*index].unit, it));
         if verdicts.len() <= MAX_WHOLE {

@@ -27,13 +27,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use activity::Activity;
-use futures::future::OptionFuture;
 use futures::{FutureExt, StreamExt};
 pub use plan::{named_slot, plain_slot};
 use tokio_util::sync::CancellationToken;
 
 use self::execute::{Request, UnitRun};
 use self::selection::{Demand, Selected, Selection};
+use self::steering::Deadline;
 use super::Workspace;
 use super::cache::Binding;
 use super::diff::Diff;
@@ -116,13 +116,7 @@ impl Workspace {
             Origin::DropIn(chosen) => chosen.selected(),
             _ => self.select_among(&units, context, &flags.targets, changed).await?,
         };
-        let unverified = match flags.focus && flags.selects_nothing() {
-            true => {
-                let changed = self.changed_files(context, None).await.unwrap_or_default();
-                self.with(|state| state.focus(&bindings, &mut selected, &changed))
-            }
-            false => None,
-        };
+        let unverified = self.focus(&bindings, &mut selected, context, flags).await;
         let steering = &self.steering(&units, context, flags).await?;
 
         // Whoever cancels a background run of one unit cancels its whole batch, so that the batch is taken up again.
@@ -130,18 +124,11 @@ impl Workspace {
         let compiled = CancellationToken::new();
         let request =
             Request { flags, observer, cancel: &stop, compiled: &compiled, steering, is_background, is_audit: false };
+        let deadline = Deadline::new(steering.budget.map(|budget| started + budget), &stop);
         let sharing = self.read_remote(context, &bindings, &selected, &request).await;
         if steering.budget.is_some() && selected.selections.len() > side_by_side(selected.selections.len()) {
             self.rank_units(&bindings, &mut selected.selections, &request).await;
         }
-        let expired = CancellationToken::new();
-        let timer = async {
-            OptionFuture::from(steering.budget.map(|budget| tokio::time::sleep_until((started + budget).into())))
-                .await?;
-            stop.cancel();
-            expired.cancel();
-            Some(())
-        };
         let runs: Vec<_> = selected
             .selections
             .iter()
@@ -157,16 +144,14 @@ impl Workspace {
                 None => self.lint_changed(context, since, false, compiled.cancelled()).await,
             }
         };
-        let work = async { tokio::join!(runs, expired.run_until_cancelled(lint)) };
-        let (runs, lint) =
-            tokio::select! { biased; done = work => done, never = timer.then(|_| std::future::pending()) => never };
+        let (runs, lint) = tokio::join!(runs, deadline.passed.run_until_cancelled(lint));
         let runs: Vec<UnitRun> =
             runs.into_iter().filter_map(|run| run.map_err(|error| errors.push(error)).ok()).collect();
         if runs.is_empty() && !errors.is_empty() {
             return Err(errors.swap_remove(0));
         }
         // What a target means may all be in other shards.
-        if errors.is_empty() && runs.iter().all(|run| run.is_conclusive() && run.plan.elsewhere.is_empty()) {
+        if errors.is_empty() && runs.iter().all(|run| run.is_conclusive() && !run.plan.may_match_elsewhere) {
             selected.demands.iter().try_for_each(|demand| self.check_demand(demand, &runs, flags))?;
         }
 
@@ -185,8 +170,12 @@ impl Workspace {
         if !is_background {
             report.warnings.extend(self.with(|state| state.idle_guards(&bindings)));
         }
-        if expired.is_cancelled() && !flags.dry_run && runs.iter().any(|run| run.plan.has_work()) {
-            (report.over_budget, report.estimate) = (true, Some(report::estimate(&runs)));
+        report.warnings.extend(shard::idle_filter(&runs, flags));
+        if deadline.passed.is_cancelled()
+            && !flags.dry_run
+            && runs.iter().any(|it| it.was_stopped || it.plan.has_work())
+        {
+            (report.ok, report.over_budget, report.estimate) = (false, true, Some(report::estimate(&runs)));
         }
         report.unverified = unverified;
         report.cancelled = cancel.is_cancelled();
@@ -289,7 +278,7 @@ fn side_by_side(units: usize) -> usize {
 
 impl UnitRun {
     fn new(plan: plan::Plan) -> UnitRun {
-        UnitRun { plan, breakage: Default::default(), warnings: Vec::new() }
+        UnitRun { plan, breakage: Default::default(), warnings: Vec::new(), was_stopped: false }
     }
 
     fn has_failure(&self) -> bool {

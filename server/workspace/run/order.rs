@@ -18,10 +18,11 @@ use crate::workspace::state::State;
 /// Durations count by their power of two, in this unit, so that noise does not shuffle the runner's own order.
 const GRAIN_US: u64 = 100_000;
 
-/// What the git diff says about the tests that a plan has yet to run.
+/// What the git diff and earlier budgets say about the tests that a plan has yet to run.
 #[derive(Default)]
 pub struct Clues {
     changed: Vec<FilePath>,
+    cut_off: FxHashSet<TestId>,
     /// Those that were edited or that name something in the change, by file. An empty name is the rest of the file.
     concerned: FxHashMap<FilePath, FxHashSet<String>>,
 }
@@ -29,7 +30,8 @@ pub struct Clues {
 impl Clues {
     pub fn new(state: &State, plan: &Plan, diff: &Diff) -> Clues {
         let terms = Terms::of(diff);
-        let mut clues = Clues { changed: diff.files.keys().cloned().collect(), ..Clues::default() };
+        let (changed, cut_off) = (diff.files.keys().cloned().collect(), state.activity.cut_off.clone());
+        let mut clues = Clues { changed, cut_off, ..Clues::default() };
         let mut naming: FxHashMap<&str, Vec<TestId>> = FxHashMap::default();
         let mut tests = 0;
         for (file, own) in plan.files.iter().filter(|(_, own)| own.has_work() && !diff.files.is_empty()) {
@@ -105,7 +107,7 @@ impl Workspace {
 enum Wave {
     Likely,
     Ordinary,
-    /// It last took longer than the whole budget.
+    /// It last took longer than the whole budget, or was cut off by one.
     Long,
 }
 
@@ -118,6 +120,7 @@ impl Plan {
     /// Holds back all but the first wave that has tests to run, and returns whether it held any.
     pub fn hold_later_waves(&mut self, clues: &Clues, budget: Duration) -> bool {
         let wave = |file: &FilePath, row: &Row| match &row.result {
+            _ if clues.cut_off.contains(&TestId { file: file.clone(), name: row.test.name.clone() }) => Wave::Long,
             Some(result) if u128::from(result.outcome.duration_us) > budget.as_micros() => Wave::Long,
             Some(result) if result.outcome.failure.is_some() => Wave::Likely,
             _ if clues.concerned.get(file).is_some_and(|names| names.contains(&row.test.name)) => Wave::Likely,

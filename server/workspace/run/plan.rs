@@ -36,6 +36,8 @@ pub struct Plan {
     pub split: Option<Arc<Split>>,
     /// The known files that other shards take.
     pub elsewhere: Vec<FilePath>,
+    /// One of them has a selected test, or has not been listed.
+    pub may_match_elsewhere: bool,
     /// Test files that tctx.toml leaves out.
     excluded: Vec<FilePath>,
     /// Files whose source shows that their tests share state.
@@ -56,6 +58,8 @@ pub struct FilePlan {
     pub holds_newcomers: bool,
     /// Its own source shows that its tests are not apart.
     pub shares_state: bool,
+    /// When the runner last came to it, it found no test there.
+    pub was_passed_over: bool,
     /// Its tests must run in one job.
     pub is_together: bool,
     /// One of its tests has failed on today's inputs.
@@ -151,6 +155,7 @@ impl Plan {
             listings,
             split: None,
             elsewhere: Vec::new(),
+            may_match_elsewhere: false,
             excluded,
             sharing,
         };
@@ -224,6 +229,7 @@ impl Plan {
         let fails_still = verdict.tests.iter().any(|test| test.status() == Status::Failed);
         let mut plan = FilePlan { is_listed, error, rows, fails_still, ..FilePlan::default() };
         let shares_state = state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.shares_state);
+        plan.was_passed_over = verdict.record.as_ref().is_some_and(|it| it.entries.is_empty() && it.error.is_none());
         plan.is_together = together || shares_state;
         if plan.is_together && plan.has_work() {
             plan.rerun_all("it shares state with a test that must run");

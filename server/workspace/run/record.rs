@@ -185,6 +185,10 @@ fn record_file(
             let Sealed { seal, reuse, blind_spots, uses_service } =
                 builder.seal(Scope::Test(id.clone()), file, Vec::new())?;
             let mut new = TestResult { outcome: outcome.clone(), seal, reuse, company, blind_spots, uses_service };
+            // A hook of this very test may have failed, and a later listing that leaves the test out would not show that.
+            if listing.error.is_some() && outcome.status == Status::Passed && new.reuse == Reuse::Allowed {
+                new.reuse = Reuse::Unsettled("its file failed outside any test".into());
+            }
             let rival =
                 old.and_then(|old| old.current()).filter(|old| contradicts(old, &new) && !apart.contains(&old.seal));
             let is_doubted = |old: &TestResult| old.reuse == Reuse::Allowed && !is_failure(&old.outcome);

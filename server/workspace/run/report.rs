@@ -154,7 +154,7 @@ fn command(state: &State, plan: &Plan) -> Option<NativeCommand> {
     for (file, own) in plan.files.iter().filter(|(_, own)| own.has_work()) {
         let due: Vec<&str> = own.rows.iter().filter(|row| row.is_due()).map(|row| &*row.test.name).collect();
         // Otherwise the file would only be listed again.
-        if !due.is_empty() || (own.known.is_empty() && unit.is_named_like_tests(file)) {
+        if !due.is_empty() || (own.known.is_empty() && !own.was_passed_over && unit.is_named_like_tests(file)) {
             let is_whole = due.len() == own.known.len();
             tests.extend(to_name(unit, file, due.into_iter().filter(|_| !is_whole)));
         }

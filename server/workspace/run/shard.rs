@@ -9,10 +9,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::execute::UnitRun;
 use super::plan::Plan;
 use crate::languages::Unit;
 use crate::model::{Digest, FilePath};
-use crate::protocol::Shard;
+use crate::protocol::{RunRequest, Shard};
 use crate::syntax::Role;
 use crate::workspace::state::State;
 
@@ -88,9 +89,19 @@ fn deal(mut groups: Vec<(u64, Vec<&FilePath>)>, count: u32) -> FxHashMap<FilePat
 
 impl Plan {
     pub fn keep_shard(&mut self, split: &Arc<Split>) {
-        self.elsewhere = self.files.extract_if(.., |file, _| !split.takes(file)).map(|(file, _)| file).collect();
+        for (file, plan) in self.files.extract_if(.., |file, _| !split.takes(file)) {
+            self.may_match_elsewhere |= !plan.is_listed || plan.error.is_some() || !plan.rows.is_empty();
+            self.elsewhere.push(file);
+        }
         self.split = Some(split.clone());
     }
+}
+
+/// A mistyped filter would pass on every shard, and one shard cannot always tell.
+pub fn idle_filter(runs: &[UnitRun], flags: &RunRequest) -> Option<String> {
+    let is_empty = runs.iter().flat_map(|run| run.plan.files.values()).all(|file| file.rows.is_empty());
+    let is_idle = flags.shard.is_some() && (flags.keyword.is_some() || flags.marker.is_some()) && is_empty;
+    is_idle.then(|| "no test in this shard matches the filter. If every shard says so, check it".into())
 }
 
 #[cfg(test)]

@@ -1,9 +1,11 @@
 //! What shapes a run besides its selection: the shard, the budget and the git diff.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::execute::Request;
 use super::order::Clues;
@@ -23,6 +25,26 @@ pub struct Steering {
     pub budget: Option<Duration>,
     /// A run that is all cached never asks for it.
     diff: OnceCell<Diff>,
+}
+
+/// Stops a run at the end of its budget, unless it is dropped first.
+pub struct Deadline {
+    pub passed: CancellationToken,
+    _timer: Option<AbortOnDropHandle<()>>,
+}
+
+impl Deadline {
+    pub fn new(end: Option<Instant>, stop: &CancellationToken) -> Deadline {
+        let passed = CancellationToken::new();
+        let timer = end.map(|end| {
+            let tokens = [passed.clone(), stop.clone()];
+            AbortOnDropHandle::new(tokio::spawn(async move {
+                tokio::time::sleep_until(end.into()).await;
+                tokens.iter().for_each(CancellationToken::cancel);
+            }))
+        });
+        Deadline { passed, _timer: timer }
+    }
 }
 
 impl Workspace {

@@ -162,8 +162,9 @@ impl Session<'_> {
         }
         let has_failure = process.has_failure();
         if is_cancelled {
-            // Nothing is left to run again, yet the program's exit code may have had the last word.
-            if remaining.is_empty() && process.verdict != Some(true) {
+            // The program's exit code may have had the last word, as where `TestMain` looks for what a test has leaked.
+            let has_main = super::suite::test_main(&self.packages.all[index]).is_some();
+            if (remaining.is_empty() || has_main) && process.verdict != Some(true) {
                 let scope = inputs::scope_of(&self.packages.all[index], true);
                 self.observe(&scope, [Observation::Spoiled("it was interrupted".into())]);
             }

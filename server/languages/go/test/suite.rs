@@ -200,12 +200,15 @@ impl Suite {
 
     /// The file to blame when the program fails as a whole, and the line in it.
     pub fn entry_point(&self, package: &Package) -> Option<(FilePath, u32)> {
-        let main = package.active(true).find_map(|source| {
-            let index = source.facts.scopes.iter().position(|scope| scope.role == Role::Hook)?;
-            Some((source.path.clone(), source.places.scopes[index].name_line + 1))
-        });
-        main.or_else(|| Some((self.files.first()?.path.clone(), 1)))
+        test_main(package).or_else(|| Some((self.files.first()?.path.clone(), 1)))
     }
+}
+
+pub fn test_main(package: &Package) -> Option<(FilePath, u32)> {
+    package.active(true).find_map(|source| {
+        let index = source.facts.scopes.iter().position(|scope| scope.role == Role::Hook)?;
+        Some((source.path.clone(), source.places.scopes[index].name_line + 1))
+    })
 }
 
 impl TestFile {

@@ -31,6 +31,8 @@ pub struct Session<'a> {
     broken: bool,
     /// Why a message could not be read. It may have held an input or a failure.
     garbled: Option<String>,
+    /// Once for each worker that has one set up.
+    open_fixtures: Vec<String>,
     /// Their failures wait for the process's last words.
     crashed: Vec<TestId>,
     compiled: Vec<FilePath>,
@@ -82,6 +84,7 @@ impl<'a> Session<'a> {
             garbled: None,
             crashed,
             compiled,
+            open_fixtures: Vec::new(),
             lessons: Vec::new(),
             is_unfit: false,
             exit_code: None,
@@ -105,6 +108,10 @@ impl<'a> Session<'a> {
             Ok(wire::Message::SharesState(file)) => {
                 let file = self.key(&file);
                 (self.events)(RunEvent::SharesState(file));
+            }
+            Ok(wire::Message::Opened(fixture)) => self.open_fixtures.push(fixture),
+            Ok(wire::Message::Closed(fixture)) => {
+                self.open_fixtures.swap_remove(self.open_fixtures.iter().position(|it| *it == fixture)?);
             }
             Ok(wire::Message::Leaving(code)) => self.exit_code = Some(code),
             Ok(wire::Message::Notice(text)) => (self.events)(RunEvent::Notice(text)),
@@ -138,6 +145,10 @@ impl<'a> Session<'a> {
     }
 
     pub fn end(mut self, status: ExitStatus, output: String, cancelled: bool) -> Result<Ending> {
+        for fixture in std::mem::take(&mut self.open_fixtures) {
+            let spoiled = Observation::Spoiled("a shared fixture that it uses was not torn down".into());
+            (self.events)(RunEvent::Observed(Scope::Shared(fixture), spoiled));
+        }
         let crashed = !self.crashed.is_empty();
         for test in std::mem::take(&mut self.crashed) {
             let message = format!("the test took its process down ({status})");

@@ -95,6 +95,10 @@ pub enum Message {
     /// A forked run's last words: its exit code.
     Leaving(u8),
     SharesState(String),
+    /// A shared fixture, by the name of its scope, has a teardown to come.
+    Opened(String),
+    /// That teardown has run without an error.
+    Closed(String),
     Notice(String),
     /// Each with its file and line, and how often it came.
     Warned(Vec<(String, u32, String, usize)>),

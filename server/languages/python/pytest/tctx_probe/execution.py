@@ -44,6 +44,8 @@ class Execution:
         self._verdict: dict[str, Any] | None = None
         self._error: BaseException | None = None
         self._torn_down: list[Scope] = []
+        # The shared fixtures whose teardown could yet fail the run.
+        self._open: set[Scope] = set()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
@@ -100,6 +102,21 @@ class Execution:
         # pytest blames whichever test ran last. Run alone, that one may not even use the fixture.
         if outcome.excinfo is not None and self._torn_down and scope is not None:
             self._ledger.add_all([scope, *self._torn_down], ("spoiled", "a shared fixture failed to tear down"))
+        if outcome.excinfo is None:
+            self._close()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_sessionfinish(self) -> Generator[None, Any, None]:
+        """After an interrupt, pytest tears down here what is left."""
+        self._torn_down.clear()
+        outcome = yield
+        if outcome.excinfo is None:
+            self._close()
+
+    def _close(self) -> None:
+        for scope in self._open.intersection(self._torn_down):
+            self._open.remove(scope)
+            self._channel.send({"closed": scope[1]})
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:
@@ -127,6 +144,13 @@ class Execution:
         if outcome.excinfo is None and fixturedef.scope != "function" and reports.own_code(fixturedef, ledger.places):
             ledger.keep_books(self._work.keep_fixture, scope, outcome.get_result())
         fixturedef.addfinalizer(begin_teardown)
+        if (
+            outcome.excinfo is None
+            and scope not in self._open
+            and reports.has_shared_teardown(fixturedef, ledger.places)
+        ):
+            self._open.add(scope)
+            self._channel.send({"opened": scope[1]})
         # What it asked for by name will not be asked for again when a later test is handed its value.
         if "request" in fixturedef.argnames:
             for fixture in self._lasting_scopes(request):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import traceback
+from inspect import CO_GENERATOR
 from types import CodeType
 from typing import Any
 
@@ -36,6 +37,17 @@ def own_code(fixture: Any, places: Places) -> CodeType | None:
     """The fixture's code, if it is the project's."""
     code: CodeType | None = getattr(getattr(fixture, "func", None), "__code__", None)
     return code if code and places.classify(code.co_filename)[0] in (MODULE, TESTS) else None
+
+
+def has_shared_teardown(fixture: Any, places: Places) -> bool:
+    """Whether the project's code may run when the last of several tests is done with the fixture."""
+    if fixture.scope == "function":
+        return False
+    # pytest makes these of `setup_module`, `setUpClass` and their kin.
+    if fixture.argname.startswith(("_xunit_", "_unittest_")):
+        return True
+    code = own_code(fixture, places)
+    return code is not None and ("request" in fixture.argnames or bool(code.co_flags & CO_GENERATOR))
 
 
 def scope_of_fixture(fixture: Any) -> Scope:
