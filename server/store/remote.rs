@@ -185,3 +185,23 @@ impl HttpConnector for Connector {
         Ok(HttpClient::new(self.0.clone()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_folder_is_kept_to_the_names_that_a_reader_looks_at() {
+        let folder = tempfile::tempdir().unwrap();
+        let settings =
+            RemoteSettings { url: "cache".into(), endpoint: None, region: None, write: true, timeout: Duration::MAX };
+        let remote = Remote::open(&settings, &Root::new(folder.path()), &Context::default()).unwrap();
+        let names: Vec<String> = (0..WINDOW + 3).map(|number| format!("{number:04}")).collect();
+        for name in names.iter().rev() {
+            remote.put(&format!("place/{name}"), Vec::new()).await.unwrap();
+        }
+        remote.prune("place").await;
+        assert_eq!(remote.list("place").await.unwrap(), names[..WINDOW]);
+        assert_eq!(folder.path().join("cache/place").read_dir().unwrap().count(), WINDOW);
+    }
+}

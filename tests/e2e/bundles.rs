@@ -67,7 +67,13 @@ fn a_bundle_hits_on_another_machine_and_yields_to_what_is_known_there() {
     assert_eq!(report.test("test_total")["reason"], "src/shop/price.py changed");
     shop::mend_price(&third);
 
-    // Not even if the other machine has made the same results again since.
+    // A result keeps its time as it travels on, so it is still older than this.
+    let fourth = first.on_another_machine("fourth");
+    fourth.json(&["invalidate"]);
+    second.json(&["cache-export", "--out", "../again"]);
+    assert_eq!(import(&fourth, second.path("../again").to_str().unwrap()), [0, 0, 7]);
+
+    // What was invalidated stays away, even if the other machine has made it again since.
     third.json(&["invalidate", "--file", "src/shop/label.py"]);
     first.run(&["--no-cache", "tests/test_label.py"]).passes();
     export(&first);

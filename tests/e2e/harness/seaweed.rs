@@ -12,14 +12,15 @@ use tempfile::TempDir;
 use super::{Project, Running, await_that};
 
 const BUCKET: &str = "results";
+const SERVICES: [&str; 4] = ["s3", "filer", "master", "volume"];
 const WRITER: [&str; 2] = ["writer", "the-writers-secret"];
 
 /// Anybody may read its one bucket, and a writer needs keys. Dropping it stops the server.
 pub struct Seaweed {
     _server: Running,
     folder: TempDir,
-    s3: u16,
-    filer: u16,
+    /// Two for each of `SERVICES`: HTTP, then gRPC.
+    ports: [u16; 8],
 }
 
 impl Seaweed {
@@ -41,30 +42,39 @@ impl Seaweed {
         command.args(["-volume.max=32", "-volume.minFreeSpace=0"]);
         let listeners = [(); 8].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let ports = listeners.map(|listener| listener.local_addr().unwrap().port());
-        for (service, ports) in ["s3", "filer", "master", "volume"].iter().zip(ports.chunks(2)) {
+        for (service, ports) in SERVICES.iter().zip(ports.chunks(2)) {
             command.args([format!("-{service}.port={}", ports[0]), format!("-{service}.port.grpc={}", ports[1])]);
         }
         let log = std::fs::File::create(folder.path().join("log")).unwrap();
         let server = Running::start_with_streams(command.stdout(log.try_clone().unwrap()).stderr(log));
-        Seaweed { _server: server, folder, s3: ports[0], filer: ports[2] }
+        Seaweed { _server: server, folder, ports }
     }
 
     /// Makes the bucket, and returns when it can be written and read.
     pub fn await_bucket(&self) {
         let awaited = format!("SeaweedFS answers (see the log in {})", self.folder.path().display());
-        await_that(&awaited, || succeeds(self.filer, &format!("PUT /buckets/{BUCKET}/ready"), "yes"));
-        await_that(&awaited, || succeeds(self.s3, &format!("GET /{BUCKET}/ready"), ""));
+        await_that(&awaited, || succeeds(self.ports[2], &format!("PUT /buckets/{BUCKET}/ready"), "yes"));
+        await_that(&awaited, || succeeds(self.ports[0], &format!("GET /{BUCKET}/ready"), ""));
     }
 
     /// Makes it the project's remote cache, with no keys.
     pub fn serve(&self, project: &mut Project) {
         project.set_variable("TCTX_REMOTE", format!("s3://{BUCKET}/shop"));
-        project.set_variable("TCTX_REMOTE_ENDPOINT", format!("http://127.0.0.1:{}", self.s3));
+        project.set_variable("TCTX_REMOTE_ENDPOINT", format!("http://127.0.0.1:{}", self.ports[0]));
     }
 
     pub fn give_keys(&self, project: &mut Project) {
         project.set_variable("AWS_ACCESS_KEY_ID", WRITER[0]);
         project.set_variable("AWS_SECRET_ACCESS_KEY", WRITER[1]);
+    }
+}
+
+impl Drop for Seaweed {
+    /// No flag moves these, and a server that is killed leaves them.
+    fn drop(&mut self) {
+        for (service, ports) in SERVICES.iter().zip(self.ports.chunks(2)) {
+            let _ = std::fs::remove_file(format!("/tmp/seaweedfs-{service}-grpc-{}.sock", ports[1]));
+        }
     }
 }
 
