@@ -1,6 +1,7 @@
 //! What a run asks of the remote cache before it starts, and gives to it when it ends.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 use tokio_util::sync::CancellationToken;
@@ -45,7 +46,8 @@ impl Workspace {
         });
         let Some(settings) = settings else { return sharing };
         let (exchange, mut asked) = (Exchange::new(self, context, settings), FxHashSet::default());
-        let mut time_left = exchange.settings.timeout;
+        // The other half of a budget is for the tests.
+        let mut time_left = exchange.settings.timeout.min(request.steering.budget.map_or(Duration::MAX, |it| it / 2));
         // The runner's word on where it looks for tests may bring more files to light.
         loop {
             let mut wanted = Vec::new();

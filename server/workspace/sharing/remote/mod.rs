@@ -66,7 +66,7 @@ impl<'a> Exchange<'a> {
     /// Gives up after the time limit, or at the first fault. What was done until then stays done.
     async fn within(&self, limit: Duration, work: impl Future<Output = Result<(), Fault>>) -> Result<(), Fault> {
         let late =
-            |_| Err(format!("took too long (its timeout is {})", humantime::format_duration(self.settings.timeout)));
+            |_| Err(format!("took too long, with a timeout of {}", humantime::format_duration(self.settings.timeout)));
         tokio::time::timeout(limit, work).await.unwrap_or_else(late)
     }
 
