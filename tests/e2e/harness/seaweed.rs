@@ -24,7 +24,7 @@ pub struct Seaweed {
 }
 
 impl Seaweed {
-    /// Returns at once: the server takes a few seconds, which the test can spend otherwise.
+    /// Returns at once: the server takes a while, which the test can spend otherwise.
     pub fn start(installation: &Path) -> Seaweed {
         let folder = tempfile::Builder::new().prefix("tctx-seaweed-").tempdir().unwrap();
         let identities = json!({ "identities": [
@@ -53,13 +53,17 @@ impl Seaweed {
     /// Makes the bucket, and returns when it can be written and read.
     pub fn await_bucket(&self) {
         let awaited = format!("SeaweedFS answers (see the log in {})", self.folder.path().display());
-        await_that(&awaited, || succeeds(self.ports[2], &format!("PUT /buckets/{BUCKET}/ready"), "yes"));
+        // After its first write, a new master holds back all others until it has been up for 15 seconds.
+        for _ in 0..2 {
+            await_that(&awaited, || succeeds(self.ports[2], &format!("PUT /buckets/{BUCKET}/ready"), "yes"));
+        }
         await_that(&awaited, || succeeds(self.ports[0], &format!("GET /{BUCKET}/ready"), ""));
     }
 
     /// Makes it the project's remote cache, with no keys.
     pub fn serve(&self, project: &mut Project) {
         project.set_variable("TCTX_REMOTE", format!("s3://{BUCKET}/shop"));
+        project.set_variable("TCTX_REMOTE_TIMEOUT", "60s");
         project.set_variable("TCTX_REMOTE_ENDPOINT", format!("http://127.0.0.1:{}", self.ports[0]));
     }
 
