@@ -95,7 +95,9 @@ impl Cli {
         let arguments = if is_test { drop_in.real_arguments(&call.arguments) } else { call.arguments.clone() };
         let arguments: Vec<OsString> = arguments.iter().map(|word| name_from_text(word)).collect();
         let programs = block_on(drop_in.programs(root.as_ref(), call));
-        let error = programs.map_or_else(|error| error, |programs| replace_with(name, &programs, &arguments));
+        let variable = is_test.then(|| block_on(async { Ok(drop_in.real_variable(root.as_ref(), call).await) }));
+        let variable = variable.and_then(Result::ok).flatten();
+        let error = programs.map_or_else(|error| error, |programs| replace_with(name, &programs, &arguments, variable));
         print_error(Error { code: ErrorCode::MissingRunner, ..error }, self.json);
         NOT_FOUND
     }

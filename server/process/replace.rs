@@ -11,7 +11,12 @@ use crate::model::{Digest, Error, ErrorCode};
 const TRIED: &str = "TCTX_TRIED";
 
 /// Starts the first program that is not tctx, with its folder on `PATH`. Returns only if there is none, or it fails.
-pub fn replace_with(name: &str, programs: &[PathBuf], arguments: &[OsString]) -> Error {
+pub fn replace_with(
+    name: &str,
+    programs: &[PathBuf],
+    arguments: &[OsString],
+    variable: Option<(&str, PathBuf)>,
+) -> Error {
     let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
     let own = std::env::current_exe().ok().and_then(|path| identity(&path));
     let (folder, tried) = (identity(Path::new(".")), std::env::var(TRIED).unwrap_or_default());
@@ -27,5 +32,5 @@ pub fn replace_with(name: &str, programs: &[PathBuf], arguments: &[OsString]) ->
     let home = program.parent().filter(|home| !path.iter().any(|it| it == home));
     let path = home.and_then(|home| std::env::join_paths([home.to_owned()].iter().chain(&path)).ok());
     command.envs(path.map(|path| ("PATH", path))).env(TRIED, format!("{tried} {}", mark(program)));
-    super::cannot_run(program.as_os_str())(command.args(arguments).exec())
+    super::cannot_run(program.as_os_str())(command.envs(variable).args(arguments).exec())
 }

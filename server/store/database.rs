@@ -41,7 +41,7 @@ pub enum Shelf {
     Published = 9,
     /// By test file, or by none for all: when its results were last forgotten.
     Forgotten = 10,
-    /// By file: the seals of what was forgotten.
+    /// By file: the seals of what was forgotten, or failed on another machine.
     Disowned = 11,
 }
 
@@ -86,8 +86,17 @@ impl Store {
 
     /// Newest first.
     pub fn records<T: DeserializeOwned>(&self, slot: &Slot) -> Vec<T> {
+        self.records_where(slot, "true")
+    }
+
+    /// Those from other machines.
+    pub fn adopted<T: DeserializeOwned>(&self, slot: &Slot) -> Vec<T> {
+        self.records_where(slot, "sequence <= 0")
+    }
+
+    fn records_where<T: DeserializeOwned>(&self, slot: &Slot, kin: &str) -> Vec<T> {
         let query = || {
-            let sql = format!("SELECT data FROM records WHERE {IN_SLOT} ORDER BY sequence DESC");
+            let sql = format!("SELECT data FROM records WHERE {IN_SLOT} AND {kin} ORDER BY sequence DESC");
             let mut select = self.connection.prepare_cached(&sql)?;
             let rows = select.query_map(columns(slot), |row| Ok(decode(row.get_ref(0)?.as_blob()?)))?;
             rows.filter_map(rusqlite::Result::transpose).collect()
@@ -240,14 +249,20 @@ impl Writer<'_> {
         let mut delete = self.0.prepare_cached(&format!("DELETE FROM records WHERE {chosen} RETURNING file, data"))?;
         let rows = delete.query_map([file.map(FilePath::as_str)], |row| <(String, Vec<u8>)>::try_from(row))?;
         for (file, data) in rows.collect::<rusqlite::Result<Vec<_>>>()? {
-            let mut seals: Disowned = self.get(Shelf::Disowned, &Digest::of(&file))?.unwrap_or_default();
             // Records of every kind begin with their seal.
-            seals.extend(decode::<Seal>(&data).map(|seal| (None, seal)));
+            let mut seals = Disowned::from_iter(decode::<Seal>(&data).map(|seal| (None, seal)));
             let entries = decode::<Record>(&data).into_iter().flat_map(|record| record.entries);
             seals.extend(entries.filter_map(|it| Some((Some(it.test.name.clone()), it.result?.seal))));
-            self.put(Shelf::Disowned, &Digest::of(&file), &seals)?;
+            self.disown(&file.into(), &seals)?;
         }
         Ok(())
+    }
+
+    /// No pass from another machine is taken for these.
+    pub fn disown(&self, file: &FilePath, more: &Disowned) -> rusqlite::Result<()> {
+        let mut seals: Disowned = self.get(Shelf::Disowned, &Digest::of(file.as_str()))?.unwrap_or_default();
+        seals.extend(more.iter().cloned());
+        self.put(Shelf::Disowned, &Digest::of(file.as_str()), &seals)
     }
 
     pub fn clear(&self, shelf: Shelf) -> rusqlite::Result<()> {

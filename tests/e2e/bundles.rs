@@ -58,6 +58,15 @@ fn a_bundle_hits_on_another_machine_and_yields_to_what_is_known_there() {
     assert_eq!(import(&second, &file), [0, 7, 1]);
     second.run_with(&[], |command| command.env("SULK", "1")).fails().executes(&["test_mood"]);
 
+    // So does one on a machine whose bundle comes before or after.
+    let sulky = second.outside("sulky").display().to_string();
+    second.json(&["cache-export", "--out", &sulky]);
+    for (name, files) in [("before", [&sulky, &file]), ("after", [&file, &sulky])] {
+        let other = first.on_another_machine(name).with_venv(&venv);
+        files.iter().for_each(|file| _ = import(&other, file));
+        other.run(&[]).passes().executes(&["test_mood"]);
+    }
+
     let third = first.on_another_machine("third").with_venv(&venv);
     assert_contains(&third.tctx(&["cache-import", "--input", &file]).exits(0).stdout, "8 results");
     let report = third.run(&[]).passes().executes(&NONE);
@@ -88,7 +97,8 @@ fn a_bundle_holds_no_value_of_a_variable_and_no_absolute_path() {
     let tests = [
         (
             "skip",
-            "def test_skip():\n    pytest.skip(f\"no {os.environ['TOKEN']}\")\ndef test_place():\n    pytest.skip(str(HERE))",
+            "def test_skip():\n    pytest.skip(f\"no {os.environ['TOKEN'][1:]}\")\ndef test_place():\n    pytest.skip(str(HERE))\n\
+             def test_plain():\n    pytest.skip('not today')",
         ),
         ("fail", "def test_fail():\n    assert os.environ['TOKEN'] == str(HERE)"),
         ("xfail", "@pytest.mark.xfail\ndef test_xfail():\n    raise OSError(os.environ['TOKEN'])"),
@@ -112,7 +122,8 @@ fn a_bundle_holds_no_value_of_a_variable_and_no_absolute_path() {
     let bytes = fs::read(&file).unwrap();
     let scratch = project.outside("").file_name().unwrap().to_str().unwrap().to_owned();
     let hash = blake3::hash(PLAN.as_bytes());
-    let secrets = [TOKEN, PLAN, &scratch, env!("CARGO_MANIFEST_DIR"), "/etc/passwd", "/usr/bin"].map(str::as_bytes);
+    let secrets =
+        [&TOKEN[1..], PLAN, &scratch, env!("CARGO_MANIFEST_DIR"), "/etc/passwd", "/usr/bin"].map(str::as_bytes);
     for secret in secrets.into_iter().chain([&hash.as_bytes()[..], blake3::hash(TOKEN.as_bytes()).as_bytes()]) {
         assert!(memchr::memmem::find(&bytes, secret).is_none(), "it holds {}", secret.escape_ascii());
     }
@@ -126,6 +137,7 @@ fn a_bundle_holds_no_value_of_a_variable_and_no_absolute_path() {
     assert_eq!(ran, ["test_beside", "test_fail", "test_keyed", "test_named", "test_placed"]);
     assert_eq!(report.failed(), ["test_beside", "test_fail"]);
     assert_eq!(report.test("test_skip")["status"], "skipped");
+    assert_contains(&report.test("test_plain").to_string(), "not today");
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn a_push_is_tested_by_its_commits() {
     project.git(&["switch", "--quiet", "--create", "wrong"]);
     root.write("test_sum.py", FAILS);
     project.commit();
-    project.write("README", "The last commit reaches no test.");
+    root.write("README", "The last commit reaches no test.");
     project.commit();
     let said = git(&project, 1, "push origin wrong");
     assert!(said.contains("test_sum.py::test_sum") && said.contains("1 ran, 0 cached"), "{said}");
@@ -87,6 +87,17 @@ fn a_push_is_tested_by_its_commits() {
     assert_contains(&git(&project, 1, "push origin main wrong"), "refs/heads/wrong was not tested");
     project.git(&["tag", "--annotate", "--message=Old", "old"]);
     assert!(!git(&project, 0, "push origin :copy old").contains("cached"));
+
+    // A change beside the root can break it too.
+    project.write("rate", "2");
+    root.write("test_rate.py", "def test_rate():\n    assert open('../rate').read() == '2'\n");
+    project.commit();
+    git(&project, 0, "push origin main");
+    root.tctx(&["--root=.", "hook-install"]).exits(0);
+    project.write("rate", "3");
+    assert_contains(&git(&project, 1, "commit -a -m Dearer"), "test_rate.py::test_rate");
+    git(&project, 0, "commit -a -m Dearer --no-verify");
+    assert_contains(&git(&project, 1, "push origin main"), "test_rate.py::test_rate");
 
     project.git(&["worktree", "add", "--quiet", "../linked", "wrong"]);
     let _linked = project.sibling("linked/sub folder").with_venv(&require!(Tool::Pytest8));

@@ -63,6 +63,15 @@ fn a_fresh_work_tree_borrows_the_environment_but_never_tests_the_main_trees_code
         passed_through.code != Some(0) && passed_through.stderr.contains("the main tree's code"),
         "{passed_through}"
     );
+
+    // An environment that the user has chosen is used, as plain pytest would, and every run says what is wrong with it.
+    let mut beside = beside;
+    beside.set_variable("VIRTUAL_ENV", main.path(".venv"));
+    beside.replace("pyproject.toml", "pythonpath", "# pythonpath");
+    for _ in 0..2 {
+        let report = beside.run(&["tests/test_price.py"]).passes();
+        assert_contains(&report["warnings"].to_string(), "does not test this work tree");
+    }
 }
 
 #[test]
@@ -87,4 +96,6 @@ fn trees_that_share_a_target_folder_never_use_each_others_binaries() {
     assert_eq!(bad.run(&[]).fails().failed(), [PRICE[0]]);
     let printed = execute(bad.command("cargo").args(["test", "--no-run"])).exits(0).stderr;
     assert!(!printed.contains("Compiling"), "{printed}");
+    // The folder now holds the failing binary, which plain cargo would take for this tree's.
+    good.tctx(&["cargo-test", "--lib", "--", "--nocapture"]).exits(0);
 }

@@ -49,13 +49,22 @@ pub struct Trials<'a> {
 impl Trials<'_> {
     /// The index is the one that git has named, which under `-a` or with paths is a temporary one.
     pub fn of_commit(&self) -> Result<Trial> {
-        let is_staged = !self.git.list(&["diff", "--cached", "--name-only", "-z", "--no-relative"])?.is_empty();
+        let staged = self.changed(&["--cached"])?;
         // With nothing staged there is no change to go by, as under `pre-commit run --all-files`.
-        let since = self.git.resolve("HEAD").filter(|_| is_staged);
+        let since = self.git.resolve("HEAD").filter(|_| !staged.is_empty() && self.are_in_root(&staged));
         Ok(Trial { root: self.root.into(), since, differing: self.differing(self.git, None)? })
     }
 
-    /// Nothing for a deletion, or where the remote gets nothing new in the root.
+    fn changed(&self, between: &[&str]) -> Result<Vec<String>> {
+        self.git.list(&[&["diff", "--name-only", "-z", "--no-relative", "--no-renames"], between, &["--"]].concat())
+    }
+
+    /// `--since` sees only these, but a test may use a file from anywhere in the repository.
+    fn are_in_root(&self, files: &[String]) -> bool {
+        files.iter().all(|file| file.starts_with(&self.prefix))
+    }
+
+    /// Nothing for a deletion, or where the remote gets no new files.
     pub fn of_push(&self, update: &Update, remote: Option<&str>, others: &[Update]) -> Result<Option<Trial>> {
         let git = self.git;
         let commit = |name: &str| git.resolve(&format!("{name}^{{commit}}"));
@@ -65,9 +74,9 @@ impl Trials<'_> {
         let listed = git.ask(&["rev-list", "--boundary", &new, "--not", &known, "--"])?;
         let shared: Vec<&str> = listed.lines().filter_map(|line| line.strip_prefix('-')).collect();
         let since = git.ask(&[&["merge-base", "--octopus"], &shared[..]].concat()).ok().filter(|it| !it.is_empty());
-        let files = |commit: &str| git.resolve(&format!("{commit}:{}", self.prefix));
-        let pushed = files(&new);
-        if listed.is_empty() || pushed.is_none() || since.as_deref().is_some_and(|since| files(since) == pushed) {
+        let files = |commit: &str| git.resolve(&format!("{commit}^{{tree}}"));
+        let (pushed, has_root) = (files(&new), git.resolve(&format!("{new}:{}", self.prefix)).is_some());
+        if listed.is_empty() || !has_root || since.as_deref().is_some_and(|since| files(since) == pushed) {
             return Ok(None);
         }
 
@@ -94,7 +103,8 @@ impl Trials<'_> {
         let is_behind =
             |since: &String| git.ask(&["merge-base", "--is-ancestor", since, head.as_deref().unwrap_or(&new)]).is_ok();
         let differing = self.differing(&Git::in_folder(&root), Some("HEAD"))?;
-        Ok(Some(Trial { root, since: since.filter(is_behind), differing }))
+        let is_seen = |since: &String| self.changed(&[since, &new]).is_ok_and(|files| self.are_in_root(&files));
+        Ok(Some(Trial { root, since: since.filter(is_behind).filter(is_seen), differing }))
     }
 
     /// The root's place in each work tree, with the commit that is checked out there.

@@ -40,6 +40,11 @@ pub trait DropIn: Sync {
         self.words()[1..].iter().map(|&word| word.into()).chain(arguments.iter().cloned()).collect()
     }
 
+    /// One that the real runner needs, beside the caller's.
+    async fn real_variable(&self, _root: Option<&Root>, _call: &Call) -> Option<(&'static str, PathBuf)> {
+        None
+    }
+
     /// The nearest unit at or above this path is the one that is meant.
     fn place(&self, call: &Call) -> PathBuf {
         call.folder()

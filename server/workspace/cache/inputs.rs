@@ -15,7 +15,7 @@ use crate::workspace::disk::Kind;
 use crate::workspace::state::State;
 
 /// Raise this when a change to tctx alters what belongs in a footprint. Older records then miss.
-const FOOTPRINT_VERSION: u32 = 3;
+const FOOTPRINT_VERSION: u32 = 4;
 
 /// The tool that only a unit's discovery depends on.
 pub const DISCOVERY_TOOL: &str = "the sources that steer discovery";

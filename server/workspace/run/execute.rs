@@ -243,6 +243,7 @@ impl Workspace {
         });
 
         run.warnings.extend(recorded.stored.as_ref().err().map(|error| format!("results were not saved: {error}")));
+        run.warnings.extend(recorded.warning.clone());
         run.warnings.extend(std::mem::take(&mut evidence.notices));
         let goes_on =
             !recorded.unconfirmed.is_empty() || ((ending.crashed || !overdue.is_empty()) && !request.flags.fail_fast);

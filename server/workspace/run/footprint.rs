@@ -10,12 +10,13 @@ use rustc_hash::FxHashMap;
 
 use super::evidence::Evidence;
 use super::narrowing::{Narrowing, Realms, Usage};
+use super::outside::Outside;
 use super::touches::Touches;
 use crate::graph::{Via, components};
 use crate::languages::Runner;
 use crate::model::{
-    Aspect, BlindSpot, Config, Digest, Execution, FilePath, FileSet, Folder, InputKey, Observation, Part, Reuse, Scope,
-    Seal, TestId,
+    Aspect, BlindSpot, Config, Digest, Execution, FilePath, FileSet, InputKey, Observation, Part, Reuse, Scope, Seal,
+    TestId,
 };
 use crate::syntax::{Reference, Role, Unknown, Word};
 use crate::workspace::cache::Binding;
@@ -74,6 +75,9 @@ pub struct Builder<'a> {
     touched: FxHashMap<InputKey, Option<FilePath>>,
     components: FxHashMap<Node, Component>,
     narrowing: Narrowing,
+    outside: Outside,
+    /// The first sign that the job tested another work tree's code.
+    pub borrowing: Option<String>,
     /// Only for a unit that observes modules.
     realms: Option<Realms>,
     /// Every part that a seal may name, to be stored with its present state.
@@ -94,7 +98,9 @@ impl<'a> Builder<'a> {
         let (touched, components, parts) = Default::default();
         let narrowing = Narrowing::new(state, evidence);
         let realms = binding.unit.observes_modules().then(|| Realms::new(&narrowing, evidence));
-        let mut builder = Builder { state, config, touches, touched, components, narrowing, realms, parts };
+        let (outside, borrowing) = (Outside::new(&state.host.root, &binding.context), None);
+        let mut builder =
+            Builder { state, config, touches, touched, components, narrowing, outside, borrowing, realms, parts };
 
         let mut nodes: Vec<Node> = roots.into_iter().map(root_of).collect();
         let mut numbers: FxHashMap<Node, u32> = nodes.iter().cloned().zip(0..).collect();
@@ -239,28 +245,22 @@ impl<'a> Builder<'a> {
             |key| !matches!(key, InputKey::Bytes(it) | InputKey::Presence(it) if *it == scratch && it.is_outside()),
         );
         let locations: Vec<InputKey> =
-            inputs.iter().filter_map(InputKey::path).flat_map(|path| self.locations(path, binding)).collect();
+            inputs.iter().filter_map(InputKey::path).flat_map(|path| self.outside.locations(path)).collect();
+        if let Some(reason) = self.borrowed_code(&inputs) {
+            traits.volatile = Some(self.borrowing.get_or_insert(reason).clone());
+        }
         inputs.extend(locations);
         traits.unsettled = traits.unsettled.or_else(|| self.first_touched(&inputs));
         (inputs, uses, traits)
     }
 
-    /// An absolute path may have been worked out from the root or the home folder, and be another one if they move.
-    fn locations(&self, path: &FilePath, binding: &Binding) -> Vec<InputKey> {
-        if !path.is_outside() {
-            return Vec::new();
-        }
-        let path = self.state.host.root.absolute(path);
-        let in_home = binding.context.path("HOME").and_then(|home| Some(path.strip_prefix(home).ok()?.to_owned()));
-        let is_program = path.parent().is_some_and(|folder| folder.ends_with("bin") || folder.ends_with("sbin"));
-        let is_setting = in_home.as_ref().is_some_and(|rest| rest.to_string_lossy().starts_with('.'));
-        let mut near = self.state.host.root.path().ancestors().enumerate().skip(1).take(2);
-        let is_near_root =
-            near.any(|(height, above)| (height == 1 || above.parent().is_some()) && path.starts_with(above));
-        let home = in_home.map(|_| InputKey::Location(Folder::Home));
-        home.into_iter()
-            .chain((is_near_root && !is_program && !is_setting).then_some(InputKey::Location(Folder::Root)))
-            .collect()
+    /// Why the inputs are not this work tree's code, as after an editable install of another.
+    fn borrowed_code(&self, inputs: &[InputKey]) -> Option<String> {
+        let read = inputs.iter().filter(|key| matches!(key, InputKey::Source(..) | InputKey::Bytes(_)));
+        read.filter_map(InputKey::path).find_map(|path| {
+            let tree = self.outside.lender_of(path).filter(|_| !self.state.is_data(path))?;
+            Some(format!("it uses {path}, from the work tree {}, in place of this tree's own", tree.display()))
+        })
     }
 
     fn first_touched(&mut self, inputs: &[InputKey]) -> Option<String> {

@@ -12,6 +12,7 @@ mod job;
 mod mentions;
 mod narrowing;
 mod order;
+mod outside;
 mod plan;
 mod profile;
 mod record;

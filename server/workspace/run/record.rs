@@ -26,6 +26,7 @@ pub struct Recorded {
     /// Also those where a test has just turned out to leave something behind for others, which did not run.
     pub unconfirmed: Vec<FilePath>,
     pub stored: Result<()>,
+    pub warning: Option<String>,
 }
 
 impl Evidence {
@@ -73,7 +74,10 @@ pub fn record(
     let touches = Touches { journal, written: &evidence.written, retimed: &evidence.retimed };
     let mut builder = Builder::new(state, (&plan.binding, runner), evidence, touches, common, roots);
 
-    let mut recorded = Recorded { results: FxHashMap::default(), unconfirmed: Vec::new(), stored: Ok(()) };
+    let warning = builder.borrowing.take().map(|reason| {
+        format!("a test does not test this work tree: {reason}. Install the project's packages in this tree")
+    });
+    let mut recorded = Recorded { results: FxHashMap::default(), unconfirmed: Vec::new(), stored: Ok(()), warning };
     let mut records = Vec::new();
     for (&file, listing) in &listings {
         let slot = plan.slot(file);

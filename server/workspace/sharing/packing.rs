@@ -123,7 +123,9 @@ impl<'a> Packer<'a> {
             let mut result = Arc::unwrap_or_clone(result);
             // An expected failure has one.
             result.outcome.failure = None;
-            result.outcome.skip_reason.iter_mut().filter(|it| forbids(it)).for_each(|it| *it = UNTOLD_REASON.into());
+            // One that was put together at run time may hold a value in any disguise.
+            let is_private = |reason: &&mut String| !source.contains(reason.as_str()) || forbids(reason);
+            result.outcome.skip_reason.iter_mut().filter(is_private).for_each(|it| *it = UNTOLD_REASON.into());
             for spot in &mut result.blind_spots {
                 if spot.file.is_outside() {
                     (spot.file, spot.line) = (slot.file.clone(), 1);

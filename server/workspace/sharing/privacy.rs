@@ -55,8 +55,13 @@ impl<'a> Privacy<'a> {
     /// `source` gives the text of the test's file. A word that is written there gives nothing away.
     pub fn forbids(&self, text: &str, source: &dyn Fn() -> String) -> bool {
         let paths = text.contains('/').then(|| PATH.captures_iter(text)).into_iter().flatten();
+        // A route such as `/api/users` looks the same, and begins with no folder.
+        let is_path = |text: &str| {
+            let path = Path::new(text);
+            path.exists() || (path.parent().is_some_and(Path::exists) && !source().contains(text))
+        };
         self.gives_away(text, |word| has_word(text, word) && !source().contains(word))
-            || paths.filter_map(|found| found.get(1)).any(|path| Path::new(path.as_str()).exists())
+            || paths.filter_map(|found| found.get(1)).any(|path| is_path(path.as_str()))
     }
 
     /// A path outside the root is for `Marks` to hide.

@@ -21,7 +21,7 @@ pub use arguments::Arguments;
 pub use compile::{Build, Compiled, Script};
 pub use freshness::Ledger;
 pub use settings::{Settings, cargo_home};
-pub use tenancy::make_output_folder;
+pub use tenancy::{has_guests, make_output_folder};
 pub use toolchain::{TOOLCHAIN_FILES, find_cargo, rustup_home};
 pub use view::{Answer, LOCK_FILE, Resolved, View, Views};
 

@@ -36,6 +36,11 @@ pub fn make_output_folder(folder: &Path) {
     }
 }
 
+/// Whether a checkout has built here through tctx that did not have the folder to itself.
+pub fn has_guests(build: &Path) -> bool {
+    build.join(OWN_FOLDER).read_dir().into_iter().flatten().flatten().any(|it| it.path().extension().is_none())
+}
+
 pub fn identity(output: &Path) -> Option<Digest> {
     Some(Digest::of_value(&Signature::of(output)?.identity()))
 }
@@ -65,9 +70,8 @@ impl Tenancy {
         }
 
         let folder = own_folder(build);
-        let has_guests = folder.read_dir().into_iter().flatten().flatten().any(|it| it.path().extension().is_none());
         let usual = metadata.workspace_root.canonicalize().map(|it| it.join("target"));
-        let is_private = usual.is_ok_and(|usual| folder.starts_with(usual)) && !has_guests;
+        let is_private = usual.is_ok_and(|usual| folder.starts_with(usual)) && !has_guests(build);
         let name = Digest::of_value(metadata.workspace_root.as_os_str()).short();
         let list = (!is_private).then(|| folder.join(name));
         let own = list.as_deref().and_then(read_file).and_then(|bytes| postcard::from_bytes(&bytes).ok());

@@ -1,5 +1,6 @@
 //! `tctx cargo-test`.
 
+mod apart;
 mod features;
 mod scope;
 
@@ -76,6 +77,10 @@ impl DropIn for CargoDropIn {
 
     async fn programs(&self, _root: Option<&Root>, call: &Call) -> Result<Vec<PathBuf>> {
         Ok(call.on_path("cargo").into_iter().chain([find_cargo(&call.context)?]).collect())
+    }
+
+    async fn real_variable(&self, root: Option<&Root>, call: &Call) -> Option<(&'static str, PathBuf)> {
+        apart::own_build_folder(root?, &self.place(call), call).await
     }
 
     /// rustup wants its toolchain before the command.
