@@ -7,6 +7,7 @@ mod languages;
 mod lsp;
 mod mcp;
 mod model;
+mod platform;
 mod process;
 mod protocol;
 mod reports;

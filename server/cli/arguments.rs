@@ -131,6 +131,13 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         input: String,
     },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages
+    Manual {
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
     /// Serve the Language Server Protocol on stdio
     Lsp {
         /// Some editors insist on passing this
@@ -149,7 +156,13 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum DaemonAction {
     /// Stop the root's daemon, and any tests that it is running
-    Stop,
+    Stop {
+        /// Those of all roots
+        #[arg(long)]
+        all: bool,
+    },
+    /// Keep a daemon up for every trusted root, until this is ended. It is meant for a service manager
+    KeepWarm,
 }
 
 #[derive(Args)]

@@ -7,6 +7,7 @@ mod drop_in;
 mod hooks;
 mod output_file;
 mod profile;
+mod references;
 mod report_file;
 mod timings;
 
@@ -131,12 +132,19 @@ impl Cli {
             }
             Command::Lsp { .. } => daemon::relay(self.root.as_deref(), self.no_daemon).map(|()| SUCCESS),
             Command::Mcp => mcp::serve(self.root.clone(), self.no_daemon).map(|()| SUCCESS),
-            Command::Daemon { action: Some(DaemonAction::Stop) } => {
-                let stopped = daemon::stop(&self.root()?, &Home::locate()?)?;
-                self.print(
-                    json!({ "stopped": stopped }),
-                    if stopped { "Stopped the daemon.\n" } else { "No daemon was running.\n" }.into(),
-                )
+            Command::Completions { shell } => {
+                let script = references::completions(shell);
+                self.print(json!({ "script": script }), script)
+            }
+            Command::Manual { out } => {
+                references::write_manual(&out)?;
+                let folder = out.display().to_string();
+                self.print(json!({ "folder": folder }), format!("Wrote the man pages to {folder}.\n"))
+            }
+            Command::Daemon { action: Some(DaemonAction::Stop { all }) } => self.stop_daemons(all),
+            Command::Daemon { action: Some(DaemonAction::KeepWarm) } => {
+                daemon::keep_warm(&Home::locate()?);
+                Ok(SUCCESS)
             }
             Command::Daemon { action: None } => match daemon::serve(self.root()?, Home::locate()?)? {
                 true => Ok(SUCCESS),
@@ -146,6 +154,19 @@ impl Cli {
                 ),
             },
         }
+    }
+
+    fn stop_daemons(&self, all: bool) -> Result<u8> {
+        let (home, mut count) = (Home::locate()?, 0);
+        for root in if all { home.roots() } else { vec![self.root()?] } {
+            count += usize::from(daemon::stop(&root, &home)?);
+        }
+        let text = match count {
+            0 => "No daemon was running.\n".into(),
+            1 => "Stopped the daemon.\n".into(),
+            _ => format!("Stopped {count} daemons.\n"),
+        };
+        self.print(json!({ "stopped": count > 0 }), text)
     }
 
     fn root(&self) -> Result<Root> {

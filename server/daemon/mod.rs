@@ -2,12 +2,14 @@
 
 mod client;
 mod commands;
+mod keeper;
 mod relay;
 mod serve;
 
 use client::Connection;
 pub use client::stop;
 pub use commands::{Client, parse};
+pub use keeper::keep_warm;
 pub use relay::relay;
 pub use serve::serve;
 

@@ -30,7 +30,7 @@ impl Launch {
 
 /// The words to put before a program, so that it is started as a `Launch` in `plans` says.
 pub fn launcher(plans: &Path) -> std::io::Result<Vec<OsString>> {
-    Ok(vec![super::trace::own_program()?.into(), LAUNCHER.into(), plans.into()])
+    Ok(vec![crate::platform::own_program()?.into(), LAUNCHER.into(), plans.into()])
 }
 
 fn plan_of(plans: &Path, working_folder: &Path) -> std::io::Result<PathBuf> {

@@ -2,7 +2,6 @@
 
 mod child;
 pub mod launch;
-mod memory;
 pub mod meter;
 mod output;
 mod replace;
@@ -17,7 +16,6 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 pub use child::{BACKGROUND_NICENESS, Child};
-pub use memory::is_memory_short;
 pub use output::Tail;
 use parking_lot::Mutex;
 pub use replace::replace_with;

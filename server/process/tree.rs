@@ -1,9 +1,11 @@
-//! Finding and ending all that a child started. Beyond its process group, that needs Linux's `/proc`.
+//! Finding and ending all that a child started.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+use crate::platform::{kill_when_closed, process_facts, process_ids, process_variables};
 
 /// A process group, killed when this is dropped.
 pub(super) struct Group(Option<Pid>);
@@ -35,24 +37,8 @@ pub(super) struct Lifeline {
 
 impl Lifeline {
     pub fn attach(command: &mut std::process::Command) -> std::io::Result<Lifeline> {
-        let (_theirs, ours) = std::io::pipe()?;
-        #[cfg(target_os = "linux")]
-        {
-            use std::os::fd::AsRawFd;
-            use std::os::unix::process::CommandExt;
-            const F_SETSIG: libc::c_int = 10;
-            // SAFETY: these only make system calls, on a descriptor that the closure owns.
-            unsafe {
-                command.pre_exec(move || {
-                    let descriptor = _theirs.as_raw_fd();
-                    libc::fcntl(descriptor, libc::F_SETOWN, -libc::getpid());
-                    libc::fcntl(descriptor, F_SETSIG, libc::SIGKILL);
-                    libc::fcntl(descriptor, libc::F_SETFL, libc::O_ASYNC);
-                    libc::fcntl(descriptor, libc::F_SETFD, 0);
-                    Ok(())
-                })
-            };
-        }
+        let (theirs, ours) = std::io::pipe()?;
+        kill_when_closed(command, theirs);
         Ok(Lifeline { _end: ours })
     }
 }
@@ -74,13 +60,9 @@ impl Tree {
     }
 
     pub(super) fn members(&self, leader: Option<u32>) -> BTreeSet<Member> {
-        let ids = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        let ids = ids.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        let ids = process_ids().into_iter();
         let processes: Vec<(u32, (u32, u64))> = ids.filter_map(|id| Some((id, parent_and_start(id)?))).collect();
-        let marked = |id: u32| {
-            let variables = std::fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
-            memchr::memmem::find(&variables, self.mark.as_bytes()).is_some()
-        };
+        let marked = |id: u32| memchr::memmem::find(&process_variables(id), self.mark.as_bytes()).is_some();
         let mut pending: Vec<_> = processes.iter().filter(|(id, _)| Some(*id) == leader || marked(*id)).collect();
         let mut members = BTreeSet::new();
         while let Some(&(id, (_, start))) = pending.pop() {
@@ -105,10 +87,7 @@ fn pid(id: u32) -> Option<Pid> {
 }
 
 fn parent_and_start(id: u32) -> Option<(u32, u64)> {
-    let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
-    // The name before these fields is in brackets and may hold anything.
-    let mut fields = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?.split_whitespace();
-    Some((fields.nth(1)?.parse().ok()?, fields.nth(17)?.parse().ok()?))
+    process_facts(id).map(|facts| (facts.parent, facts.start))
 }
 
 /// A descriptor that the starter inherited, such as a CI job's pipe, must not live on in a daemon.

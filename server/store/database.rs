@@ -89,9 +89,9 @@ impl Store {
         self.records_where(slot, "true")
     }
 
-    /// Those from other machines.
-    pub fn adopted<T: DeserializeOwned>(&self, slot: &Slot) -> Vec<T> {
-        self.records_where(slot, "sequence <= 0")
+    /// Without those from other machines.
+    pub fn own_records<T: DeserializeOwned>(&self, slot: &Slot) -> Vec<T> {
+        self.records_where(slot, "sequence > 0")
     }
 
     fn records_where<T: DeserializeOwned>(&self, slot: &Slot, kin: &str) -> Vec<T> {

@@ -65,6 +65,7 @@ fn a_bundle_hits_on_another_machine_and_yields_to_what_is_known_there() {
         let other = first.on_another_machine(name).with_venv(&venv);
         files.iter().for_each(|file| _ = import(&other, file));
         other.run(&[]).passes().executes(&["test_mood"]);
+        other.run(&[]).passes().executes(&NONE);
     }
 
     let third = first.on_another_machine("third").with_venv(&venv);

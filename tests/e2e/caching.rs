@@ -150,6 +150,8 @@ fn a_dry_run_lists_tests_that_have_never_run() {
 fn stopping_at_the_first_failure_passes_nothing_that_was_not_reached() {
     let project = shop!();
     shop::break_price(&project);
+    // With no diff to go by, the files keep their order.
+    project.commit();
     let report = project.run(&["-x"]).fails();
     assert_eq!(report.failed(), [shop::CART[1]]);
     assert_eq!(report.named("status", "passed"), [shop::CART[0]]);

@@ -17,6 +17,8 @@ fn ctrl_c_does_the_same_without_a_daemon() {
 fn interrupt(arguments: &[&str]) {
     let project = shop!();
     let gate = Gate::install(&project, "test_z_process_tree.py");
+    // A new test would run first.
+    project.commit();
     let alive = project.outside("side/alive");
     make_fifo(&alive);
     let (sender, all_gone) = mpsc::channel();

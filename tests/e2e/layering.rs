@@ -5,7 +5,8 @@ use std::path::Path;
 use crate::harness::{repository, walk};
 
 /// Each folder may use only those before it.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
+    "platform",
     "model",
     "syntax",
     "graph",
@@ -46,6 +47,19 @@ fn folders_use_only_those_before_them() {
     }
     assert!(downward > 0, "no import between folders was found, so this test no longer sees them");
     assert!(upward.is_empty(), "{}", upward.join("\n"));
+}
+
+#[test]
+fn only_the_platform_folder_and_the_tracers_name_a_system() {
+    let (server, allowed) = (repository("server"), ["platform", "process/trace", "process/meter", "build.rs"]);
+    let names_one = |path: &&std::path::PathBuf| {
+        let text = std::fs::read_to_string(path).unwrap_or_default();
+        text.contains("target_os = \"") && path.extension().is_some_and(|it| it == "rs") && text.contains("cfg")
+    };
+    let files = walk(&server);
+    let (own, stray): (Vec<_>, Vec<_>) =
+        files.iter().filter(names_one).partition(|path| allowed.iter().any(|it| path.starts_with(server.join(it))));
+    assert!(!own.is_empty() && stray.is_empty(), "{stray:?}");
 }
 
 #[test]

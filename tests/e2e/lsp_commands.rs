@@ -100,6 +100,8 @@ fn a_run_that_does_not_wait_still_tells_the_user_of_its_error() {
 fn results_are_sent_one_by_one_to_the_clients_that_ask() {
     let project = shop!();
     let gate = Gate::install(&project, "test_z_gated.py");
+    // A new test would run first.
+    project.commit();
     let mut listener = Editor::spawn(&project);
     listener.initialize(json!({"testResults": true}));
     let mut other = Editor::connect(&project);
@@ -146,6 +148,8 @@ fn cancelling_the_progress_ends_the_run() {
 fn cancel(send_cancellation: impl FnOnce(&mut Editor, u64)) {
     let project = shop!();
     let gate = Gate::install(&project, "test_z_gated.py");
+    // A new test would run first.
+    project.commit();
     let mut editor = Editor::connect(&project);
     let run = start_run_with_progress(&mut editor);
     gate.arrival();

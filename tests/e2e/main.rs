@@ -30,6 +30,7 @@ mod go;
 mod go_lint;
 mod go_live;
 mod hooks;
+mod install;
 mod interpreters;
 mod interruption;
 mod js_affected;

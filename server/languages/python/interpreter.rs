@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::model::{Context, Digest, Error, ErrorCode, PythonConfig, Result, Root, Stamped, read_file};
+use crate::platform::USER_CACHE;
 use crate::process::{Command, find_program};
 
 /// Completes "this work tree …".
@@ -128,8 +129,7 @@ fn uv_environment(folder: &Path, context: &Context) -> Option<PathBuf> {
 
 fn poetry_environments(context: &Context) -> Option<PathBuf> {
     let user_cache = || {
-        let default = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
-        Some(context.path("XDG_CACHE_HOME").or_else(|| Some(context.path("HOME")?.join(default)))?.join("pypoetry"))
+        Some(context.path("XDG_CACHE_HOME").or_else(|| Some(context.path("HOME")?.join(USER_CACHE)))?.join("pypoetry"))
     };
     let cache = || Some(context.path("POETRY_CACHE_DIR").or_else(user_cache)?.join("virtualenvs"));
     context.path("POETRY_VIRTUALENVS_PATH").or_else(cache)

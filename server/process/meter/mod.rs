@@ -77,7 +77,7 @@ pub fn is_on() -> bool {
 /// Also gives the processes in the order of their start, each with the named variables. There are none where they
 /// cannot be followed, or without `follows`.
 pub async fn measure<T>(work: impl Future<Output = T>, follows: bool, variables: &[&str]) -> (T, Option<Vec<Process>>) {
-    let helper = (follows && cfg!(target_os = "linux")).then(|| Helper::start(variables));
+    let helper = (follows && crate::platform::CAN_FOLLOW_PROCESSES).then(|| Helper::start(variables));
     let helper = helper.and_then(|it| it.inspect_err(|error| tracing::warn!("cannot start the meter: {error}")).ok());
     let line = helper.as_ref().and_then(|it| Some((it.process.id()?, std::os::fd::AsRawFd::as_raw_fd(&it.line))));
     let done = HELPER.scope(line, work).await;
@@ -113,7 +113,7 @@ struct Helper {
 impl Helper {
     fn start(variables: &[&str]) -> std::io::Result<Helper> {
         let ((line, theirs), log) = (UnixStream::pair()?, tempfile::tempfile()?);
-        let mut command = std::process::Command::new(super::trace::own_program()?);
+        let mut command = std::process::Command::new(crate::platform::own_program()?);
         command.arg(METER).args(variables).process_group(0);
         command.stdin(OwnedFd::from(theirs)).stdout(log.try_clone()?).stderr(Stdio::null());
         Ok(Helper { process: tokio::process::Command::from(command).spawn()?, line, log })

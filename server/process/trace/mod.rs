@@ -72,13 +72,7 @@ pub enum AccessKind {
 /// The words to put before a program and its arguments. Each process so started leaves one file in `folder`.
 pub fn wrapper(folder: &Path, with_variables: bool) -> std::io::Result<Vec<OsString>> {
     let mode = if with_variables { WITH_VARIABLES } else { "files" };
-    Ok(vec![own_program()?.into(), WRAPPER.into(), mode.into(), folder.into()])
-}
-
-pub(super) fn own_program() -> std::io::Result<std::path::PathBuf> {
-    // This name stays good when the binary has been replaced.
-    let running = std::path::PathBuf::from(format!("/proc/{}/exe", std::process::id()));
-    if running.exists() { Ok(running) } else { std::env::current_exe() }
+    Ok(vec![crate::platform::own_program()?.into(), WRAPPER.into(), mode.into(), folder.into()])
 }
 
 pub fn traces(folder: &Path) -> Vec<Trace> {

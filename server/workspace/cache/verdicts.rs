@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::doubts::Doubts;
 use crate::graph::View;
 use crate::languages::{SourceFile, Unit};
 use crate::model::{Config, Discovery, Failure, FilePath, ListedTest, Record, Seal, Slot, Status, TestResult, UnitId};
@@ -18,6 +19,7 @@ pub struct Shelves {
     records: FxHashMap<Slot, Arc<[Arc<Record>]>>,
     discoveries: FxHashMap<Slot, Arc<[Arc<Discovery>]>>,
     builds: FxHashMap<Slot, Arc<[Arc<Seal>]>>,
+    doubts: FxHashMap<Slot, Option<Arc<Doubts>>>,
     /// The record that last held on disk. After a revert it is not the newest, and it is the one to measure changes from.
     last_valid: FxHashMap<Slot, Arc<Record>>,
     /// For a unit: the survey and the patterns that its candidates were worked out from.
@@ -38,6 +40,7 @@ impl Shelves {
         self.records.remove(slot);
         self.discoveries.remove(slot);
         self.builds.remove(slot);
+        self.doubts.remove(slot);
         self.last_valid.remove(slot);
     }
 }
@@ -161,6 +164,20 @@ impl State {
 
     /// The unit must have been bound.
     pub fn verdict(&mut self, view: View, unit: &dyn Unit, slot: Slot) -> FileVerdict {
+        let mut verdict = self.look_up(view, unit, slot);
+        let (slot, is_known) = (&verdict.slot, self.shelves.doubts.contains_key(&verdict.slot));
+        if !is_known {
+            let records = self.records(slot);
+            let doubts = Doubts::of(&self.store, slot, &records);
+            self.shelves.doubts.insert(slot.clone(), doubts.map(Arc::new));
+        }
+        if let Some(doubts) = self.shelves.doubts[slot].clone() {
+            doubts.withdraw(&mut verdict.tests, |seal| self.holds(view, seal));
+        }
+        verdict
+    }
+
+    fn look_up(&mut self, view: View, unit: &dyn Unit, slot: Slot) -> FileVerdict {
         let records = self.records(&slot);
         let mut valid = records.iter().filter(|record| record.settled && self.holds(view, &record.seal));
         let Some(listing) = valid.next().cloned() else {

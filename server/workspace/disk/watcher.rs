@@ -103,7 +103,7 @@ impl Watcher {
         if self.watched.insert(folder.to_owned()) && self.watched.len() > self.limit {
             return self.give_up(format!("there are more than {} folders to watch (TCTX_WATCH_LIMIT)", self.limit));
         }
-        if is_remote(folder) {
+        if crate::platform::is_remote(folder) {
             return self.give_up(format!("{} is on a file system that may not report changes", folder.display()));
         }
         let Some(Err(error)) = self.backend.as_mut().map(|backend| backend.watch(folder, RecursiveMode::NonRecursive))
@@ -149,12 +149,4 @@ impl Watcher {
         self.backend = None;
         self.inbox.0.lock().error = Some(error);
     }
-}
-
-/// A change that another machine makes there raises no event here.
-fn is_remote(folder: &Path) -> bool {
-    // NFS, three kinds of SMB, 9P (which WSL uses for Windows drives), FUSE, VirtualBox and Ceph.
-    const KINDS: [u32; 8] =
-        [0x6969, 0x517B, 0xFF53_4D42, 0xFE53_4D42, 0x0102_1997, 0x6573_5546, 0x786F_4256, 0x00C3_6400];
-    cfg!(target_os = "linux") && rustix::fs::statfs(folder).is_ok_and(|found| KINDS.contains(&(found.f_type as u32)))
 }

@@ -50,7 +50,7 @@ impl State {
             if let Some(binding) = binding.filter(|_| bound.replace(slot.unit.clone()).as_ref() != Some(&slot.unit)) {
                 self.bind(binding);
             }
-            self.take_doubts(&slot, &items, binding.is_some())?;
+            self.take_doubts(&slot, &items)?;
             let mut known = self.items_in(&slot);
             let disowned = self.store.disowned(&slot.file);
             let doubts = self.doubts(known.iter().chain(&items), &disowned, binding.is_some());
@@ -94,33 +94,15 @@ impl State {
         Ok(report)
     }
 
-    /// Keeps what failed elsewhere for later imports, and withdraws the passes that earlier ones brought.
-    fn take_doubts(&mut self, slot: &Slot, items: &[Item], is_bound: bool) -> Result<()> {
+    /// Keeps what failed elsewhere, against the passes that other imports bring.
+    fn take_doubts(&mut self, slot: &Slot, items: &[Item]) -> Result<()> {
         let tests = items.iter().filter_map(|it| if let Content::Tests(it) = &it.content { Some(it) } else { None });
         let told: Disowned = tests.flat_map(|it| &it.doubts).map(|(name, seal)| (Some(name.clone()), *seal)).collect();
-        let new: Disowned = &told - &self.store.disowned(&slot.file);
-        if new.is_empty() {
+        if told.is_empty() || told.is_subset(&self.store.disowned(&slot.file)) {
             return Ok(());
         }
-        let (doubts, mut changed) = (self.doubts([].iter(), &new, is_bound), Vec::new());
-        for old in self.store.adopted::<Record>(slot).into_iter().rev() {
-            let mut record = old.clone();
-            for Entry { test, result, .. } in &mut record.entries {
-                result.take_if(|result| self.is_doubted(&doubts, &test.name, result.seal));
-            }
-            changed.extend((record != old).then_some((old, record)));
-        }
         self.shelves.forget(slot);
-        self.store.write(|writer| {
-            writer.disown(&slot.file, &new)?;
-            changed.iter().try_for_each(|(old, new)| writer.remove(slot, old).and_then(|()| writer.adopt(slot, new)))
-        })
-    }
-
-    /// Two runs on the same inputs can have different footprints, as when one of them fails.
-    fn is_doubted(&mut self, doubts: &Doubts, test: &str, seal: Seal) -> bool {
-        let mut against = doubts.get(test).into_iter().flatten();
-        against.any(|&(other, holds)| other == seal || (holds && self.holds(self.saved, &seal)))
+        self.store.write(|writer| writer.disown(&slot.file, &told))
     }
 
     fn doubts<'a>(&mut self, items: impl Iterator<Item = &'a Item>, disowned: &Disowned, is_bound: bool) -> Doubts {
@@ -156,10 +138,12 @@ impl State {
             let Some(seal) = result.as_ref().map(|result| result.seal) else { continue };
             let time = times.get(&seal.dep_hash).filter(|&&time| time <= microseconds(now + CLOCK_SKEW));
             let time = (SystemTime::UNIX_EPOCH + Duration::from_micros(time.copied().unwrap_or(0))).min(now);
+            // Two runs on the same inputs can have different footprints, as when one of them fails.
+            let mut against = doubts.get(&test.name).into_iter().flatten();
             let is_refused = !usable.contains(&seal)
                 || super::is_older(time, max_age)
                 || forgotten_at.is_some_and(|moment| time <= moment)
-                || self.is_doubted(doubts, &test.name, seal);
+                || against.any(|&(other, holds)| other == seal || (holds && self.holds(self.saved, &seal)));
             if is_refused { *result = None } else { made.push((seal.dep_hash, time)) }
         }
         made

@@ -17,7 +17,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::wire::Message;
 use crate::languages::Host;
 use crate::model::{Digest, Error, Result, UnitId, text_from_name};
-use crate::process::{Command, is_memory_short};
+use crate::platform::is_memory_short;
+use crate::process::Command;
 
 /// How long a process that was asked to stop has to come to rest, before it is killed.
 const GRACE: Duration = Duration::from_millis(500);

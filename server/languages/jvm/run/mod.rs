@@ -210,7 +210,7 @@ impl Round<'_> {
     /// A stand-in for `java` that starts it under the tracer, unless tctx.toml says that a test cannot bear that.
     pub fn traced_java(&self, java: &Path) -> std::io::Result<Option<PathBuf>> {
         let is_untraced = self.asked.values().flatten().any(|file| self.runner.config.untraced.matches(file));
-        if is_untraced || !cfg!(target_os = "linux") {
+        if is_untraced || !crate::platform::CAN_FOLLOW_PROCESSES {
             return Ok(None);
         }
         let (path, java) = (self.scratch.join("jdk/bin/java"), java.canonicalize()?);

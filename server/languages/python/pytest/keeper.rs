@@ -13,7 +13,7 @@ use super::Pytest;
 use super::parent::Parent;
 use super::wire::Lessons;
 use crate::model::Digest;
-use crate::process::is_memory_short;
+use crate::platform::is_memory_short;
 
 const IDLE: Duration = Duration::from_secs(20 * 60);
 const CHECK: Duration = Duration::from_secs(30);

@@ -114,7 +114,7 @@ impl Attempt {
 
 impl Session<'_> {
     pub(super) fn tracer_for(&self, file: &FilePath) -> Result<Option<Tracer>> {
-        let is_traced = cfg!(target_os = "linux") && !self.cargo.config.untraced.matches(file);
+        let is_traced = crate::platform::CAN_FOLLOW_PROCESSES && !self.cargo.config.untraced.matches(file);
         is_traced.then(|| Tracer::new(&self.cargo.host, true)).transpose()
     }
 
@@ -210,7 +210,7 @@ impl Session<'_> {
         let (Batch { suite, tests, .. }, threads) = (batch, self.pool.threads);
         let file = &tests[0].1.file;
         // Without a trace, a clash with another process would go unseen.
-        let is_untraced = !cfg!(target_os = "linux") || self.cargo.config.untraced.matches(file);
+        let is_untraced = !crate::platform::CAN_FOLLOW_PROCESSES || self.cargo.config.untraced.matches(file);
         let seat = self.pool.seat(tests.len(), batch.is_alone || is_untraced).await;
         if self.is_stopping() {
             return Ok(None);

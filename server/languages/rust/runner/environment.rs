@@ -10,7 +10,7 @@ use crate::languages::rust::layout::TargetKind;
 use crate::model::{name_from_text, text_from_name};
 use crate::process::Command;
 
-const LIBRARY_PATH: &str = if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
+const LIBRARY_PATH: &str = crate::platform::LIBRARY_PATH.0;
 /// Since this version of Rust, an integration test also finds its package's programs in variables.
 const PROGRAMS_IN_VARIABLES: u32 = 94;
 
@@ -107,7 +107,7 @@ impl Session<'_> {
         folders.push(toolchain.sysroot.join("lib/rustlib").join(toolchain.triple()).join("lib"));
         folders.extend(toolchain.is_by_rustup.then(|| toolchain.sysroot.join("lib")));
         let inherited = context.get(LIBRARY_PATH).filter(|value| !value.is_empty());
-        let usual = cfg!(target_os = "macos").then_some("/usr/local/lib:/usr/lib");
+        let usual = crate::platform::LIBRARY_PATH.1;
         let folders = folders.iter().map(|folder| text(folder)).chain(inherited.or(usual).map(str::to_owned));
         folders.collect::<Vec<_>>().join(":")
     }

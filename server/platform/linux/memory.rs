@@ -1,4 +1,4 @@
-//! Whether the machine is short of memory. Only Linux tells.
+//! Whether the machine is short of memory.
 
 /// The share of memory below which processes that only save time should go.
 const SPARE: u64 = 10;
