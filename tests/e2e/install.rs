@@ -143,7 +143,8 @@ fn the_package_holds_every_file_that_is_compiled_in() {
     let (root, mut count) = (repository("").canonicalize().unwrap(), 0);
     for source in walk(&root.join("server")).iter().filter(|path| path.extension().is_some_and(|it| it == "rs")) {
         for rest in fs::read_to_string(source).unwrap().split("include_str!(\"").skip(1) {
-            let file = source.with_file_name(rest.split('"').next().unwrap()).canonicalize().unwrap();
+            // Rust's analysis has tests that only quote the macro.
+            let Ok(file) = source.with_file_name(rest.split('"').next().unwrap()).canonicalize() else { continue };
             assert!(listed.lines().any(|line| root.join(line) == file), "{} is not in the package", file.display());
             count += 1;
         }
