@@ -3,6 +3,8 @@
 mod client;
 mod commands;
 mod keeper;
+mod ledger;
+mod reconnect;
 mod relay;
 mod serve;
 

@@ -8,32 +8,32 @@ use lsp_types::Url;
 use serde_json::{Value, json};
 
 use super::client::{Connection, read_message};
+use super::ledger::REQUEST_FAILED;
+use super::reconnect;
 use crate::model::{Context, Error, ErrorCode, Result};
-use crate::protocol::framing::{Decoder, MAX_MESSAGE, encode};
+use crate::protocol::framing::{Decoder, MAX_MESSAGE, encode, frame};
 use crate::store::Home;
 use crate::workspace::find_root;
-
-const REQUEST_FAILED: i32 = -32803;
 
 pub fn relay(named_root: Option<&Path>, in_process: bool) -> Result<()> {
     // The root is in `initialize`. Whatever comes first, the server gets it byte for byte.
     let (mut decoder, mut read) = (Decoder::new(MAX_MESSAGE), Vec::new());
     let Some(first) = read_message(&mut std::io::stdin(), &mut decoder, &mut read) else { return Ok(()) };
     let first: Value = first.ok().and_then(|body| serde_json::from_slice(&body).ok()).unwrap_or_default();
-    let connect = || {
-        let folder = editor_folder(&first["params"]).unwrap_or_else(|| ".".into());
-        Connection::open(
-            &find_root(named_root, &folder)?,
-            &Home::locate()?,
-            Context::of_this_process(),
-            in_process,
-            &read,
-        )
+    let folder = editor_folder(&first["params"]).unwrap_or_else(|| ".".into());
+    let connect = |messages: &[u8]| {
+        let root = find_root(named_root, &folder)?;
+        Connection::open(&root, &Home::locate()?, Context::of_this_process(), in_process, messages)
     };
-    let mut connection = connect().inspect_err(|error| {
+    let reconnects = first["params"]["initializationOptions"]["reconnect"] == true;
+    let opening = if reconnects { encode(&first) } else { read };
+    let mut connection = connect(&opening).inspect_err(|error| {
         let error = json!({ "code": REQUEST_FAILED, "message": error.message, "data": { "retry": false } });
         let _ = send(&encode(&json!({ "jsonrpc": "2.0", "id": first["id"], "error": error })));
     })?;
+    if reconnects {
+        return reconnect::relay(first, decoder, connection, connect);
+    }
 
     let mut to_server = connection.stream.try_clone().map_err(Error::cannot("share the connection"))?;
     let (has_left, left) = std::sync::mpsc::channel();
@@ -55,7 +55,7 @@ pub fn relay(named_root: Option<&Path>, in_process: bool) -> Result<()> {
     });
 
     while let Some(body) = connection.receive() {
-        if send(&[format!("Content-Length: {}\r\n\r\n", body.len()).into_bytes(), body].concat()).is_err() {
+        if send(&frame(&body)).is_err() {
             return Ok(());
         }
     }
@@ -71,7 +71,7 @@ fn editor_folder(params: &Value) -> Option<PathBuf> {
         .or_else(|| params["rootPath"].as_str().map(PathBuf::from))
 }
 
-fn send(bytes: &[u8]) -> std::io::Result<()> {
+pub(super) fn send(bytes: &[u8]) -> std::io::Result<()> {
     let mut output = std::io::stdout().lock();
     output.write_all(bytes).and_then(|()| output.flush())
 }

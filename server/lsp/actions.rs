@@ -2,12 +2,19 @@
 
 use std::collections::HashMap;
 
-use lsp_types::{CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Command, TextEdit, WorkspaceEdit};
+use lsp_types::{
+    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Command, Range, TextEdit, Url, WorkspaceEdit,
+};
+use serde_json::json;
 
 use super::diagnostics::{findings, lint_diagnostic, lint_range};
+use super::lenses::state_standing;
 use super::session::Session;
 use crate::languages::Edit;
-use crate::protocol::command;
+use crate::model::FilePath;
+use crate::protocol::{command, shortcut};
+use crate::syntax::Span;
+use crate::workspace::Standing;
 
 impl Session {
     pub async fn code_actions(&self, params: CodeActionParams) -> Option<Vec<CodeActionOrCommand>> {
@@ -55,26 +62,8 @@ impl Session {
             });
         }
 
-        let mut commands = Vec::new();
-        if self.abilities().lacks_lenses {
-            let marks = self.marks(&path, false).await.unwrap_or_default();
-            for mark in marks.iter().filter(|mark| overlaps(mark.span.first_line, mark.span.last_line)) {
-                commands.push(
-                    self.run_command(
-                        format!("Run {}", mark.target.rsplit("::").next().unwrap_or_default()),
-                        &mark.target,
-                    ),
-                );
-            }
-            for function in self.functions(&path, |_| 0).await {
-                let has_tests = function.counts.is_some_and(|counts| counts != [0; 5]);
-                if has_tests && overlaps(function.span.first_line, function.span.last_line) {
-                    let title = format!("Run the tests that reach {}", function.name);
-                    commands.push(self.function_command(title, &path, &function));
-                }
-            }
-            commands.extend((!marks.is_empty()).then(|| self.run_command("Run the tests in this file".into(), &path)));
-        }
+        let mut commands =
+            if self.abilities().lacks_lenses { self.test_commands(&path, &uri, range).await } else { Vec::new() };
         let workspace = &self.server.workspace;
         if !workspace.is_trusted() && workspace.has_units() {
             commands.push(Command::new(
@@ -98,5 +87,37 @@ impl Session {
             });
         }
         Some(actions.into_iter().map(CodeActionOrCommand::CodeAction).collect())
+    }
+
+    /// What a client with lenses has those for.
+    async fn test_commands(&self, path: &FilePath, uri: &Url, range: Range) -> Vec<Command> {
+        let overlaps = |span: &Span| span.first_line <= range.end.line && range.start.line <= span.last_line;
+        let (marks, mut commands) = (self.marks(path, false).await.unwrap_or_default(), Vec::new());
+        let output = |title: String, span: &Span| {
+            let cursor = vec![json!(uri), json!(span.name_line + 1)];
+            self.abilities().drops_answers.then(|| Command::new(title, shortcut::SHOW_OUTPUT.into(), Some(cursor)))
+        };
+        for mark in marks.iter().filter(|mark| overlaps(&mark.span)) {
+            let name = mark.target.rsplit("::").next().unwrap_or_default();
+            commands.push(self.run_command(format!("Run {name}"), &mark.target));
+            if mark.tests.iter().any(|(_, state)| state_standing(state) == Standing::Failed) {
+                commands.extend(output(format!("Show the output of {name}"), &mark.span));
+            }
+        }
+        for function in self.functions(path, |_| 0).await.iter().filter(|function| overlaps(&function.span)) {
+            let (name, counts) = (&function.name, function.counts.unwrap_or_default());
+            if counts != [0; 5] {
+                commands.push(self.function_command(format!("Run the tests that reach {name}"), path, function));
+            }
+            if counts[Standing::Failed as usize] > 0 {
+                commands.extend(output(format!("Show the output of the tests that reach {name}"), &function.span));
+            }
+        }
+        commands.extend((!marks.is_empty()).then(|| self.run_command("Run the tests in this file".into(), path)));
+        if self.server.workspace.has_units() {
+            commands.push(Command::new("Run the affected tests".into(), shortcut::RUN_AFFECTED.into(), None));
+            commands.push(Command::new("Run all tests".into(), shortcut::RUN_ALL.into(), None));
+        }
+        commands
     }
 }

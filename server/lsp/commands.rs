@@ -14,17 +14,21 @@ use super::session::Session;
 use crate::model::{Error, ErrorCode, Result, Status};
 use crate::protocol::{
     AuditRequest, Document, DropInRequest, ErrorReport, ProfileReport, ProfileRequest, RunReport, RunRequest,
-    SyncRequest, WaitReport, WaitRequest, command, count,
+    SyncRequest, WaitReport, WaitRequest, command, count, shortcut,
 };
 use crate::workspace::Progress;
 
 impl Session {
     /// An error is an ordinary result, so that a program gets the same document as from the command line.
     pub async fn execute(self: &Arc<Self>, params: ExecuteCommandParams) -> Value {
+        if self.abilities().drops_answers {
+            self.spawn(self.clone().execute_and_show(params));
+            return Value::Null;
+        }
         self.dispatch(params).await.or_else(|error| document(ErrorReport { error })).unwrap_or_default()
     }
 
-    async fn dispatch(self: &Arc<Self>, params: ExecuteCommandParams) -> Result<Value> {
+    pub async fn dispatch(self: &Arc<Self>, params: ExecuteCommandParams) -> Result<Value> {
         let (workspace, context) = (&self.server.workspace, &self.context);
         let (arguments, token) = (params.arguments, params.work_done_progress_params.work_done_token);
         match &*params.command {
@@ -59,6 +63,7 @@ impl Session {
             command::AUTHORIZE_WORKTREES => document(workspace.authorize_worktrees(&request(arguments)?)?),
             command::CACHE_EXPORT => document(workspace.export(context, &request(arguments)?)?),
             command::CACHE_IMPORT => document(workspace.import(context, &request(arguments)?).await?),
+            name if shortcut::ALL.contains(&name) => self.shortcut(name, &arguments).await,
             #[cfg(debug_assertions)]
             "tctx.panic" => workspace.panic_under_lock(),
             name => {
@@ -73,16 +78,23 @@ impl Session {
 
     /// The run has a task of its own: it must store what it finished even if this request is cancelled, and it goes on if
     /// the client only goes away.
-    async fn run(self: &Arc<Self>, request: RunRequest, token: Option<ProgressToken>) -> Result<Value> {
+    pub async fn run(self: &Arc<Self>, request: RunRequest, token: Option<ProgressToken>) -> Result<Value> {
         let (session, cancel, waits) = (self.clone(), self.server.stopping.child_token(), request.wait != Some(false));
         let on_drop = cancel.clone().drop_guard();
+        if !waits {
+            *self.last_run.lock() = Some(request.clone());
+        }
         let running = self.server.runs.spawn(async move {
-            let report = session.run_with_progress(&request, token, &cancel).await;
+            let task = Task::begin(&session, token, "Testing", Some(&cancel));
+            let report = session.run_with_progress(request, &task, &cancel).await;
+            let ended = task.end(report.as_ref().ok().map(RunReport::tally)).await;
             if !waits {
-                let errors = report.as_ref().map_or_else(std::slice::from_ref, |report| &report.errors);
-                for error in errors {
-                    session.show_error(&error.message).await;
-                }
+                let (teller, outcome) = (session.clone(), report.clone());
+                // The end of the progress would wipe an earlier message from Helix's screen.
+                session.spawn(async move {
+                    ended.cancelled().await;
+                    teller.tell_outcome(&outcome).await;
+                });
             }
             report
         });
@@ -141,20 +153,16 @@ impl Session {
     }
 
     async fn run_with_progress(
-        self: &Arc<Self>,
-        request: &RunRequest,
-        token: Option<ProgressToken>,
+        &self,
+        mut request: RunRequest,
+        task: &Task,
         cancel: &CancellationToken,
     ) -> Result<RunReport> {
-        let mut request = request.clone();
         for function in &request.functions {
             request.targets.extend(self.editor().tests_of(function).await?);
         }
-        let task = Task::begin(self, token, "Testing", Some(cancel));
-        let observer = self.follow(&task, cancel).await;
-        let report = self.server.workspace.run(&self.context, &request, &observer, cancel).await;
-        task.end(report.as_ref().ok().map(RunReport::tally)).await;
-        report
+        let observer = self.follow(task, cancel).await;
+        self.server.workspace.run(&self.context, &request, &observer, cancel).await
     }
 
     /// Shows the indexing until it is done, and returns what shows the tests.
@@ -199,6 +207,6 @@ fn request<T: DeserializeOwned + Default>(arguments: Vec<Value>) -> Result<T> {
     }
 }
 
-fn document(report: impl Serialize) -> Result<Value> {
+pub fn document(report: impl Serialize) -> Result<Value> {
     serde_json::to_value(Document::new(report)).map_err(Error::cannot("write the report"))
 }

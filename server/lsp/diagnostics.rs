@@ -13,6 +13,7 @@ use super::lenses::{name_range, title};
 use super::session::Session;
 use crate::languages::{Finding, Position};
 use crate::model::{CONFIG_FILE, Error, ErrorCode, FilePath, Frame, Result};
+use crate::protocol::Overview;
 use crate::workspace::{Linted, Mark, Problem};
 
 const SOURCE: &str = "tctx";
@@ -22,12 +23,15 @@ const MAX_FAILURES_PER_FILE: usize = 200;
 /// What the editor was last sent.
 #[derive(Default)]
 pub struct Published {
-    diagnostics: BTreeMap<FilePath, (Url, Vec<Diagnostic>)>,
+    /// Helix drops those of any version but its latest, so each version of a document gets its own.
+    diagnostics: BTreeMap<FilePath, (Url, Vec<Diagnostic>, Option<i32>)>,
+    overview: Option<Overview>,
     error: Option<Error>,
 }
 
 impl Session {
     pub async fn publish_diagnostics(&self, marks: &FxHashMap<FilePath, Vec<Mark>>, published: &mut Published) {
+        self.publish_overview(marks, &mut published.overview).await;
         let mut all: BTreeMap<FilePath, Vec<Diagnostic>> = BTreeMap::new();
         let (mut error, mut texts) = (None, FxHashMap::default());
         match self.editor().problems(&self.buffers()).await {
@@ -59,28 +63,32 @@ impl Session {
             }
             if self.abilities().lacks_lenses {
                 let text = self.text(&path);
+                // Such a client may have had no way to ask for trust.
+                let caveat = if self.server.workspace.is_trusted() { "" } else { " (running it trusts this folder)" };
                 let hint = |mark: &Mark| {
-                    diagnostic(name_range(&text, &mark.span), DiagnosticSeverity::HINT, SOURCE, title(mark))
+                    diagnostic(name_range(&text, &mark.span), DiagnosticSeverity::HINT, SOURCE, title(mark) + caveat)
                 };
                 own.extend(marks.get(&path).into_iter().flatten().map(hint));
             }
         }
 
-        let all: BTreeMap<_, _> =
-            all.into_iter().filter_map(|(path, own)| Some((path.clone(), (self.uri(&path)?, own)))).collect();
-        for (path, (uri, own)) in &published.diagnostics {
-            if !own.is_empty() && all.get(path).is_none_or(|(now, _)| now != uri) {
+        let addressed = |(path, own): (FilePath, _)| {
+            let version = self.documents.lock().get(&path).map(|document| document.version);
+            Some((path.clone(), (self.uri(&path)?, own, version)))
+        };
+        let all: BTreeMap<_, _> = all.into_iter().filter_map(addressed).collect();
+        for (path, (uri, own, _)) in &published.diagnostics {
+            if !own.is_empty() && all.get(path).is_none_or(|(now, ..)| now != uri) {
                 self.client.publish_diagnostics(uri.clone(), Vec::new(), None).await;
             }
         }
-        for (path, now) in all.iter().filter(|(path, now)| published.diagnostics.get(*path) != Some(now)) {
-            let version = self.documents.lock().get(path).map(|document| document.version);
-            self.client.publish_diagnostics(now.0.clone(), now.1.clone(), version).await;
+        for (_, (uri, own, version)) in all.iter().filter(|(path, now)| published.diagnostics.get(*path) != Some(now)) {
+            self.client.publish_diagnostics(uri.clone(), own.clone(), *version).await;
         }
         if let Some(error) = error.as_ref().filter(|_| error != published.error) {
             self.show_error(&error.message).await;
         }
-        *published = Published { diagnostics: all, error };
+        (published.diagnostics, published.error) = (all, error);
     }
 
     /// The findings in an open document, with the text that they are about.
@@ -92,7 +100,7 @@ impl Session {
         Ok((text, linted))
     }
 
-    fn failure(&self, Problem { id, at, failure }: &Problem, texts: &mut FxHashMap<FilePath, Rope>) -> Diagnostic {
+    pub fn failure(&self, Problem { id, at, failure }: &Problem, texts: &mut FxHashMap<FilePath, Rope>) -> Diagnostic {
         let mut range_of = |frame: &Frame| {
             frame_range(texts.entry(frame.file.clone()).or_insert_with(|| self.text(&frame.file)), frame)
         };

@@ -3,7 +3,7 @@
 use lsp_types::{CodeLens, Command, Hover, HoverContents, MarkupContent, MarkupKind, Position};
 use serde_json::json;
 
-use super::lenses::name_range;
+use super::lenses::{glyph, name_range};
 use super::session::Session;
 use crate::model::FilePath;
 use crate::protocol::{code_span, command, count};
@@ -50,20 +50,10 @@ impl Session {
             (_, 1) => format!("1 test reaches {name}:\n"),
             _ => format!("{total} tests reach {name}:\n"),
         };
-        text.extend(function.tests.iter().map(|(standing, id)| format!("\n- {} {}", mark(*standing), code_span(id))));
+        text.extend(function.tests.iter().map(|(standing, id)| format!("\n- {} {}", glyph(*standing), code_span(id))));
         text.extend((total > MAX_LISTED).then(|| format!("\n- and {} more", total - MAX_LISTED)));
         let contents = HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value: text });
         Some(Hover { contents, range: Some(name_range(&self.text(path), &function.span)) })
-    }
-}
-
-fn mark(standing: Standing) -> char {
-    match standing {
-        Standing::Running => '↻',
-        Standing::Failed => '✗',
-        Standing::Stale => '○',
-        Standing::Passed => '✓',
-        Standing::Skipped => '–',
     }
 }
 
@@ -74,8 +64,8 @@ fn title(function: &FunctionMark) -> String {
     match Standing::ALL.into_iter().zip(counts).find(|(_, number)| *number > 0) {
         None => "no test reaches this function".into(),
         Some((standing, number)) if standing == Standing::Failed || number < total => {
-            format!("{} {number} of {}", mark(standing), count(total, "test"))
+            format!("{} {number} of {}", glyph(standing), count(total, "test"))
         }
-        Some((standing, _)) => format!("{} {}", mark(standing), count(total, "test")),
+        Some((standing, _)) => format!("{} {}", glyph(standing), count(total, "test")),
     }
 }

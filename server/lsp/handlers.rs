@@ -9,7 +9,6 @@ use tower_lsp::jsonrpc::Result;
 
 use super::document::Document;
 use super::session::{Abilities, Session};
-use crate::protocol::command;
 
 pub struct Backend(pub Arc<Session>);
 
@@ -44,7 +43,7 @@ impl LanguageServer for Backend {
             hover_provider: Some(true.into()),
             code_action_provider: Some(true.into()),
             execute_command_provider: Some(ExecuteCommandOptions {
-                commands: command::ALL.iter().map(|&name| name.into()).collect(),
+                commands: self.0.advertised_commands(),
                 work_done_progress_options: WorkDoneProgressOptions { work_done_progress: Some(true) },
             }),
             ..Default::default()

@@ -12,7 +12,7 @@ use super::session::Session;
 use crate::model::{FilePath, Status};
 use crate::protocol::{code_span, command, count, duration};
 use crate::syntax::Span;
-use crate::workspace::{Mark, MarkState};
+use crate::workspace::{Mark, MarkState, Standing};
 
 /// A hover lists this many parameters of one test.
 const MAX_LISTED: usize = 10;
@@ -101,29 +101,51 @@ pub fn name_range(text: &Rope, span: &Span) -> Range {
     Range::new(at_byte(text, line, start as usize), at_byte(text, line, end as usize))
 }
 
-fn symbol(state: &MarkState) -> char {
+pub fn state_standing(state: &MarkState) -> Standing {
     match state {
-        MarkState::Running => '↻',
-        MarkState::Known { outcome, .. } if outcome.status == Status::Passed => '✓',
-        MarkState::Known { outcome, .. } if outcome.status == Status::Failed => '✗',
-        MarkState::Known { outcome, .. } if outcome.status == Status::Skipped => '–',
-        _ => '○',
+        MarkState::Running => Standing::Running,
+        MarkState::Known { outcome, .. } if outcome.status == Status::Passed => Standing::Passed,
+        MarkState::Known { outcome, .. } if outcome.status == Status::Failed => Standing::Failed,
+        MarkState::Known { outcome, .. } if outcome.status == Status::Skipped => Standing::Skipped,
+        _ => Standing::Stale,
     }
 }
 
+/// That of the test which most needs attention.
+pub fn standing(mark: &Mark) -> Standing {
+    mark.tests.iter().map(|(_, state)| state_standing(state)).min().unwrap_or(Standing::Stale)
+}
+
+pub fn glyph(standing: Standing) -> char {
+    match standing {
+        Standing::Running => '↻',
+        Standing::Failed => '✗',
+        Standing::Stale => '○',
+        Standing::Passed => '✓',
+        Standing::Skipped => '–',
+    }
+}
+
+fn symbol(state: &MarkState) -> char {
+    glyph(state_standing(state))
+}
+
 pub fn title(mark: &Mark) -> String {
-    let [(_, state)] = &mark.tests[..] else {
-        return group_title(&mark.tests.iter().map(|(_, state)| state).collect::<Vec<_>>());
-    };
-    let words = match state {
+    match &mark.tests[..] {
+        [(_, state)] => format!("{} {}", symbol(state), state_title(state)),
+        tests => group_title(&tests.iter().map(|(_, state)| state).collect::<Vec<_>>()),
+    }
+}
+
+pub fn state_title(state: &MarkState) -> String {
+    match state {
         MarkState::Running => "running".into(),
         MarkState::Known { outcome, .. } => {
             format!("{} · {}", word(symbol(state)), duration(outcome.duration_us as f64 / 1000.0))
         }
         MarkState::Stale(reason) => format!("stale: {reason}"),
         MarkState::NeverRun => "not run yet".into(),
-    };
-    format!("{} {words}", symbol(state))
+    }
 }
 
 fn word(symbol: char) -> &'static str {

@@ -5,17 +5,23 @@
 mod actions;
 mod commands;
 mod connection;
+mod cursor;
 mod diagnostics;
 mod document;
 mod functions;
 mod handlers;
 mod lenses;
+mod listings;
+mod overview;
 mod progress;
 mod session;
+mod shortcuts;
+mod showing;
 
 use std::sync::Arc;
 
 pub use connection::serve;
+pub use document::Document;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 

@@ -11,7 +11,6 @@ use lsp_types::{
     WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport,
 };
 use tokio::sync::{oneshot, watch};
-use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::session::Session;
@@ -21,8 +20,10 @@ const PACE: Duration = Duration::from_millis(50);
 pub struct Task {
     reports: watch::Sender<WorkDoneProgressReport>,
     end: oneshot::Sender<Option<String>>,
-    /// Set if the token is the client's, which must hear the end before the reply.
-    sending: Option<JoinHandle<()>>,
+    /// Fires when the last message has been sent.
+    sent: CancellationToken,
+    /// Otherwise the token is the client's, which must hear the end before the reply.
+    is_own: bool,
 }
 
 impl Task {
@@ -36,9 +37,10 @@ impl Task {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let (reports, mut latest) = watch::channel(WorkDoneProgressReport::default());
         let (end, mut ended) = oneshot::channel();
-        let is_own = token.is_none();
+        let (is_own, sent) = (token.is_none(), CancellationToken::new());
+        let on_sent = sent.clone().drop_guard();
         if is_own && !session.abilities().shows_progress {
-            return Task { reports, end, sending: None };
+            return Task { reports, end, sent, is_own };
         }
         let token =
             token.unwrap_or_else(|| ProgressToken::String(format!("tctx/{}", COUNT.fetch_add(1, Ordering::Relaxed))));
@@ -61,6 +63,7 @@ impl Task {
         };
         let (session, closed) = (session.clone(), session.closed.clone());
         let sending = async move {
+            let _on_sent = on_sent;
             let send = |progress| {
                 let params = ProgressParams { token: token.clone(), value: ProgressParamsValue::WorkDone(progress) };
                 session.client.send_notification::<Progress>(params)
@@ -81,8 +84,8 @@ impl Task {
             }
             session.cancellations.lock().remove(&token);
         };
-        let sending = tokio::spawn(async move { closed.run_until_cancelled(sending).await.unwrap_or_default() });
-        Task { reports, end, sending: (!is_own).then_some(sending) }
+        tokio::spawn(closed.run_until_cancelled_owned(sending));
+        Task { reports, end, sent, is_own }
     }
 
     pub fn reporter(&self) -> impl Fn(String, usize, usize) + Send + Sync + use<> {
@@ -97,10 +100,12 @@ impl Task {
         self.reporter()(message, done, total);
     }
 
-    pub async fn end(self, message: Option<String>) {
+    /// Returns what fires once the end has been sent.
+    pub async fn end(self, message: Option<String>) -> CancellationToken {
         let _ = self.end.send(message);
-        if let Some(sending) = self.sending {
-            let _ = sending.await;
+        if !self.is_own {
+            self.sent.cancelled().await;
         }
+        self.sent
     }
 }

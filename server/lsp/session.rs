@@ -38,6 +38,10 @@ pub struct Session {
     pub closed: CancellationToken,
     /// The lenses that the editor has, or has been told to fetch.
     pub lenses: Mutex<FxHashMap<FilePath, Vec<CodeLens>>>,
+    /// The last run that this client started without waiting for it.
+    pub last_run: Mutex<Option<crate::protocol::RunRequest>>,
+    /// The last report that it was shown as a file.
+    pub shown: Mutex<Option<tempfile::NamedTempFile>>,
     editor: OnceLock<Editor>,
 }
 
@@ -50,6 +54,9 @@ pub struct Abilities {
     pub wants_results: bool,
     /// Its user has turned off the lenses and hovers of functions.
     pub declines_functions: bool,
+    pub wants_overview: bool,
+    /// It shows neither a command's result nor its error, and no capability says so.
+    pub drops_answers: bool,
 }
 
 impl Abilities {
@@ -65,6 +72,8 @@ impl Abilities {
             shows_progress: capabilities.window.as_ref().and_then(|window| window.work_done_progress) == Some(true),
             wants_results: option("testResults") == Some(true),
             declines_functions: option("functionLenses") == Some(false),
+            wants_overview: option("overview") == Some(true),
+            drops_answers: params.client_info.as_ref().is_some_and(|client| client.name == "helix"),
         }
     }
 }
@@ -90,6 +99,8 @@ impl Session {
             cancellations,
             closed,
             lenses,
+            last_run: Mutex::default(),
+            shown: Mutex::default(),
             editor,
         })
     }

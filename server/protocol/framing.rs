@@ -7,8 +7,11 @@ const MAX_HEADER: usize = 8 << 10;
 const LENGTH: &[u8] = b"content-length:";
 
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
-    let body = serde_json::to_vec(message).expect("messages have only strings for keys");
-    [format!("Content-Length: {}\r\n\r\n", body.len()).into_bytes(), body].concat()
+    frame(&serde_json::to_vec(message).expect("messages have only strings for keys"))
+}
+
+pub fn frame(body: &[u8]) -> Vec<u8> {
+    [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat()
 }
 
 pub struct Decoder {

@@ -9,6 +9,7 @@ mod profile;
 mod queries;
 mod run;
 mod sharing;
+mod shortcuts;
 
 pub use audit::*;
 pub use choices::{Budget, DEFAULT_BRANCH, Shard};
@@ -19,6 +20,7 @@ pub use queries::*;
 pub use run::*;
 use serde::{Deserialize, Serialize};
 pub use sharing::*;
+pub use shortcuts::*;
 
 use crate::model::{Context, Error};
 

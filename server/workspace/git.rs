@@ -25,7 +25,8 @@ impl Workspace {
     /// The files that differ from `HEAD` or are new; with `since`, also those that commits changed after the merge base.
     pub(super) async fn changed_files(&self, context: &Context, since: Option<&str>) -> Result<Vec<FilePath>> {
         let mut files = BTreeSet::clone(&*self.uncommitted_files(self.repository()?, context).await?);
-        if let Some(since) = since {
+        // No commit comes after `HEAD`, which a new repository does not even have.
+        if let Some(since) = since.filter(|since| *since != "HEAD") {
             files.extend(self.committed_files(context, &self.merge_base(context, since).await?).await?);
         }
         Ok(files.into_iter().collect())

@@ -15,9 +15,9 @@ const LAYERS: [&str; 14] = [
     "languages",
     "protocol",
     "workspace",
+    "reports",
     "lsp",
     "daemon",
-    "reports",
     "mcp",
     "cli",
 ];

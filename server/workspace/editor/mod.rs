@@ -1,5 +1,6 @@
 //! One editor's view: the stored results, as they would stand if its unsaved buffers were on disk.
 
+mod counts;
 mod functions;
 
 use std::collections::BTreeMap;
@@ -266,9 +267,6 @@ impl State {
 
     fn mark_state(&mut self, reasons: &mut Reasons, test: &TestVerdict, explain: bool) -> MarkState {
         let why_not = reasons.why_not_served(self, test);
-        let is_shown = |result: &&Arc<crate::model::TestResult>| {
-            !matches!(result.reuse, Reuse::Unsettled(_)) || result.outcome.status == Status::Failed
-        };
         match test.current().filter(is_shown) {
             Some(result) => {
                 let is_cached = why_not.is_none();
@@ -279,4 +277,8 @@ impl State {
             None => MarkState::NeverRun,
         }
     }
+}
+
+fn is_shown(result: &&Arc<crate::model::TestResult>) -> bool {
+    !matches!(result.reuse, Reuse::Unsettled(_)) || result.outcome.status == Status::Failed
 }

@@ -11,6 +11,7 @@ mod postgres;
 mod process;
 mod project;
 mod report;
+mod screen;
 mod seaweed;
 
 use std::path::{Path, PathBuf};
@@ -26,6 +27,7 @@ pub use postgres::Postgres;
 pub use process::{Outcome, Running, execute};
 pub use project::{Journal, Project};
 pub use report::Report;
+pub use screen::Screen;
 pub use seaweed::Seaweed;
 pub use tools::Tool;
 

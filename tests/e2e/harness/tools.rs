@@ -43,6 +43,7 @@ pub enum Tool {
     Go,
     /// With a JDK of its own.
     Gradle,
+    Helix,
     /// With Babel's presets.
     Jest29,
     /// With ts-jest.
@@ -72,6 +73,7 @@ pub enum Tool {
     Ruff,
     /// A package that holds it.
     SarifSchema,
+    Tmux,
     Uv,
     /// Python's, for JSON and XML schemas.
     Validators,
@@ -128,6 +130,7 @@ impl Tool {
             Tool::Conda => "python3.14",
             Tool::Go => "go",
             Tool::Gradle => "gradle",
+            Tool::Helix => "helix",
             Tool::Maven => "maven",
             Tool::Mvn => "mvn",
             Tool::Neovim => "nvim",
@@ -139,6 +142,7 @@ impl Tool {
             Tool::Pytest9 => "pytest9",
             Tool::Ruff => "ruff",
             Tool::SarifSchema => "sarif",
+            Tool::Tmux => "tmux",
             Tool::Uv => "uv",
             Tool::Validators => "validators",
             Tool::Web => "web",
