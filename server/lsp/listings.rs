@@ -16,7 +16,7 @@ const MAX_OUTPUTS: usize = 50;
 impl Session {
     /// Of the nearest tests. With no cursor, or no test near it, of every failure.
     pub async fn output(&self, cursor: Option<&Cursor>) -> Result<OutputReport> {
-        let problems = self.editor().problems(&self.buffers()).await?;
+        let problems = self.editor().all_problems(&self.buffers()).await?;
         let mut tests: Vec<(Standing, String, String)> = Vec::new();
         let mut add = |file: &FilePath, mark: &Mark| {
             let test = |(name, state): &(String, MarkState)| {
@@ -55,7 +55,7 @@ impl Session {
     }
 
     pub async fn failures(&self) -> Result<PlacesReport> {
-        let (problems, mut texts) = (self.editor().problems(&self.buffers()).await?, FxHashMap::default());
+        let (problems, mut texts) = (self.editor().all_problems(&self.buffers()).await?, FxHashMap::default());
         let place = |problem: &Problem| {
             let diagnostic = self.failure(problem, &mut texts);
             self.place(&problem.at.file, diagnostic.range.start.line, &diagnostic.message)

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::session::Session;
 use crate::model::{Error, Result};
-use crate::protocol::{OutputReport, PlacesReport, command, shortcut};
+use crate::protocol::{OutputReport, PlacesReport, WaitReport, command, shortcut};
 use crate::reports::{self, GraphFormat, Length, Page, inert};
 use crate::store::Home;
 
@@ -29,8 +29,11 @@ impl Session {
             _ => {
                 let uri = self.write_report(name, text)?;
                 // Without the focus it opens in a split, and leaves the user's file in view.
-                let params = ShowDocumentParams { uri, external: None, take_focus: Some(false), selection: None };
-                self.client.show_document(params).await.map_err(Error::cannot("show the report"))?;
+                let params =
+                    ShowDocumentParams { uri: uri.clone(), external: None, take_focus: Some(false), selection: None };
+                if self.client.show_document(params).await != Ok(true) {
+                    return Err(Error::cannot("show the report")(format!("open {uri} yourself")));
+                }
             }
         }
         Ok(())
@@ -67,6 +70,9 @@ fn text_of(name: &str, answer: Value) -> Result<String> {
             let PlacesReport { summary, places } = read(answer)?;
             let lines = places.iter().map(|place| format!("{}:{} {}\n", inert(&place.file), place.line, place.text));
             Ok(format!("{summary}\n{}", lines.collect::<String>()))
+        }
+        command::WAIT => {
+            read(answer).map(|WaitReport { batch }| format!("the latest batch of saves is number {batch}"))
         }
         command::RUN => page(answer, reports::run),
         command::AFFECTED => page(answer, reports::affected),

@@ -116,6 +116,15 @@ impl Editor {
     }
 
     pub async fn problems(&self, buffers: &Buffers) -> Result<Vec<Problem>> {
+        self.problems_among(buffers, false).await
+    }
+
+    /// Also those that only an unsaved edit brings back, for which every test file has to be judged again.
+    pub async fn all_problems(&self, buffers: &Buffers) -> Result<Vec<Problem>> {
+        self.problems_among(buffers, true).await
+    }
+
+    async fn problems_among(&self, buffers: &Buffers, all_files: bool) -> Result<Vec<Problem>> {
         let mut problems = Vec::new();
         for binding in self.workspace.bindings(&self.context).await? {
             self.workspace.with(|state| {
@@ -137,7 +146,8 @@ impl Editor {
                 for saved in verdicts {
                     let file = saved.slot.file.clone();
                     let fresh = live.lock().get(&file).cloned().unwrap_or_default();
-                    if fresh.is_empty()
+                    if !all_files
+                        && fresh.is_empty()
                         && saved.error().is_none()
                         && saved.tests.iter().all(|test| test.status() != Status::Failed)
                     {

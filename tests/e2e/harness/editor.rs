@@ -182,6 +182,7 @@ impl<'a> Editor<'a> {
                 self.diagnostics.insert(text(&parameters["uri"]).to_owned(), parameters["diagnostics"].clone());
             }
             Some("window/showMessageRequest") | None => {}
+            Some("window/showDocument") => self.reply(&message, &json!({"success": true})),
             Some(_) if message.get("id").is_some() => self.reply(&message, &Value::Null),
             Some(_) => {}
         }

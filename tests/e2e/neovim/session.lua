@@ -1,15 +1,7 @@
 -- A user's session in tests/projects/shop. It reads only what Neovim holds, and never asks the server by itself,
 -- so an update that Neovim drops fails the test.
 
-local DEADLINE_MS = 30000
-
---- Waits until `read` returns `expected`.
-local function await(what, expected, read)
-  local held = vim.wait(DEADLINE_MS, function()
-    return vim.deep_equal(read(), expected)
-  end, 10)
-  assert(held, ('%s: expected %s, found %s'):format(what, vim.inspect(expected), vim.inspect(read())))
-end
+local await = dofile(vim.env.E2E_LUA .. '/await.lua')
 
 local function open(file)
   vim.cmd.edit(file)
