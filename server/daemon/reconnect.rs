@@ -16,13 +16,13 @@ use crate::model::{Error, ErrorCode, Result};
 use crate::protocol::framing::{Decoder, encode, frame};
 
 const STOPPED: &str = "the daemon has stopped. An edit or a command starts it again";
-/// What only the user causes.
+/// What only the user causes. After a start has failed, only the first two try again, so that typing does not.
 const WAKING: [&str; 5] = [
+    "workspace/executeCommand",
+    "textDocument/didSave",
     "textDocument/didOpen",
     "textDocument/didChange",
-    "textDocument/didSave",
     "textDocument/codeAction",
-    "workspace/executeCommand",
 ];
 
 enum Event {
@@ -58,7 +58,14 @@ pub fn relay(
     });
 
     let read = |body: &[u8]| serde_json::from_slice::<Value>(body).unwrap_or_default();
-    let mut is_leaving = false;
+    let reconnect = |ledger: &Ledger| {
+        // An old relay would keep stopping the new binary's daemon.
+        if super::build() != build {
+            return Err(Error::new(ErrorCode::Internal, "the binary has changed. Restart the language server"));
+        }
+        connect(&encode_all(&ledger.replay()))
+    };
+    let (mut is_leaving, mut has_failed) = (false, false);
     for event in &inbox {
         let to_editor = match event {
             Event::EditorLeft => break,
@@ -78,14 +85,18 @@ pub fn relay(
                     break;
                 }
                 is_leaving |= method == "shutdown";
-                if link.is_none() && !is_leaving && WAKING.contains(&method) {
-                    // An old relay would keep stopping the new binary's daemon.
-                    let replaced =
-                        Error::new(ErrorCode::Internal, "its binary has changed. Restart the language server");
-                    let connection =
-                        if super::build() == build { connect(&encode_all(&ledger.replay())) } else { Err(replaced) };
-                    let said = |error: &Error| drop(send(&encode_all(&ledger.withdraw(&error.message))));
-                    link = Some(connection.and_then(|it| Link::new(it, &events)).inspect_err(said)?);
+                let waking = if has_failed { &WAKING[..2] } else { &WAKING };
+                let mut failure = None;
+                if link.is_none() && !is_leaving && waking.contains(&method) {
+                    let connection = reconnect(&ledger).and_then(|connection| Link::new(connection, &events));
+                    link = connection.map_err(|error| failure = Some(error)).ok();
+                    has_failed = failure.is_some();
+                }
+                // To exit would make the editor say only that, in place of the cause.
+                if let Some(error) = failure {
+                    ledger.note_editor(&message);
+                    let _ = send(&encode_all(&ledger.withdraw(&error.message)));
+                    continue;
                 }
                 match (ledger.note_editor(&message), &mut link, message.get("id")) {
                     (true, Some(link), _) => {

@@ -77,6 +77,13 @@ fn a_request_that_a_dead_daemon_owes_gets_an_error_and_the_session_goes_on() {
     // What an editor asks by itself starts no daemon.
     assert!(editor.lenses(TESTS).is_empty());
     assert_eq!(project.json(&["workspaces"])["workspaces"][0]["running"], false);
+
+    // A start that fails says why, and may be tried again.
+    std::fs::rename(&project.root, project.outside("moved")).unwrap();
+    let id = editor.ask("workspace/executeCommand", json!({"command": "tctx.status"}));
+    let refusal = editor.response(id);
+    std::fs::rename(project.outside("moved"), &project.root).unwrap();
+    assert_contains(text(&refusal["error"]["message"]), "as the root");
     assert_eq!(editor.execute("tctx.status", json!([]))["trusted"], true);
 
     editor.request("shutdown", Value::Null);

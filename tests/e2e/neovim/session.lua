@@ -56,10 +56,10 @@ end
 
 -- The user takes the first choice of every menu.
 local first_choices = {}
-vim.ui.select = function(choices, options, choose)
+rawset(vim.ui, 'select', function(choices, options, choose)
   table.insert(first_choices, options.format_item(choices[1]))
   choose(choices[1], 1)
-end
+end)
 
 local runs_ended = 0
 vim.api.nvim_create_autocmd('LspProgress', {
@@ -108,7 +108,7 @@ set_lines(price, 1, 0, { 'import json' })
 await_diagnostics('the lint finding', price, { '1:8 ruff' })
 assert(vim.diagnostic.get(price)[1].code == 'F401')
 vim.api.nvim_win_set_cursor(0, { 1, 8 })
-vim.lsp.buf.code_action({ context = { only = { 'quickfix' } } })
+vim.lsp.buf.code_action({ context = { diagnostics = {}, only = { 'quickfix' } } })
 await("Ruff's fix", { 'def total(net):', '    return net * 3' }, function()
   return vim.api.nvim_buf_get_lines(price, 0, -1, true)
 end)
