@@ -20,7 +20,7 @@ use super::Server;
 use super::handlers::Backend;
 use super::session::Session;
 use crate::protocol::framing::{Decoder, MAX_MESSAGE, encode};
-use crate::protocol::{HELLO, Hello, STOP};
+use crate::protocol::{HELLO, Hello, STOP, TESTS};
 
 struct Reader {
     stream: OwnedReadHalf,
@@ -56,8 +56,8 @@ pub async fn serve(server: Server, stream: UnixStream) {
     let build = LspService::build(|client| {
         Backend(session.insert(Session::new(server, client, Arc::new(hello.context))).clone())
     });
-    let (mut service, socket) =
-        build.custom_method("window/workDoneProgress/cancel", Backend::cancel_progress).finish();
+    let build = build.custom_method("window/workDoneProgress/cancel", Backend::cancel_progress);
+    let (mut service, socket) = build.custom_method(TESTS, Backend::tests).finish();
     let _closed = session.map(|session| session.closed.clone().drop_guard());
     let (mut from_server, mut replies) = socket.split();
 
@@ -133,9 +133,8 @@ fn classify(mut message: Value) -> Incoming {
         return serde_json::from_value(message).map_or_else(|error| invalid(Id::Null, error), Incoming::Reply);
     }
     // Clients send `null` or `{}` where tower-lsp insists on nothing.
-    if let Some(fields) =
-        message.as_object_mut().filter(|fields| fields.get("method").is_some_and(|method| method == "shutdown"))
-    {
+    let takes_nothing = |method: &Value| method == "shutdown" || method == TESTS;
+    if let Some(fields) = message.as_object_mut().filter(|fields| fields.get("method").is_some_and(takes_nothing)) {
         fields.remove("params");
     }
     serde_json::from_value(message).map_or_else(|error| invalid(id, error), Incoming::Request)

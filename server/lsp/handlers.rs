@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use lsp_types::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tower_lsp::LanguageServer;
 use tower_lsp::jsonrpc::Result;
 
 use super::document::Document;
 use super::session::{Abilities, Session};
+use crate::protocol::{self, TreeReport};
 
 pub struct Backend(pub Arc<Session>);
 
@@ -17,10 +18,14 @@ impl Backend {
         self.0.cancellations.lock().entry(params.token).or_default().cancel();
     }
 
+    pub async fn tests(&self) -> Result<protocol::Document<TreeReport>> {
+        Ok(self.0.tests().await)
+    }
+
     fn edit(&self, uri: &Url, edit: impl FnOnce(&mut Document)) {
         if let Some(path) = self.0.path(uri) {
             self.0.documents.lock().get_mut(&path).map(edit);
-            self.0.edited.notify_one();
+            self.0.note_edit();
         }
     }
 }
@@ -46,6 +51,7 @@ impl LanguageServer for Backend {
                 commands: self.0.advertised_commands(),
                 work_done_progress_options: WorkDoneProgressOptions { work_done_progress: Some(true) },
             }),
+            experimental: Some(json!({ "root": self.0.server.workspace.root().path().to_string_lossy() })),
             ..Default::default()
         };
         let server_info = Some(ServerInfo { name: "tctx".into(), version: Some(env!("CARGO_PKG_VERSION").into()) });
@@ -71,7 +77,7 @@ impl LanguageServer for Backend {
             document.open_mark = Some(workspace.mark_open(path.clone()));
             workspace.lint_soon(&self.0.context, [path.clone()]);
             self.0.documents.lock().insert(path, document);
-            self.0.edited.notify_one();
+            self.0.note_edit();
         }
     }
 
@@ -91,7 +97,7 @@ impl LanguageServer for Backend {
         if let Some(path) = self.0.path(&params.text_document.uri) {
             self.0.documents.lock().remove(&path);
             self.0.lenses.lock().remove(&path);
-            self.0.edited.notify_one();
+            self.0.note_edit();
         }
     }
 

@@ -17,6 +17,7 @@ mod progress;
 mod session;
 mod shortcuts;
 mod showing;
+mod tree;
 
 use std::sync::Arc;
 

@@ -8,8 +8,8 @@ use lsp_types::notification::Notification;
 use lsp_types::{CodeLens, InitializeParams, MessageActionItem, MessageType, ProgressToken, Url};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use tokio::sync::Notify;
 use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 use tower_lsp::Client;
 
@@ -17,12 +17,13 @@ use super::Server;
 use super::diagnostics::Published;
 use super::document::Document;
 use super::progress::Task;
+use super::tree::Told;
 use crate::model::{Context, FilePath, Result};
 use crate::protocol::{TEST_RESULT, TestReport, count};
 use crate::workspace::{Buffer, Editor, Mark};
 
 /// While tests end by the hundred, an editor is told no more often than this.
-const PACE: Duration = Duration::from_millis(40);
+pub const PACE: Duration = Duration::from_millis(40);
 const TRUST: &str = "Trust";
 
 pub struct Session {
@@ -33,6 +34,9 @@ pub struct Session {
     pub documents: Mutex<FxHashMap<FilePath, Document>>,
     /// Told when a document has changed.
     pub edited: Notify,
+    /// The same, for the tree of tests.
+    pub edits: watch::Sender<()>,
+    pub told: tokio::sync::Mutex<Told>,
     /// By the progress token that can cancel each.
     pub cancellations: Mutex<HashMap<ProgressToken, CancellationToken>>,
     pub closed: CancellationToken,
@@ -96,6 +100,8 @@ impl Session {
             abilities,
             documents,
             edited,
+            edits: watch::Sender::new(()),
+            told: Default::default(),
             cancellations,
             closed,
             lenses,
@@ -107,6 +113,11 @@ impl Session {
 
     pub fn abilities(&self) -> Abilities {
         self.abilities.get().copied().unwrap_or_default()
+    }
+
+    pub fn note_edit(&self) {
+        self.edited.notify_one();
+        self.edits.send_replace(());
     }
 
     pub fn editor(&self) -> &Editor {

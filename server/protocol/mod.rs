@@ -10,6 +10,7 @@ mod queries;
 mod run;
 mod sharing;
 mod shortcuts;
+mod tree;
 
 pub use audit::*;
 pub use choices::{Budget, DEFAULT_BRANCH, Shard};
@@ -21,6 +22,7 @@ pub use run::*;
 use serde::{Deserialize, Serialize};
 pub use sharing::*;
 pub use shortcuts::*;
+pub use tree::*;
 
 use crate::model::{Context, Error};
 

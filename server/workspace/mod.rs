@@ -24,7 +24,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-pub use editor::{Buffer, Editor, FunctionMark, Mark, MarkState, Problem};
+pub use editor::{Bases, Buffer, Editor, FileTests, FunctionMark, Mark, MarkState, Problem};
 pub use lint::Linted;
 pub use location::{find_root, is_project, share_repository};
 use parking_lot::Mutex;

@@ -1,7 +1,9 @@
 //! One editor's view: the stored results, as they would stand if its unsaved buffers were on disk.
 
 mod counts;
+mod exposure;
 mod functions;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,13 +13,14 @@ use rustc_hash::FxHashMap;
 use tree_sitter::Tree;
 
 pub use self::functions::FunctionMark;
+pub use self::tree::{Bases, FileTests};
 use super::Workspace;
 use super::cache::{Binding, FileVerdict, Reasons, TestVerdict, bytes_fingerprint, source_fingerprint};
 use super::run::{named_slot, plain_slot};
 use super::state::State;
 use super::symbols::Coverage;
 use crate::graph::{Footprints, View};
-use crate::languages::SourceFile;
+use crate::languages::{SourceFile, Unit};
 use crate::model::{Context, Digest, Failure, FilePath, Frame, InputKey, Outcome, Result, Reuse, Status, TestId};
 use crate::syntax::{self, Analysis, Parsed, Span};
 
@@ -95,17 +98,11 @@ impl Editor {
     /// With `explain`, each known result says what it rests on, which costs a walk over its footprint.
     pub async fn marks(&self, file: &FilePath, buffers: &Buffers, explain: bool) -> Result<Vec<Mark>> {
         let workspace = &self.workspace;
-        let is_home = |unit: &&Arc<dyn crate::languages::Unit>| {
-            file.is_within(&unit.id().folder) && unit.owns(file) && unit.is_runnable()
-        };
         let mut marks = Vec::new();
-        for unit in workspace.synced(|state| Ok(state.units.clone()))?.iter().filter(is_home) {
+        for unit in workspace.synced(|state| Ok(state.units.clone()))?.iter().filter(|unit| is_home(&***unit, file)) {
             let (binding, _) = workspace.binding(unit, &self.context).await;
             workspace.with(|state| {
-                let is_found = state.is_found_unnamed(&binding, file);
-                if state.is_included(&**unit, file) && (is_found || unit.is_named_like_tests(file)) {
-                    let slot = if is_found { plain_slot(&**unit, file) } else { named_slot(&**unit, file) };
-                    let saved = state.verdict(state.saved, &**unit, slot);
+                if let Some(saved) = state.verdict_to_show(&binding, file) {
                     let view = self.view_with(state, buffers);
                     let verdict = if view == state.saved { saved } else { state.verdict(view, &**unit, saved.slot) };
                     marks.extend(state.marks(view, &binding, &verdict, buffers.get(file), explain));
@@ -180,7 +177,19 @@ impl Editor {
     }
 }
 
+fn is_home(unit: &dyn Unit, file: &FilePath) -> bool {
+    file.is_within(&unit.id().folder) && unit.owns(file) && unit.is_runnable()
+}
+
 impl State {
+    /// On the saved files. It is also given for a file that the runner would not find by itself.
+    fn verdict_to_show(&mut self, binding: &Binding, file: &FilePath) -> Option<FileVerdict> {
+        let (unit, is_found) = (&*binding.unit, self.is_found_unnamed(binding, file));
+        let slot = if is_found { plain_slot(unit, file) } else { named_slot(unit, file) };
+        (self.is_included(unit, file) && (is_found || unit.is_named_like_tests(file)))
+            .then(|| self.verdict(self.saved, unit, slot))
+    }
+
     fn unsaved<'a>(&mut self, buffers: &'a Buffers) -> Vec<(&'a FilePath, &'a Buffer)> {
         buffers.iter().filter(|(path, it)| it.is_unsaved && self.disk.content(path) != Some(it.content)).collect()
     }

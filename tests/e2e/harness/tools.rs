@@ -33,12 +33,17 @@ pub enum Tool {
     Biome,
     /// SeaweedFS and actionlint.
     Ci,
+    /// A link to the system's.
+    Chromium,
     /// With Ninja and GoogleTest.
     Cmake,
+    CodeServer,
     /// A conda environment with pytest.
     Conda,
     Dotnet,
     Eslint,
+    /// The packages of the VS Code extension, and npm's cache of them.
+    Extension,
     /// With golangci-lint.
     Go,
     /// With a JDK of its own.
@@ -57,6 +62,7 @@ pub enum Tool {
     Neovim,
     /// A later Node than the oldest that tctx supports.
     NewNode,
+    Playwright,
     /// pytest 8 with xdist, pytest-cov and Jinja.
     Plugins,
     Pnpm,
@@ -117,6 +123,10 @@ impl Tool {
             Tool::Bare => "bare",
             Tool::Biome => "biome",
             Tool::Ci => "ci",
+            Tool::Chromium => "chromium",
+            Tool::CodeServer => "code-server",
+            Tool::Extension => "extension",
+            Tool::Playwright => "playwright",
             Tool::Mcp => "mcp",
             Tool::Cmake => "cmake",
             Tool::Dotnet => "dotnet",
