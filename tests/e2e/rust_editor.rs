@@ -58,6 +58,13 @@ fn lenses_run_tests_and_failures_and_compile_errors_are_diagnostics() {
     project.run(&[]).passes();
     editor.await_diagnostics(FILE, <[Value]>::is_empty);
     editor.await_marks(FILE, "✓✓");
+    // No test uses this function, and none can run.
+    let whole = project.read("src/lib.rs");
+    project.append("src/lib.rs", "pub fn stray() -> u8 { \"\" }\n");
+    project.run(&[]).fails();
+    editor.await_marks(FILE, "○○");
+    project.write("src/lib.rs", whole);
+    editor.await_marks(FILE, "✓✓");
     editor.edit(FILE, (1, 10), (1, 11), "5");
     editor.await_marks(FILE, "○○");
 }

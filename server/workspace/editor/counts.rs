@@ -15,11 +15,13 @@ impl Editor {
                 for saved in verdicts {
                     let verdict = if view == state.saved { saved } else { state.verdict(view, unit, saved.slot) };
                     counts.errors += usize::from(verdict.error().is_some());
+                    let is_broken = state.fails_to_build(unit, &verdict.slot.file);
                     let live = live.lock();
                     let fresh = live.get(&verdict.slot.file);
                     for test in &verdict.tests {
                         let status = match fresh.and_then(|fresh| fresh.get(&test.test.name)) {
                             Some(outcome) => outcome.as_ref().map(|outcome| outcome.status),
+                            None if is_broken => Some(Status::Unknown),
                             None => {
                                 Some(test.current().filter(is_shown).map_or(Status::Unknown, |it| it.outcome.status))
                             }

@@ -260,7 +260,7 @@ impl State {
         // By the name that runs them all.
         let mut marks: BTreeMap<String, Mark> = BTreeMap::new();
         let mark = |name: &String, span| Mark { target: TestId::format(file, name), span, tests: Vec::new() };
-        let mut reasons = Reasons::new(view);
+        let (mut reasons, is_broken) = (Reasons::new(view), self.fails_to_build(unit, file));
         for (test, (definition, span)) in located {
             let name = &test.test.name;
             let state = match live.get(name) {
@@ -268,6 +268,7 @@ impl State {
                 Some(Some(outcome)) => {
                     MarkState::Known { outcome: outcome.clone(), is_cached: false, reason: "it has just run".into() }
                 }
+                None if is_broken && test.holds => MarkState::Stale("its last build failed".into()),
                 None => self.mark_state(&mut reasons, test, explain),
             };
             marks.entry(definition).or_insert_with_key(|it| mark(it, span)).tests.push((name.clone(), state));

@@ -125,7 +125,7 @@ impl State {
         let contents = (self.sources.content(&self.db, file), buffer.map(|buffer| buffer.content));
         (self.survey, contents, of_failure(found.breakage.as_ref())).hash(hasher);
         for (binding, verdict) in &found.verdicts {
-            (verdict.is_listed, of_failure(verdict.error())).hash(hasher);
+            (verdict.is_listed, of_failure(verdict.error()), self.fails_to_build(&*binding.unit, file)).hash(hasher);
             for test in &verdict.tests {
                 let result = test.result.as_ref().map(|it| (of_outcome(&it.outcome), Reasons::why_not_reused(it)));
                 (&test.test.name, test.test.line, result, (!test.holds).then_some(around.of_reasons)).hash(hasher);

@@ -31,6 +31,8 @@ pub struct Activity {
     live: FxHashMap<UnitId, Live>,
     /// What stopped each unit's last run, by the file or folder to blame.
     pub breakage: FxHashMap<UnitId, BTreeMap<FilePath, Arc<Failure>>>,
+    /// The files and folders that this left in doubt.
+    pub hidden: FxHashMap<UnitId, Vec<FilePath>>,
     /// The background runs that have their unit's turn.
     pub flights: FxHashMap<UnitId, Weak<Speculation>>,
     /// Tests that ran out of time in the background. They stay out of it until a request has run them.

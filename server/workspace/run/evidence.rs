@@ -24,7 +24,7 @@ pub struct Evidence {
     pub breakage: BTreeMap<FilePath, Arc<Failure>>,
     pub sharing: BTreeSet<FilePath>,
     pub notices: BTreeSet<String>,
-    hidden: Vec<FilePath>,
+    pub hidden: Vec<FilePath>,
 }
 
 impl Evidence {

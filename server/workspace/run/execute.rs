@@ -230,6 +230,7 @@ impl Workspace {
             self.sync_state(state, false);
             state.update_resolvers();
             state.activity.breakage.insert(unit.id().clone(), evidence.breakage.clone());
+            state.activity.hidden.insert(unit.id().clone(), evidence.hidden.clone());
             state.activity.note_written(evidence.written.keys().chain(&evidence.retimed));
             state.activity.attempted.extend(evidence.outcomes.keys().filter(|_| request.is_background).cloned());
             state

@@ -213,6 +213,7 @@ impl Coverage {
                 let standing = match live.get(&member.file).and_then(|tests| tests.get(&member.test.name)) {
                     Some(outcome) => outcome.as_ref().map_or(Standing::Running, Standing::of),
                     None => match result {
+                        _ if state.fails_to_build(&*binding.unit, &member.file) => Standing::Stale,
                         Some(result) if state.holds(state.saved, &result.seal) => Standing::of(&result.outcome),
                         _ => Standing::Stale,
                     },
