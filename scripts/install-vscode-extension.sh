@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the VS Code extension and installs it, or removes it again.
 set -euo pipefail
+unset CDPATH
 
 readonly EXTENSION=tctx.tctx
 readonly EDITORS=(code code-insiders codium code-server)

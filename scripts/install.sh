@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs tctx for one user, or removes it. It keeps to bash 3.2, which is what macOS has.
 set -euo pipefail
+unset CDPATH
 
 usage() {
     cat <<'END'
@@ -44,7 +45,7 @@ done
 [[ $prefix == /* ]] || prefix=$PWD/$prefix
 prefix=${prefix%/}
 
-# What was installed, a path from the prefix on each line. The number is the version of that format.
+# What was installed: a checksum and a path from the prefix on each line. The number is the version of that format.
 manifest=$prefix/share/tctx/installed-1.txt
 # It holds the path of the service's file.
 service_note=$prefix/share/tctx/service-1.txt
@@ -52,8 +53,19 @@ scripts=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=scripts/install/service.sh
 source "$scripts/install/service.sh"
 
+entry() {
+    local sum
+    sum=$(if [[ -L $1/$2 ]]; then readlink "$1/$2"; else cat "$1/$2"; fi | cksum)
+    printf '%s %s\n' "${sum// /-}" "$2"
+}
+
 installed() {
-    if [[ -f $manifest ]]; then cat "$manifest"; fi
+    if [[ -f $manifest ]]; then cut -d ' ' -f 2- "$manifest"; fi
+}
+
+# Another installer, such as pip, may have put its own file in the place of ours.
+is_ours() {
+    [[ -f $prefix/$1 || -L $prefix/$1 ]] && grep -sqxF "$(entry "$prefix" "$1")" "$manifest"
 }
 
 remove() {
@@ -62,20 +74,32 @@ remove() {
     (cd "$prefix" && rmdir -p "$(dirname "$1")" 2>/dev/null) || true
 }
 
+remove_if_ours() {
+    if is_ours "$1"; then
+        remove "$1"
+    elif [[ -e $prefix/$1 ]]; then
+        echo "Left $prefix/$1, which has changed since it was installed."
+    fi
+}
+
 if $uninstall; then
     [[ -f $manifest ]] || fail "this script has installed nothing in $prefix. Name the place with --prefix"
     if [[ -f $service_note ]]; then
         remove_service "$(cat "$service_note")"
         rm "$service_note"
     fi
-    "$prefix/bin/tctx" daemon stop --all || true
-    while IFS= read -r file; do remove "$file"; done < <(installed)
+    if is_ours bin/tctx; then "$prefix/bin/tctx" daemon stop --all || true; fi
+    while IFS= read -r file; do remove_if_ours "$file"; done < <(installed)
     remove "${manifest#"$prefix"/}"
     echo "Removed tctx from $prefix."
     exit
 fi
 
-if $with_service; then require_service_manager; fi
+if $with_service; then
+    require_service_manager
+    [[ ! -e $(service_file) ]] || grep -sqxF "$(service_file)" "$service_note" ||
+        fail "$(service_file) is there, and is not of this installation. Remove it, or leave --service out"
+fi
 
 # All of it is made aside first, so that a failure changes nothing.
 stage=$(mktemp -d)
@@ -99,9 +123,10 @@ for name in pytest cargo-test go-test vitest jest; do ln -s tctx "$stage/bin/tct
 "$tctx" manual --out "$stage/share/man/man1" >/dev/null
 
 files=$(cd "$stage" && find bin share ! -type d | sort)
+entries=$(while IFS= read -r file; do entry "$stage" "$file"; done <<<"$files")
 before=$(installed)
 while IFS= read -r file; do
-    if [[ -e $prefix/$file || -L $prefix/$file ]] && ! grep -qxF "$file" <<<"$before"; then
+    if [[ -e $prefix/$file || -L $prefix/$file ]] && ! is_ours "$file"; then
         fail "$prefix/$file is there, and this script did not install it. Remove it, or choose another --prefix"
     fi
 done <<<"$files"
@@ -109,17 +134,18 @@ done <<<"$files"
     fail "cannot write to $prefix. Choose another --prefix"
 
 # Noted first, so that an installation that is cut short can be undone or repeated.
-printf '%s\n' "$files" >>"$manifest"
+printf '%s\n' "$entries" >>"$manifest"
 while IFS= read -r file; do
     mkdir -p "$(dirname "$prefix/$file")"
     # A running tctx cannot be written over, but can be renamed over.
-    mv -f "$stage/$file" "$prefix/$file.new"
-    mv -f "$prefix/$file.new" "$prefix/$file"
+    beside=$(mktemp "$prefix/$file.XXXXXX")
+    mv -f "$stage/$file" "$beside"
+    mv -f "$beside" "$prefix/$file"
 done <<<"$files"
 while IFS= read -r file; do
-    if [[ -n $file ]] && ! grep -qxF "$file" <<<"$files"; then remove "$file"; fi
+    if [[ -n $file ]] && ! grep -qxF "$file" <<<"$files"; then remove_if_ours "$file"; fi
 done <<<"$before"
-printf '%s\n' "$files" >"$manifest"
+printf '%s\n' "$entries" >"$manifest"
 echo "Installed $("$prefix/bin/tctx" --version) in $prefix."
 
 if $with_service; then

@@ -43,7 +43,7 @@ fn the_script_installs_all_parts_and_takes_them_away_again() {
     assert_contains(&install(&project, &["--binary", TCTX]).exits(2).stderr, "tctx-jest is there");
     assert_contains(&install(&project, &["--binary", "/bin/true"]).exits(2).stderr, "is no tctx");
     assert_contains(&install(&project, &["--uninstall"]).exits(2).stderr, "installed nothing");
-    fs::rename(at("bin/tctx-jest"), at("bin/other")).unwrap();
+    fs::rename(at("bin/tctx-jest"), at("bin/tctx.new")).unwrap();
     let before = walk(&at(""));
 
     assert_contains(&install(&project, &["--binary", TCTX]).exits(0).stdout, "to your PATH");
@@ -70,6 +70,12 @@ fn the_script_installs_all_parts_and_takes_them_away_again() {
     assert_eq!(walk(&at("")), before);
     assert!(!at("share").exists());
     assert_eq!(project.json(&["workspaces"])["workspaces"][0]["running"], false);
+
+    install(&project, &["--binary", TCTX]).exits(0);
+    fs::write(at("bin/tctx"), "pip's").unwrap();
+    assert_contains(&install(&project, &["--binary", TCTX]).exits(2).stderr, "bin/tctx is there");
+    assert_contains(&install(&project, &["--uninstall"]).exits(0).stdout, "bin/tctx, which has changed");
+    assert_eq!(fs::read_to_string(at("bin/tctx")).unwrap(), "pip's");
 }
 
 #[test]
@@ -82,8 +88,12 @@ fn the_service_is_written_for_each_manager_and_removed() {
     assert!(!project.outside(PREFIX).exists());
 
     note_calls(&project, "systemctl");
-    install(&project, &arguments).exits(0);
     let unit = "../home/.config/systemd/user/tctx.service";
+    project.write(unit, "mine");
+    assert_contains(&install(&project, &arguments).exits(2).stderr, "tctx.service is there");
+    fs::remove_file(project.path(unit)).unwrap();
+    install(&project, &arguments).exits(0);
+    install(&project, &arguments).exits(0);
     let word = program.replace('"', "\\\"").replace('%', "%%");
     assert_contains(&project.read(unit), &format!("daemon keep-warm' \"{word}\"\n"));
     assert_contains(&project.read(unit), &format!("\"TCTX_HOME={}\"", project.outside("state").display()));
