@@ -57,6 +57,12 @@ pub fn manifests() -> impl Iterator<Item = &'static str> {
         .chain(jvm::manifests())
 }
 
+#[test]
+fn neovim_finds_a_root_by_the_same_files() {
+    let settings = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/editors/nvim/lsp/tctx.lua")).unwrap();
+    manifests().for_each(|name| assert!(settings.contains(&format!("'{name}',")), "{name}"));
+}
+
 #[derive(Clone, Debug)]
 pub struct Host {
     pub root: Root,

@@ -9,6 +9,7 @@ return {
     'go',
     'c',
     'cpp',
+    'cmake',
     'java',
     'kotlin',
     'cs',
@@ -32,13 +33,31 @@ return {
       'setup.py',
       'setup.cfg',
       'pytest.ini',
+      '.pytest.ini',
+      'pytest.toml',
+      '.pytest.toml',
       'tox.ini',
       'Cargo.toml',
       'go.mod',
       'go.work',
       'package.json',
+      'CMakeLists.txt',
+      'pom.xml',
+      'settings.gradle',
+      'settings.gradle.kts',
+      'Directory.Build.props',
     },
   },
+  -- With no marker it is the working folder, unless that is too large to index or the file lies elsewhere.
+  root_dir = function(buffer, start_in)
+    local folder = vim.fn.getcwd()
+    local is_project = folder ~= '/' and folder ~= vim.uv.fs_realpath(vim.fs.normalize('~'))
+    local fallback = is_project and vim.fs.relpath(folder, vim.api.nvim_buf_get_name(buffer)) and folder
+    local root = vim.fs.root(buffer, vim.lsp.config.tctx.root_markers or {}) or fallback
+    if root then
+      start_in(root)
+    end
+  end,
   init_options = { overview = true, reconnect = true },
   handlers = {
     ['workspace/codeLens/refresh'] = function(...)

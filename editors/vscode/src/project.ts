@@ -6,13 +6,17 @@ import {
   type DynamicFeature,
   ExecuteCommandRequest,
   LanguageClient,
+  MessageType,
   RevealOutputChannelOn,
+  ShowMessageNotification,
+  ShowMessageRequest,
+  type ShowMessageRequestParams,
   State,
   type StaticFeature,
 } from "vscode-languageclient/node";
 import type { Binary } from "./binary";
 import type { FileNodes, TreeReport } from "./protocol";
-import { messageOf } from "./text";
+import { forNotification, messageOf } from "./text";
 
 /** The command behind lenses and code actions. It takes a root, one of the server's commands, and its argument. */
 export const EXECUTE = "tctx.execute";
@@ -35,6 +39,13 @@ class Client extends LanguageClient {
     const method = "registrationType" in feature ? feature.registrationType.method : undefined;
     if (method !== ExecuteCommandRequest.method) super.registerFeature(feature);
   }
+}
+
+function show({ type, message, actions = [] }: ShowMessageRequestParams) {
+  const text = forNotification(message);
+  if (type === MessageType.Error) return vscode.window.showErrorMessage(text, ...actions);
+  if (type === MessageType.Warning) return vscode.window.showWarningMessage(text, ...actions);
+  return vscode.window.showInformationMessage(text, ...actions);
 }
 
 export function isWithin(folder: string, file: string): boolean {
@@ -92,11 +103,11 @@ export class Project {
       },
     );
     this.client.onNotification("tctx/testsChanged", () => this.refresh());
+    this.client.onNotification(ShowMessageNotification.type, (message) => void show(message));
+    this.client.onRequest(ShowMessageRequest.type, async (question) => (await show(question)) ?? null);
     this.client.onDidChangeState(({ newState }) => {
       if (newState === State.Running) return;
-      this.condition = newState === State.Starting ? "starting" : "stopped";
-      // With no server, nothing would say that a pass has gone stale.
-      this.tell([...this.files].map((file) => ({ file, nodes: [] })));
+      this.withdraw(newState === State.Starting ? "starting" : "stopped");
       if (newState === State.Starting) setImmediate(() => this.refresh());
     });
   }
@@ -112,7 +123,12 @@ export class Project {
 
   /** Resolves when the listener has heard of every change so far. */
   refresh(): Promise<void> {
-    this.asking = this.asking.then(() => this.ask()).catch((error) => this.log.warn(messageOf(error)));
+    const fail = (error: unknown) => {
+      this.log.warn(messageOf(error));
+      // Only an answer makes the server tell of the next change.
+      if (this.client.isRunning()) this.withdraw("stopped");
+    };
+    this.asking = this.asking.then(() => this.ask()).catch(fail);
     return this.asking;
   }
 
@@ -145,6 +161,12 @@ export class Project {
     [this.condition, this.trusted, this.error] = ["ready", report.trusted, report.error?.message];
     this.tell(report.files);
     if (isFirst) this.listener.started(this);
+  }
+
+  /** With no word from the server, nothing would say that a pass has gone stale. */
+  private withdraw(condition: "starting" | "stopped"): void {
+    this.condition = condition;
+    this.tell([...this.files].map((file) => ({ file, nodes: [] })));
   }
 
   private tell(files: FileNodes[]): void {

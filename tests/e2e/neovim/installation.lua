@@ -38,6 +38,23 @@ await('the health report', true, function()
   return table.concat(vim.api.nvim_buf_get_lines(0, 0, -1, true)):find('ERROR cannot find `tctx`', 1, true) ~= nil
 end)
 
+local function root_of(folder, file)
+  local root
+  vim.fn.chdir(folder)
+  vim.lsp.config.tctx.root_dir(vim.fn.bufadd(file), function(found)
+    root = found
+  end)
+  return root
+end
+local loose, maven = vim.fn.tempname(), vim.fn.tempname()
+vim.fn.mkdir(loose)
+vim.fn.mkdir(maven)
+vim.fn.writefile({}, maven .. '/pom.xml')
+assert(root_of(loose, maven .. '/src/ATest.java') == maven)
+assert(root_of(loose, loose .. '/test_a.py') == loose)
+assert(root_of(maven, loose .. '/test_a.py') == nil)
+assert(root_of(vim.env.HOME, vim.env.HOME .. '/script.py') == nil)
+
 local topics = vim.tbl_map(function(name)
   return ':Tctx-' .. name
 end, vim.fn.getcompletion('Tctx ', 'cmdline'))
