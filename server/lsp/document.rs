@@ -28,12 +28,8 @@ pub struct Document {
 
 impl Document {
     pub fn open(uri: Url, version: i32, text: &str, on_disk: Option<Vec<u8>>) -> Document {
-        let plain = |text: &str| {
-            text.trim_start_matches(BYTE_ORDER_MARK).replace("\r\n", "\n").trim_end_matches('\n').to_owned()
-        };
         // What the editor made of bytes that are not UTF-8 cannot be checked.
-        let is_saved =
-            on_disk.is_some_and(|bytes| str::from_utf8(&bytes).map_or(true, |saved| plain(saved) == plain(text)));
+        let is_saved = on_disk.is_some_and(|bytes| str::from_utf8(&bytes).map_or(true, |saved| is_same(saved, text)));
         let saved = is_saved.then(|| Digest::of(text));
         Document {
             uri,
@@ -77,7 +73,14 @@ impl Document {
 
     pub fn mark_saved(&mut self) {
         self.saved = Some(Digest::of(self.text.to_string()));
-        self.buffer.iter_mut().for_each(|buffer| buffer.is_unsaved = false);
+        self.buffer.iter_mut().for_each(|buffer| buffer.saved = self.saved);
+    }
+
+    /// An editor that reloads a file reports that as an edit, and no save follows.
+    pub fn note_reload(&mut self, on_disk: &[u8]) {
+        if str::from_utf8(on_disk).is_ok_and(|saved| is_same(saved, &self.text.to_string())) {
+            self.mark_saved();
+        }
     }
 
     pub fn buffer(&mut self, workspace: &Workspace, path: &FilePath) -> Buffer {
@@ -88,8 +91,7 @@ impl Document {
             let (analysis, tree) = parsed.map(|parsed| (Arc::new(parsed.analysis), parsed.tree)).unzip();
             // The offsets of a tree do not count a byte order mark, and ours do.
             self.tree = tree.flatten().filter(|_| !text.starts_with(BYTE_ORDER_MARK));
-            let content = Digest::of(&text);
-            Buffer { content, analysis, is_unsaved: self.saved != Some(content) }
+            Buffer { content: Digest::of(&text), analysis, saved: self.saved }
         };
         self.buffer.get_or_insert_with(analyse).clone()
     }
@@ -98,6 +100,14 @@ impl Document {
         let (byte, row) = (self.text.char_to_byte(char), self.text.char_to_line(char));
         (byte, Point { row, column: byte - self.text.line_to_byte(row) })
     }
+}
+
+/// But for what editors change as they load a file.
+fn is_same(one: &str, other: &str) -> bool {
+    fn lines(text: &str) -> std::str::Lines<'_> {
+        text.trim_start_matches(BYTE_ORDER_MARK).trim_end_matches(['\r', '\n']).lines()
+    }
+    lines(one).eq(lines(other))
 }
 
 /// Without its line ending, and the first without a byte order mark. Also gives the UTF-16 column where it starts.

@@ -82,9 +82,12 @@ impl LanguageServer for Backend {
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
-        self.edit(&params.text_document.uri, |document| {
+        let uri = &params.text_document.uri;
+        let on_disk = self.0.path(uri).and_then(|path| self.0.server.workspace.root().read(&path));
+        self.edit(uri, |document| {
             document.version = params.text_document.version;
             params.content_changes.into_iter().for_each(|change| document.change(change));
+            on_disk.iter().for_each(|bytes| document.note_reload(bytes));
         });
     }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::commands::document;
 use super::cursor::{Cursor, Nearest};
 use super::session::Session;
-use crate::model::{Error, ErrorCode, FilePath, Result};
+use crate::model::{CHANGED_MEANWHILE, Error, ErrorCode, FilePath, Result};
 use crate::protocol::{RunReport, RunRequest, command, count, shortcut};
 
 impl Session {
@@ -88,10 +88,12 @@ impl Session {
 
 fn verdict(report: &RunReport) -> (MessageType, String) {
     let cached = if report.summary.cached > 0 { format!(", {} cached", report.summary.cached) } else { String::new() };
+    let change = report.tests.iter().filter_map(|test| test.note.as_ref()).find(|it| it.ends_with(CHANGED_MEANWHILE));
     match report {
         RunReport { cancelled: true, .. } => (MessageType::WARNING, format!("stopped: {}", report.tally())),
         RunReport { ok: false, .. } => (MessageType::WARNING, format!("✗ {}", report.tally())),
         RunReport { tests, .. } if tests.is_empty() => (MessageType::INFO, "no test is affected".into()),
+        _ if let Some(change) = change => (MessageType::WARNING, format!("○ {}, but {change}", report.tally())),
         _ => (MessageType::INFO, format!("✓ {}{cached}", report.tally())),
     }
 }

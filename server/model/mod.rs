@@ -23,8 +23,8 @@ pub use event::{Execution, Idle, Observation, RunEvent, Scope, TestId};
 pub use footprint::{Aspect, FileSet, Folder, InputKey, Part, Seal};
 pub use path::{FilePath, Root, name_from_text, read_file, text_from_name};
 pub use record::{
-    BlindSpot, Discovery, Effect, Entry, Failure, Frame, ListedTest, Listing, Outcome, Record, Reuse, Slot, Status,
-    TestResult, UnitId,
+    BlindSpot, CHANGED_MEANWHILE, Discovery, Effect, Entry, Failure, Frame, ListedTest, Listing, Outcome, Record,
+    Reuse, Slot, Status, TestResult, UnitId,
 };
 pub use remote::RemoteSettings;
 pub use repository::{Repository, is_linked_work_tree, work_tree};

@@ -121,6 +121,9 @@ pub enum Reuse {
     Unsettled(String),
 }
 
+/// Ends the reason of a result that may describe files which are gone by now.
+pub const CHANGED_MEANWHILE: &str = "changed while it ran";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub message: String,

@@ -105,6 +105,52 @@ fn an_unsaved_edit_makes_tests_stale_and_undoing_it_restores_them() {
 }
 
 #[test]
+fn a_buffer_that_lags_behind_its_file_brings_no_pass_back() {
+    let project = shop!().warm();
+    let (mut editor, old) = (Editor::connect(&project), project.read(PRICE));
+    editor.open(TESTS);
+    editor.open(PRICE);
+    // A reload.
+    project.append(PRICE, "# note\n");
+    editor.set_text(PRICE, &project.read(PRICE));
+    editor.await_marks(TESTS, "✓✓");
+    shop::break_price(&project);
+    project.run(&[]).fails();
+    editor.await_marks(TESTS, "✗✓");
+
+    // As after a restart of the server.
+    editor.close(PRICE);
+    let document = json!({"uri": project.uri(PRICE), "languageId": "python", "version": 0, "text": old});
+    editor.notify("textDocument/didOpen", json!({"textDocument": document}));
+    editor.await_marks(TESTS, "○○");
+}
+
+#[test]
+fn an_edit_withdraws_the_passes_of_a_run_in_flight() {
+    let project = shop!();
+    let gate = Gate::install(&project, "test_z_gated.py");
+    let mut editor = Editor::spawn(&project);
+    editor.initialize(json!({"overview": true}));
+    editor.open(TESTS);
+    editor.open(PRICE);
+    editor.execute("tctx.run", json!([{"all": true, "wait": false}]));
+    let held = gate.arrival();
+    editor.await_marks(TESTS, "✓✓");
+    set_factor(&mut editor, "3");
+    editor.await_marks(TESTS, "↻↻");
+    set_factor(&mut editor, "2");
+    editor.await_marks(TESTS, "✓✓");
+    shop::break_price(&project);
+    editor.await_marks(TESTS, "↻↻");
+
+    gate.open();
+    held.release();
+    let message = editor.wait_for("the outcome", |message| message["method"] == "window/showMessage");
+    assert_contains(message["params"]["message"].as_str().unwrap(), "but src/shop/price.py changed while it ran");
+    editor.await_marks(TESTS, "○○");
+}
+
+#[test]
 fn lenses_move_with_the_buffer() {
     let project = shop!().warm();
     let mut editor = Editor::connect(&project);

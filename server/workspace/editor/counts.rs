@@ -10,16 +10,15 @@ impl Editor {
         for binding in self.workspace.bindings(&self.context).await? {
             self.workspace.with(|state| {
                 let (unit, verdicts) = (&*binding.unit, state.verdicts(&binding));
-                let (view, live) = (self.view_with(state, buffers), state.activity.live(unit.id()));
+                let view = self.view_with(state, buffers);
                 counts.errors += state.activity.breakage.get(unit.id()).map_or(0, |breakage| breakage.len());
                 for saved in verdicts {
                     let verdict = if view == state.saved { saved } else { state.verdict(view, unit, saved.slot) };
                     counts.errors += usize::from(verdict.error().is_some());
                     let is_broken = state.fails_to_build(unit, &verdict.slot.file);
-                    let live = live.lock();
-                    let fresh = live.get(&verdict.slot.file);
+                    let live = state.live(view, unit, &verdict.slot.file);
                     for test in &verdict.tests {
-                        let status = match fresh.and_then(|fresh| fresh.get(&test.test.name)) {
+                        let status = match live.get(&test.test.name) {
                             Some(outcome) => outcome.as_ref().map(|outcome| outcome.status),
                             None if is_broken => Some(Status::Unknown),
                             None => {

@@ -38,7 +38,8 @@ pub struct Buffer {
     pub content: Digest,
     /// Missing if the file is not source.
     pub analysis: Option<Arc<Analysis>>,
-    pub is_unsaved: bool,
+    /// The text as it was when it last stood for the file on disk.
+    pub saved: Option<Digest>,
 }
 
 /// A place in a file that stands for one test, or for all that one definition gives rise to.
@@ -126,7 +127,7 @@ impl Editor {
         for binding in self.workspace.bindings(&self.context).await? {
             self.workspace.with(|state| {
                 let (unit, verdicts) = (&*binding.unit, state.verdicts(&binding));
-                let (view, live) = (self.view_with(state, buffers), state.activity.live(unit.id()));
+                let view = self.view_with(state, buffers);
                 let mut add = |id: String, file: &FilePath, line: u32, failure: &Arc<Failure>| {
                     // The test's own line is where its reader is; the others go with it as related places.
                     let own = failure
@@ -142,7 +143,7 @@ impl Editor {
                 }
                 for saved in verdicts {
                     let file = saved.slot.file.clone();
-                    let fresh = live.lock().get(&file).cloned().unwrap_or_default();
+                    let fresh = state.live(view, unit, &file);
                     if !all_files
                         && fresh.is_empty()
                         && saved.error().is_none()
@@ -190,14 +191,20 @@ impl State {
             .then(|| self.verdict(self.saved, unit, slot))
     }
 
+    fn live(&self, view: View, unit: &dyn Unit, file: &FilePath) -> FxHashMap<String, Option<Outcome>> {
+        self.activity.live(unit.id(), file, (view == self.saved).then_some(self.revision))
+    }
+
     fn unsaved<'a>(&mut self, buffers: &'a Buffers) -> Vec<(&'a FilePath, &'a Buffer)> {
-        buffers.iter().filter(|(path, it)| it.is_unsaved && self.disk.content(path) != Some(it.content)).collect()
+        let edited = buffers.iter().filter(|(_, it)| it.saved != Some(it.content));
+        edited.filter(|(path, it)| self.disk.content(path) != Some(it.content)).collect()
     }
 
     /// The fingerprints that the inputs in unsaved buffers have there.
     fn overrides(&mut self, buffers: &Buffers) -> Vec<(InputKey, Digest)> {
         let mut overrides = Vec::new();
         for (path, buffer) in self.unsaved(buffers) {
+            let first = overrides.len();
             let bytes = bytes_fingerprint(buffer.content, self.disk.node(path).executable);
             for key in self.inputs.keys_of(path) {
                 match (key, &buffer.analysis) {
@@ -210,6 +217,14 @@ impl State {
             }
             let sets = self.inputs.file_sets().to_vec().into_iter().filter(|set| self.is_in_set(set, path));
             overrides.extend(sets.map(|set| (InputKey::Files(set), bytes)));
+            // Such a buffer may just lag behind its file, so it must not bring back the results of an older text.
+            if buffer.saved.is_none_or(|saved| self.disk.content(path) != Some(saved)) {
+                for (key, fingerprint) in &mut overrides[first..] {
+                    if self.footprints.differs(&self.db, key, fingerprint) {
+                        *fingerprint = Digest::of_value(&("unsaved", *fingerprint));
+                    }
+                }
+            }
         }
         overrides
     }
@@ -223,7 +238,7 @@ impl State {
         explain: bool,
     ) -> Vec<Mark> {
         let (unit, file) = (&*binding.unit, &verdict.slot.file);
-        let live = self.activity.live(unit.id()).lock().get(file).cloned().unwrap_or_default();
+        let live = self.live(view, unit, file);
         let source = match buffer.and_then(|buffer| buffer.analysis.as_ref()) {
             Some(analysis) => Some((analysis.facts.as_ref().clone(), analysis.places.clone())),
             None => self.sources.facts(&self.db, file).map(|(facts, places)| (facts.clone(), places.clone())),

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::exposure::Exposure;
 use super::{Buffer, Buffers, Editor, Mark};
+use crate::graph::View;
 use crate::languages::{SourceFile, Unit};
 use crate::model::{Failure, FilePath, Outcome, Result};
 use crate::syntax::{Role, Span};
@@ -51,6 +52,7 @@ impl Editor {
             let view = self.view_with(state, buffers);
             let unsaved: BTreeMap<_, _> = state.unsaved(buffers).into_iter().map(|(at, it)| (at, it.content)).collect();
             let around = Surroundings {
+                view,
                 of_reasons: hash((state.revision, unsaved.keys().collect::<Vec<_>>())),
                 of_frames: hash((state.revision, &unsaved)),
             };
@@ -90,6 +92,7 @@ impl Editor {
 /// What matters only to some tests: why one is stale, and where the lines of a failure are now.
 #[derive(Clone, Copy)]
 struct Surroundings {
+    view: View,
     of_reasons: u64,
     of_frames: u64,
 }
@@ -130,7 +133,7 @@ impl State {
                 let result = test.result.as_ref().map(|it| (of_outcome(&it.outcome), Reasons::why_not_reused(it)));
                 (&test.test.name, test.test.line, result, (!test.holds).then_some(around.of_reasons)).hash(hasher);
             }
-            for (name, outcome) in self.activity.live(binding.unit.id()).lock().get(file).into_iter().flatten() {
+            for (name, outcome) in self.live(around.view, &*binding.unit, file) {
                 (name, outcome.as_ref().map(of_outcome)).hash(hasher);
             }
         }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokio_util::sync::CancellationToken;
 
-use crate::model::{Failure, FilePath, Outcome, TestId, UnitId};
+use crate::model::{Failure, FilePath, Outcome, Status, TestId, UnitId};
 use crate::workspace::background::Edits;
 
 /// The tests of a run in flight, by file and name: `None` until each ends. A run stores its results only at its own end.
@@ -28,7 +28,8 @@ pub struct Speculation {
 pub struct Activity {
     /// A unit runs one job at a time, since its tests may share files or a database.
     turns: FxHashMap<UnitId, Arc<tokio::sync::Mutex<()>>>,
-    live: FxHashMap<UnitId, Live>,
+    /// With the revision of the disk that the run began at.
+    live: FxHashMap<UnitId, (u64, Live)>,
     /// What stopped each unit's last run, by the file or folder to blame.
     pub breakage: FxHashMap<UnitId, BTreeMap<FilePath, Arc<Failure>>>,
     /// The files and folders that this left in doubt.
@@ -55,8 +56,21 @@ impl Activity {
         self.turns.entry(unit.clone()).or_default().clone()
     }
 
-    pub fn live(&mut self, unit: &UnitId) -> Live {
-        self.live.entry(unit.clone()).or_default().clone()
+    pub fn start_live(&mut self, unit: &UnitId, revision: u64) -> Live {
+        let live = Live::default();
+        self.live.insert(unit.clone(), (revision, live.clone()));
+        live
+    }
+
+    /// A file's part of the run in flight. `revision` is that of the files on show, and `None` with unsaved edits.
+    /// What a pass rests on is known only once the run ends, so after any change it counts as running until then.
+    pub fn live(&self, unit: &UnitId, file: &FilePath, revision: Option<u64>) -> FxHashMap<String, Option<Outcome>> {
+        let Some((since, live)) = self.live.get(unit) else { return FxHashMap::default() };
+        let mut tests = live.lock().get(file).cloned().unwrap_or_default();
+        if revision != Some(*since) {
+            tests.values_mut().for_each(|outcome| _ = outcome.take_if(|it| it.status != Status::Failed));
+        }
+        tests
     }
 
     pub fn is_testing(&self, unit: &UnitId, file: &FilePath) -> bool {

@@ -156,7 +156,7 @@ impl Workspace {
         let (journal, files, shared_sources, live, ranks, config, _writing) = self.synced(|state| {
             state.bind(&run.plan.binding);
             let shared_sources = unit.shared_sources(&state.sources.files(&state.db));
-            let (files, live) = (run.plan.job_files(state), state.activity.live(unit.id()));
+            let (files, live) = (run.plan.job_files(state), state.activity.start_live(unit.id(), state.revision));
             let ranks =
                 if run.plan.has_choice() { self.rank_files(state, &run.plan, clues) } else { FxHashMap::default() };
             let config = state.config.clone()?;

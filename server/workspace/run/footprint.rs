@@ -15,8 +15,8 @@ use super::touches::Touches;
 use crate::graph::{Via, components};
 use crate::languages::Runner;
 use crate::model::{
-    Aspect, BlindSpot, Config, Digest, Execution, FilePath, FileSet, InputKey, Observation, Part, Reuse, Scope, Seal,
-    TestId,
+    Aspect, BlindSpot, CHANGED_MEANWHILE, Config, Digest, Execution, FilePath, FileSet, InputKey, Observation, Part,
+    Reuse, Scope, Seal, TestId,
 };
 use crate::syntax::{Reference, Role, Unknown, Word};
 use crate::workspace::cache::Binding;
@@ -110,7 +110,7 @@ impl<'a> Builder<'a> {
             if node == Node::Observed(Scope::Process) {
                 inputs.extend(common.iter().cloned());
                 traits.unsettled = (!runner.is_untouched())
-                    .then(|| "its tools or settings changed while it ran".into())
+                    .then(|| format!("its tools or settings {CHANGED_MEANWHILE}"))
                     .or(traits.unsettled);
             }
             let number = |used: Node| {
@@ -267,7 +267,7 @@ impl<'a> Builder<'a> {
         let touched = inputs.iter().find_map(|key| {
             self.touched.entry(key.clone()).or_insert_with(|| self.touches.of(self.state, key)).clone()
         });
-        touched.map(|path| format!("{path} changed while it ran"))
+        touched.map(|path| format!("{path} {CHANGED_MEANWHILE}"))
     }
 
     fn condense(&mut self, nodes: Vec<Node>, edges: &[Vec<u32>], mut contents: Vec<(Vec<InputKey>, Traits)>) {

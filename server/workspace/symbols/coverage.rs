@@ -204,13 +204,15 @@ impl Coverage {
         for tests in self.tests.chunk_by(|a, b| a.unit == b.unit) {
             let binding = &bindings[tests[0].unit];
             state.bind(binding);
-            let live = state.activity.live(binding.unit.id()).lock().clone();
+            let (mut live, revision) = (FxHashMap::default(), edits.is_empty().then_some(state.revision));
             for member in tests {
+                let look_up = || state.activity.live(binding.unit.id(), &member.file, revision);
+                let live = live.entry(&member.file).or_insert_with(look_up);
                 let is_edited = self.edited.as_ref().is_some_and(|(_, touched)| touched.contains(index));
                 let is_shown =
                     |reuse: &Reuse, status| !matches!(reuse, Reuse::Unsettled(_)) || status == Status::Failed;
                 let result = member.result.as_ref().filter(|it| !is_edited && is_shown(&it.reuse, it.outcome.status));
-                let standing = match live.get(&member.file).and_then(|tests| tests.get(&member.test.name)) {
+                let standing = match live.get(&member.test.name) {
                     Some(outcome) => outcome.as_ref().map_or(Standing::Running, Standing::of),
                     None => match result {
                         _ if state.fails_to_build(&*binding.unit, &member.file) => Standing::Stale,
