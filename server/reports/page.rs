@@ -150,8 +150,9 @@ impl Page {
             let whole = Some(inert(whole)).filter(|it| it.len() < MAX_FOOTER / 2);
             let whole = whole.map_or("the same command with --full".into(), |it| format!("`{it}`"));
             let failures = self.failures_command.map(|it| format!(", and `{it}` every failure")).unwrap_or_default();
-            // The verdict stays last, where `tail -1` finds it.
+            // The verdict stays last, where `tail -1` finds it. An indented line is a detail, and no verdict.
             let last = text.trim_end().rfind('\n').map_or(0, |at| at + 1);
+            let last = if text[last..].starts_with("    ") { text.len() } else { last };
             text.insert_str(last, &format!("{:>9} {whole} shows all of this{failures}\n", "Cut"));
         }
         text
@@ -249,6 +250,15 @@ fn without_middle(text: &str, room: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_page_with_no_verdict_ends_with_the_cut() {
+        let mut page = Page::default();
+        page.details(&["a detail"; 5000], |page, item| page.indented(item));
+        page.indented("the last");
+        let short = page.render(Length::Short { whole: "tctx --full explain" });
+        assert!(short.ends_with("shows all of this\n"), "{short}");
+    }
 
     #[test]
     fn any_page_fits_keeps_its_last_line_and_says_if_it_was_cut() {
