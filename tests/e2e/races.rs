@@ -170,7 +170,8 @@ fn holds_up_nobody(mut project: Project, program: &Path, subcommand: &str, reque
     project.tctx(&["graph", "src/shop/price.py"]).exits(0);
     execute(&mut project.tctx_command(&[request])).exits(0);
     assert_eq!(project.ask(&[]).passes().names(), shop::ALL);
-    gate.open();
-    held.release();
+    // Background work borrows the slow client's variables, so two may have come, in either order.
+    gate.open_to_all();
+    held.release_if_alive();
     slow.finish().exits(0);
 }
