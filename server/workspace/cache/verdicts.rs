@@ -104,8 +104,8 @@ impl State {
 
     /// Whether the file's last build failed, and none is known to work today. A run would then serve none of its results.
     pub fn fails_to_build(&mut self, unit: &dyn Unit, file: &FilePath) -> bool {
-        let mut hidden = self.activity.hidden.get(unit.id()).into_iter().flatten();
-        unit.is_compiled() && hidden.any(|place| place.is_empty() || file.is_within(place)) && !self.is_built(unit)
+        let is_hidden = self.activity.hidden.get(unit.id()).is_some_and(|hidden| hidden.covers(file));
+        unit.is_compiled() && is_hidden && !self.is_built(unit)
     }
 
     /// Newest first.

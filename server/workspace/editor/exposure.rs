@@ -29,21 +29,10 @@ impl Exposure {
     }
 
     fn is_exposed(&mut self, footprints: &Footprints, footprint: Digest) -> bool {
-        let mut pending = vec![footprint];
-        while let Some(&id) = pending.last() {
-            if self.known.contains_key(&id) {
-                pending.pop();
-                continue;
-            }
-            let Some(part) = footprints.part(&id) else { return true };
-            let waiting = pending.len();
-            pending.extend(part.parts.iter().filter(|below| !self.known.contains_key(below)));
-            if pending.len() == waiting {
-                let is_exposed = part.parts.iter().any(|below| self.known[below])
-                    || part.inputs.iter().any(|input| self.inputs.contains(input));
-                self.known.insert(id, is_exposed);
-            }
-        }
-        self.known[&footprint]
+        footprints.fold(&footprint, &mut self.known, |part, known| {
+            part.parts.iter().any(|below| known[below]) || part.inputs.iter().any(|input| self.inputs.contains(input))
+        });
+        // One that is not loaded may hold anything.
+        self.known.get(&footprint).is_none_or(|&is_exposed| is_exposed)
     }
 }

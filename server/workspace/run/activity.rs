@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokio_util::sync::CancellationToken;
 
+use super::evidence::Hidden;
 use crate::model::{Failure, FilePath, Outcome, Status, TestId, UnitId};
 use crate::workspace::background::Edits;
 
@@ -32,8 +33,7 @@ pub struct Activity {
     live: FxHashMap<UnitId, (u64, Live)>,
     /// What stopped each unit's last run, by the file or folder to blame.
     pub breakage: FxHashMap<UnitId, BTreeMap<FilePath, Arc<Failure>>>,
-    /// The files and folders that this left in doubt.
-    pub hidden: FxHashMap<UnitId, Vec<FilePath>>,
+    pub hidden: FxHashMap<UnitId, Hidden>,
     /// The background runs that have their unit's turn.
     pub flights: FxHashMap<UnitId, Weak<Speculation>>,
     /// Tests that ran out of time in the background. They stay out of it until a request has run them.

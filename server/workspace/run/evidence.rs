@@ -24,7 +24,17 @@ pub struct Evidence {
     pub breakage: BTreeMap<FilePath, Arc<Failure>>,
     pub sharing: BTreeSet<FilePath>,
     pub notices: BTreeSet<String>,
-    pub hidden: Vec<FilePath>,
+    pub hidden: Hidden,
+}
+
+/// The files and folders that a run's breakage left in doubt.
+#[derive(Clone, Default)]
+pub struct Hidden(Vec<FilePath>);
+
+impl Hidden {
+    pub fn covers(&self, file: &FilePath) -> bool {
+        self.0.iter().any(|folder| folder.is_empty() || file.is_within(folder))
+    }
 }
 
 impl Evidence {
@@ -44,7 +54,7 @@ impl Evidence {
             RunEvent::Listed(file, listing) => drop(self.listings.insert(file, listing)),
             RunEvent::Broken { at, hides, failure } => {
                 self.breakage.entry(at).or_insert(failure);
-                self.hidden.push(hides);
+                self.hidden.0.push(hides);
             }
             RunEvent::Finished(_, outcome) if outcome.status == Status::Unknown => {}
             // A runner may run a test more than once, and no later pass makes up for a failure.
@@ -77,6 +87,6 @@ impl Evidence {
 
     /// Whether a failure elsewhere puts in doubt whatever was or was not said of this file.
     pub fn hides(&self, file: &FilePath) -> bool {
-        self.hidden.iter().any(|folder| folder.is_empty() || file.is_within(folder))
+        self.hidden.covers(file)
     }
 }
