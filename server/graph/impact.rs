@@ -1,11 +1,13 @@
 //! What a change reaches: a breadth-first walk over the links, reversed and packed as integers.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde::{Deserialize, Serialize};
 
 use super::bridges::crossings;
-use super::sources::{Tree, links};
+use super::sources::{Source, Tree, links};
 use super::{Link, Via};
-use crate::model::FilePath;
+use crate::model::{Digest, FilePath};
 use crate::syntax::Role;
 
 /// One scope of one file.
@@ -28,9 +30,40 @@ impl Hop {
     }
 }
 
-#[derive(PartialEq, Eq)]
+/// Links as an earlier daemon resolved them, which takes most of the time of a restart.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Edges {
+    /// All that they were resolved from.
+    pub basis: Digest,
+    /// To a node from one that depends on it, sorted. Only those from a language whose resolver has an identity.
+    edges: Vec<(u32, u32, Via)>,
+}
+
+/// The hash of all that links are resolved from, and by language whether that covers its resolver.
+#[salsa::tracked]
+pub(super) fn basis(db: &dyn salsa::Database, tree: Tree) -> (Digest, Vec<bool>) {
+    let index = tree.index(db);
+    let identities: Vec<Option<Digest>> = tree.resolvers(db).iter().map(|resolver| resolver.identity()).collect();
+    let file = |path| (path, index.sources.get(path).map(|source| source.digests(db)));
+    let files: Vec<_> = index.files.iter().map(file).collect();
+    (Digest::of_value(&(&identities, files)), identities.iter().map(Option::is_some).collect())
+}
+
+pub(super) fn edges(db: &dyn salsa::Database, tree: Tree) -> Edges {
+    let ((basis, is_covered), adjacency, index) = (basis(db, tree), adjacency(db, tree), tree.index(db));
+    let mut is_kept = Vec::new();
+    for (file, end) in adjacency.files.iter().zip(&adjacency.first_node[1..]) {
+        let is_covered = |source: &Source| is_covered.get(source.language(db)) == Some(&true);
+        is_kept.resize(*end as usize, index.sources.get(file).is_some_and(is_covered));
+    }
+    let all = (0..is_kept.len() as u32).flat_map(|to| adjacency.dependents(to).iter().map(move |&edge| (to, edge)));
+    let kept = all.filter(|(_, (from, hop))| is_kept[*from as usize] && !hop.is_crossing);
+    Edges { basis: *basis, edges: kept.map(|(to, (from, hop))| (to, from, hop.via)).collect() }
+}
+
 pub(super) struct Adjacency {
-    files: Vec<FilePath>,
+    /// Sorted.
+    files: IndexSet<FilePath, FxBuildHasher>,
     /// The nodes of `files[i]` are `first_node[i]..first_node[i + 1]`.
     first_node: Vec<u32>,
     /// The nodes that depend on node `n` are `dependents[first_dependent[n]..first_dependent[n + 1]]`.
@@ -40,10 +73,10 @@ pub(super) struct Adjacency {
     loading: Vec<u32>,
 }
 
-#[salsa::tracked]
+#[salsa::tracked(no_eq)]
 pub(super) fn adjacency(db: &dyn salsa::Database, tree: Tree) -> Adjacency {
     let index = tree.index(db);
-    let files: Vec<FilePath> = index.files.iter().cloned().collect();
+    let files: IndexSet<FilePath, FxBuildHasher> = index.files.iter().cloned().collect();
     let mut first_node = vec![0];
     let mut nodes = FxHashMap::default();
     let mut total = 0;
@@ -54,18 +87,28 @@ pub(super) fn adjacency(db: &dyn salsa::Database, tree: Tree) -> Adjacency {
         first_node.push(total);
     }
 
+    let earlier = tree.earlier(db).as_ref().filter(|earlier| earlier.basis == basis(db, tree).0);
     let (mut edges, mut loading) = (Vec::new(), Vec::new());
+    edges
+        .extend(earlier.iter().flat_map(|it| &it.edges).map(|&(to, from, via)| (to, from, Hop { via, ..Hop::DIRECT })));
     for (file, &source) in &index.sources {
         let own = &nodes[file];
+        let is_there = earlier.is_some() && basis(db, tree).1.get(source.language(db)) == Some(&true);
         for (node, scope) in own.clone().zip(&source.facts(db).scopes).skip(1) {
-            if scope.role == Role::Loading { loading.push(node) } else { edges.push((own.start, node, Hop::DIRECT)) }
+            if scope.role == Role::Loading {
+                loading.push(node);
+            } else if !is_there {
+                edges.push((own.start, node, Hop::DIRECT));
+            }
         }
-        for (link, hop) in Hop::along(links(db, tree, source), crossings(db, tree, source)) {
+        let links = if is_there { &[] } else { &links(db, tree, source)[..] };
+        for (link, hop) in Hop::along(links, crossings(db, tree, source)) {
             let to = nodes.get(&link.to).and_then(|scopes| scopes.clone().nth(link.to_scope as usize));
             edges.extend(to.zip(own.clone().nth(link.from as usize)).map(|(to, from)| (to, from, hop)));
         }
     }
     edges.sort_unstable();
+    edges.dedup();
     loading.sort_unstable();
     let mut first_dependent = vec![0; total as usize + 1];
     for &(to, ..) in &edges {
@@ -80,7 +123,7 @@ pub(super) fn adjacency(db: &dyn salsa::Database, tree: Tree) -> Adjacency {
 
 impl Adjacency {
     fn nodes(&self, file: &FilePath) -> std::ops::Range<u32> {
-        self.files.binary_search(file).map_or(0..0, |at| self.first_node[at]..self.first_node[at + 1])
+        self.files.get_index_of(file).map_or(0..0, |at| self.first_node[at]..self.first_node[at + 1])
     }
 
     fn file(&self, node: u32) -> &FilePath {

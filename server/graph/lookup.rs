@@ -64,7 +64,7 @@ impl Files for Lookup<'_> {
     }
 
     fn names(&self, path: &str) -> Option<Arc<Names>> {
-        self.tree.index(self.db).sources.get(path).map(|source| source.names(self.db).clone())
+        self.tree.index(self.db).sources.get(path).map(|source| source.names(self.db))
     }
 
     fn beyond(&self, path: &FilePath) -> Beyond {
@@ -111,6 +111,6 @@ impl Linked for Lookup<'_> {
     }
 
     fn hash(&self, path: &str) -> Option<Digest> {
-        Some(self.tree.index(self.db).sources.get(path)?.hashes(self.db).whole)
+        Some(self.tree.index(self.db).sources.get(path)?.analysed(self.db).gist.whole)
     }
 }

@@ -1,14 +1,16 @@
-//! The salsa database: each file's facts, the links between files, and the dep_hashes of footprints.
+//! Each file's facts and the links between files, in a salsa database; and the dep_hashes of footprints.
 //!
 //! It is handed everything that it knows. It reads no file, starts no process and has never heard of pytest.
 
 mod bridges;
 pub mod calls;
 mod condense;
+mod details;
 mod footprints;
 mod impact;
 mod lookup;
 mod resolver;
+mod sketch;
 mod snapshot;
 mod sources;
 #[cfg(test)]
@@ -16,9 +18,11 @@ mod tests;
 
 pub use bridges::{Beyond, Bridge, Linked, Providers};
 pub use condense::components;
-pub use footprints::{Footprints, View};
+pub use details::Archive;
+pub use footprints::{Footprints, Holders, View};
 pub use impact::{Hop, Impact};
 pub use resolver::{Files, Link, Resolver, Summary, Via};
+pub use sketch::Sketch;
 pub use snapshot::Snapshot;
 pub use sources::Sources;
 

@@ -4,9 +4,11 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Beyond;
 use super::calls::{Calls, Modules, Place};
-use crate::model::FilePath;
+use crate::model::{Digest, FilePath};
 use crate::syntax::Facts;
 use crate::syntax::symbols::Names;
 
@@ -16,6 +18,11 @@ pub trait Resolver: Debug + Send + Sync + std::panic::RefUnwindSafe {
     fn links(&self, files: &dyn Files, path: &FilePath, facts: &Facts) -> Vec<Link>;
     /// What it is known by in `Files::summary`.
     fn name(&self) -> &'static str;
+
+    /// The hash of its own fields, with which the next daemon can take over its links.
+    fn identity(&self) -> Option<Digest> {
+        None
+    }
 
     /// An index over many files, made again only when something that it asked of `files` has changed.
     fn summarise(&self, _files: &dyn Files) -> Option<Summary> {
@@ -78,7 +85,7 @@ pub struct Link {
     pub via: Via,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Via {
     Import,
     Mock,

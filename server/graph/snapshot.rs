@@ -3,30 +3,25 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::details::Analysed;
 use super::{Files, Summary};
 use crate::model::{Digest, FilePath};
 use crate::syntax::{Facts, Places};
 
 #[derive(Default)]
 pub struct Snapshot {
-    pub(super) files: BTreeMap<FilePath, Option<Analysed>>,
+    pub(super) files: BTreeMap<FilePath, Option<Arc<Analysed>>>,
     pub(super) summaries: Vec<(&'static str, Summary)>,
-}
-
-pub(super) struct Analysed {
-    pub facts: Arc<Facts>,
-    pub places: Places,
-    pub digests: [Digest; 2],
 }
 
 impl Snapshot {
     pub fn places(&self, path: &str) -> Option<&Places> {
-        Some(&self.files.get(path)?.as_ref()?.places)
+        Some(self.files.get(path)?.as_ref()?.places())
     }
 
     /// The hash of a source's bytes, and `Hashes::whole`.
     pub fn digests(&self, path: &str) -> Option<[Digest; 2]> {
-        Some(self.files.get(path)?.as_ref()?.digests)
+        self.files.get(path)?.as_ref().map(|analysed| [analysed.content, analysed.gist.whole])
     }
 }
 
@@ -48,7 +43,7 @@ impl Files for Snapshot {
     }
 
     fn facts(&self, path: &str) -> Option<Arc<Facts>> {
-        Some(self.files.get(path)?.as_ref()?.facts.clone())
+        Some(self.files.get(path)?.as_ref()?.gist.facts.clone())
     }
 
     fn summary(&self, resolver: &str) -> Option<Summary> {

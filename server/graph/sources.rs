@@ -1,20 +1,21 @@
 //! Source files as salsa inputs, and the links that their facts resolve to.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::{Durability, Setter};
 
 use super::bridges::{Bridge, Linked, crossings};
 use super::calls::{self, Calls, Network, Place};
-use super::impact::{self, Hop, Impact};
+use super::details::{Analysed, Archive, Depot};
+use super::impact::{self, Edges, Hop, Impact};
 use super::lookup::Lookup;
-use super::snapshot::Analysed;
 use super::{Database, Link, Resolver, Snapshot, Summary};
 use crate::model::{Digest, FilePath};
 use crate::syntax::symbols::Names;
-use crate::syntax::{Analysis, Facts, Hashes, Places};
+use crate::syntax::{Analysis, Facts, Gist, Hashes, Places, Reference, Unknown};
 
 /// Separate fields, so that an edit which leaves `facts` alone leaves every link alone.
 #[salsa::input]
@@ -22,12 +23,29 @@ pub(super) struct Source {
     pub path: FilePath,
     #[returns(copy)]
     pub language: usize,
-    #[returns(copy)]
-    content: Digest,
-    pub hashes: Hashes,
     pub facts: Arc<Facts>,
-    pub names: Arc<Names>,
-    places: Places,
+    /// `Gist::names`, through which a query depends on the names that it finds in `latest`.
+    #[returns(copy)]
+    names_hash: Digest,
+    latest: RwLock<Arc<Analysed>>,
+}
+
+impl Source {
+    /// A query that uses this does not depend on it.
+    pub fn analysed(self, db: &dyn salsa::Database) -> Arc<Analysed> {
+        self.latest(db).read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Of its facts and its names.
+    pub fn digests(self, db: &dyn salsa::Database) -> (Digest, Digest) {
+        self.facts(db);
+        (self.analysed(db).gist.facts_hash, self.names_hash(db))
+    }
+
+    pub fn names(self, db: &dyn salsa::Database) -> Arc<Names> {
+        self.names_hash(db);
+        self.analysed(db).places().symbols.names.clone()
+    }
 }
 
 #[salsa::input]
@@ -36,6 +54,7 @@ pub(super) struct Tree {
     /// By language.
     pub resolvers: Vec<Arc<dyn Resolver>>,
     pub bridges: Vec<Arc<dyn Bridge>>,
+    pub earlier: Option<Edges>,
 }
 
 /// The files that are not ignored.
@@ -57,9 +76,25 @@ fn calls_in(db: &dyn salsa::Database, tree: Tree, source: Source) -> Arc<Calls> 
     let Some(resolver) = tree.resolvers(db).get(source.language(db)) else { return Arc::default() };
     let (files, path) = (&Lookup::new(db, tree), source.path(db));
     let lookup = resolver.modules(files).map(|modules| calls::Lookup::new(files, modules));
-    let mut calls = lookup.map(|lookup| calls::resolve(files, lookup, path, source.names(db))).unwrap_or_default();
+    let mut calls = lookup.map(|lookup| calls::resolve(files, lookup, path, &source.names(db))).unwrap_or_default();
     resolver.add_calls(files, path, links(db, tree, source), &mut calls);
     Arc::new(calls)
+}
+
+#[salsa::tracked]
+fn unknowns(db: &dyn salsa::Database, tree: Tree) -> BTreeMap<Unknown, Vec<(FilePath, u32)>> {
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for (path, source) in &tree.index(db).sources {
+        for (scope, index) in source.facts(db).scopes.iter().zip(0..) {
+            for reference in &scope.references {
+                if let Reference::Unknown(unknown) = reference {
+                    found.entry(*unknown).or_default().push((path.clone(), index));
+                }
+            }
+        }
+    }
+    found.values_mut().for_each(|scopes| scopes.sort_unstable());
+    found
 }
 
 #[salsa::tracked(no_eq)]
@@ -76,47 +111,82 @@ fn resolve(lookup: &Lookup, source: Source) -> Vec<Link> {
 pub struct Sources {
     tree: Tree,
     /// Ignored files and those outside the root are here too, once a footprint names them.
-    analysed: FxHashMap<FilePath, Source>,
+    analysed: FxHashMap<FilePath, (Source, Arc<Analysed>)>,
+    depot: Arc<Depot>,
     /// salsa never frees an input, so that of a deleted file waits here for the file to come back.
     retired: FxHashMap<FilePath, Source>,
     /// Goes up whenever a link may have changed.
     revision: u64,
     /// Goes up whenever the `Names` of a file change.
     renamings: u64,
+    /// Some question has needed every link.
+    was_walked: Cell<bool>,
 }
 
 impl Sources {
-    pub fn new(db: &Database) -> Sources {
-        let tree = Tree::builder(Index::default(), Vec::new(), Vec::new()).durability(Durability::MEDIUM).new(db);
-        Sources { tree, analysed: FxHashMap::default(), retired: FxHashMap::default(), revision: 0, renamings: 0 }
+    pub fn new(db: &Database, archive: Arc<dyn Archive>) -> Sources {
+        let tree = Tree::builder(Index::default(), Vec::new(), Vec::new(), None).durability(Durability::MEDIUM).new(db);
+        let (depot, (analysed, retired)) = (Arc::new(Depot::new(archive)), Default::default());
+        Sources { tree, analysed, depot, retired, revision: 0, renamings: 0, was_walked: Cell::new(false) }
     }
 
-    pub fn set(&mut self, db: &mut Database, path: &FilePath, language: usize, content: Digest, analysis: Analysis) {
-        let Analysis { hashes, facts, places } = analysis;
-        let names = places.symbols.names.clone();
-        let Some(source) = self.analysed.get(path).copied().or_else(|| self.retired.remove(path)) else {
+    /// Without `details`, the archive is asked for them when they are needed.
+    pub fn set(
+        &mut self,
+        db: &mut Database,
+        (path, language, content): (&FilePath, usize, Digest),
+        gist: Arc<Gist>,
+        details: Option<Analysis>,
+    ) {
+        let (facts, names) = (gist.facts.clone(), gist.names);
+        let mut analysed = Analysed::new(path.clone(), language, content, gist, self.depot.clone());
+        if let Some(details) = details {
+            analysed = analysed.with_details(details);
+        }
+        let (analysed, had_stand_in) = (Arc::new(analysed), self.depot.take_missed(path));
+        let Some(source) = self.source(path).or_else(|| self.retired.remove(path)) else {
             self.revision += 1;
-            let source = Source::new(db, path.clone(), language, content, hashes, facts, names, places);
-            self.analysed.insert(path.clone(), source);
+            let source = Source::new(db, path.clone(), language, facts, names, RwLock::new(analysed.clone()));
+            self.analysed.insert(path.clone(), (source, analysed));
             return;
         };
-        self.analysed.insert(path.clone(), source);
-        source.set_content(db).to(content);
-        source.set_hashes(db).to(hashes);
-        source.set_places(db).to(places);
+        self.replace(db, source, analysed);
         // A setter never compares.
         if *source.facts(db) != facts {
             source.set_facts(db).to(facts);
             self.revision += 1;
         }
-        if *source.names(db) != names {
-            source.set_names(db).to(names);
+        if source.names_hash(db) != names || had_stand_in {
+            source.set_names_hash(db).to(names);
             self.renamings += 1;
         }
     }
 
+    fn replace(&mut self, db: &Database, source: Source, analysed: Arc<Analysed>) {
+        *source.latest(db).write().unwrap_or_else(PoisonError::into_inner) = analysed.clone();
+        self.analysed.insert(analysed.path.clone(), (source, analysed));
+    }
+
+    /// Lets go of the details that have been in memory longest, if there are too many.
+    pub fn lighten(&mut self, db: &Database) {
+        while let Some(path) = self.depot.surplus() {
+            if let Some((source, analysed)) = self.analysed.get(&path) {
+                self.replace(db, *source, Arc::new(analysed.without_details()));
+            }
+        }
+    }
+
+    /// Whether `set` has nothing to add for these bytes.
+    pub fn is_current(&self, path: &FilePath, content: Digest) -> bool {
+        self.content(path) == Some(content) && !self.depot.has_missed(path)
+    }
+
     pub fn remove(&mut self, path: &FilePath) {
-        self.retired.extend(self.analysed.remove_entry(path));
+        self.retired.extend(self.analysed.remove_entry(path).map(|(path, (source, _))| (path, source)));
+    }
+
+    fn source(&self, path: &str) -> Option<Source> {
+        Some(self.analysed.get(path)?.0)
     }
 
     /// Call after the sources among the files have been `set`.
@@ -124,7 +194,7 @@ impl Sources {
         let mut index = Index { files: files.clone(), ..Index::default() };
         for file in files {
             index.by_name.entry(file.name().into()).or_default().push(file.clone());
-            index.sources.extend(self.analysed.get(file).map(|&source| (file.clone(), source)));
+            index.sources.extend(self.source(file).map(|source| (file.clone(), source)));
             for folder in file.ancestors() {
                 if !index.folders.insert(folder) {
                     break;
@@ -148,17 +218,23 @@ impl Sources {
         }
     }
 
+    pub fn set_earlier_edges(&mut self, db: &mut Database, edges: Edges) {
+        self.tree.set_earlier(db).to(Some(edges));
+    }
+
+    /// Nothing if they are those that were set, or if nobody has needed them.
+    pub fn new_edges(&self, db: &Database) -> Option<Edges> {
+        let is_known = || self.tree.earlier(db).as_ref().is_some_and(|it| it.basis == impact::basis(db, self.tree).0);
+        (self.was_walked.get() && !is_known()).then(|| impact::edges(db, self.tree))
+    }
+
     pub fn revision(&self) -> u64 {
         self.revision
     }
 
     /// The summaries, and these files with their facts.
     pub fn snapshot<'a>(&self, db: &Database, files: impl Iterator<Item = &'a FilePath>) -> Snapshot {
-        let analysis = |path: &FilePath| {
-            let source = self.analysed.get(path)?;
-            let digests = [source.content(db), source.hashes(db).whole];
-            Some(Analysed { facts: source.facts(db).clone(), places: source.places(db).clone(), digests })
-        };
+        let analysis = |path: &FilePath| Some(self.analysed.get(path)?.1.clone());
         let resolvers = self.tree.resolvers(db).iter().enumerate();
         let summaries = resolvers.filter_map(|(index, it)| Some((it.name(), summary(db, self.tree, index).clone()?)));
         Snapshot { files: files.map(|path| (path.clone(), analysis(path))).collect(), summaries: summaries.collect() }
@@ -169,25 +245,35 @@ impl Sources {
     }
 
     /// The hash of the bytes that were analysed.
-    pub fn content(&self, db: &Database, path: &str) -> Option<Digest> {
-        Some(self.analysed.get(path)?.content(db))
+    pub fn content(&self, path: &str) -> Option<Digest> {
+        Some(self.analysed.get(path)?.1.content)
     }
 
-    pub fn hashes<'db>(&self, db: &'db Database, path: &str) -> Option<&'db Hashes> {
-        Some(self.analysed.get(path)?.hashes(db))
+    pub fn gist(&self, path: &str) -> Option<&Arc<Gist>> {
+        Some(&self.analysed.get(path)?.1.gist)
     }
 
-    pub fn facts<'db>(&self, db: &'db Database, path: &str) -> Option<(&'db Facts, &'db Places)> {
-        self.analysed.get(path).map(|source| (&**source.facts(db), source.places(db)))
+    pub fn facts(&self, path: &str) -> Option<&Facts> {
+        Some(&self.gist(path)?.facts)
+    }
+
+    /// This may have to fetch them.
+    pub fn hashes(&self, path: &str) -> Option<&Hashes> {
+        Some(self.analysed.get(path)?.1.hashes())
+    }
+
+    /// This may have to fetch them.
+    pub fn places(&self, path: &str) -> Option<&Places> {
+        Some(self.analysed.get(path)?.1.places())
     }
 
     pub fn links<'db>(&self, db: &'db Database, path: &str) -> &'db [Link] {
-        self.analysed.get(path).map_or(&[], |&source| links(db, self.tree, source))
+        self.source(path).map_or(&[], |source| links(db, self.tree, source))
     }
 
     /// The links and the crossings that start in a file.
     pub fn hops<'db>(&self, db: &'db Database, path: &str) -> impl Iterator<Item = (&'db Link, Hop)> {
-        let crossings = self.analysed.get(path).map_or(&[][..], |&source| crossings(db, self.tree, source));
+        let crossings = self.source(path).map_or(&[][..], |source| crossings(db, self.tree, source));
         Hop::along(self.links(db, path), crossings)
     }
 
@@ -197,12 +283,12 @@ impl Sources {
     }
 
     pub fn calls(&self, db: &Database, path: &str) -> Arc<Calls> {
-        self.analysed.get(path).map(|&source| calls_in(db, self.tree, source).clone()).unwrap_or_default()
+        self.source(path).map(|source| calls_in(db, self.tree, source).clone()).unwrap_or_default()
     }
 
     /// The calls in these files, and in all that those lead to.
     pub fn network<'a>(&self, db: &Database, roots: impl Iterator<Item = &'a FilePath>) -> Network {
-        let size = |path: &FilePath| self.analysed.get(path).map_or(0, |it| it.names(db).definitions.len());
+        let size = |path: &FilePath| self.places(path).map_or(0, |it| it.symbols.names.definitions.len());
         Network::new(roots, size, |path| self.calls(db, path))
     }
 
@@ -219,7 +305,7 @@ impl Sources {
     }
 
     fn resolver<'db>(&self, db: &'db Database, path: &str) -> Option<&'db Arc<dyn Resolver>> {
-        self.tree.resolvers(db).get(self.analysed.get(path)?.language(db))
+        self.tree.resolvers(db).get(self.source(path)?.language(db))
     }
 
     pub fn files<'db>(&self, db: &'db Database) -> impl Linked + 'db {
@@ -228,6 +314,7 @@ impl Sources {
 
     /// All that a change to these files reaches. One that is gone reaches whatever would link to it if it came back.
     pub fn impact<'db>(&self, db: &'db Database, changed: &[FilePath]) -> Impact<'db> {
+        self.was_walked.set(true);
         let index = self.tree.index(db);
         let ghosts: Vec<FilePath> = changed.iter().filter(|path| !index.files.contains(*path)).cloned().collect();
         let mut ghost_links = Vec::new();
@@ -243,6 +330,11 @@ impl Sources {
             ghost_links.sort();
         }
         Impact::walk(impact::adjacency(db, self.tree), changed, ghost_links)
+    }
+
+    /// The scopes whose source does not say what they depend on, in this way.
+    pub fn scopes_with<'db>(&self, db: &'db Database, unknown: Unknown) -> &'db [(FilePath, u32)] {
+        unknowns(db, self.tree).get(&unknown).map_or(&[], Vec::as_slice)
     }
 
     /// All that depends on these scopes.

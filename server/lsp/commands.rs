@@ -168,7 +168,7 @@ impl Session {
     /// Shows the indexing until it is done, and returns what shows the tests.
     async fn follow(&self, task: &Task, cancel: &CancellationToken) -> impl Fn(Progress) + Send + Sync + use<> {
         let mut indexing = self.server.workspace.indexing();
-        while let now = { *indexing.borrow_and_update() }
+        while let now = { indexing.borrow_and_update().clone() }
             && !now.ready
         {
             task.report(format!("indexing {}", count(now.total, "source file")), now.done, now.total);

@@ -54,5 +54,6 @@ impl Server {
         self.runs.close();
         self.runs.wait().await;
         self.background.wait().await;
+        self.workspace.close();
     }
 }

@@ -187,7 +187,7 @@ impl Session {
     async fn show_indexing(self: &Arc<Self>) {
         let mut indexing = self.server.workspace.indexing();
         let task = Task::begin(self, None, "Indexing", None);
-        while let now = { *indexing.borrow_and_update() }
+        while let now = { indexing.borrow_and_update().clone() }
             && !now.ready
         {
             task.report(format!("{} of {}", now.done, count(now.total, "source file")), now.done, now.total);

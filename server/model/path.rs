@@ -154,6 +154,10 @@ impl Root {
 
     /// The key of a path that is absolute or relative to the root. `..` is resolved without looking at the disk.
     pub fn key(&self, path: impl AsRef<Path>) -> FilePath {
+        let below = path.as_ref().to_str().and_then(|text| text.strip_prefix(self.0.to_str()?)?.strip_prefix('/'));
+        if let Some(below) = below.filter(|below| below.split('/').all(|name| !matches!(name, "" | "." | ".."))) {
+            return below.into();
+        }
         let mut normal = PathBuf::new();
         for component in self.0.join(path).components() {
             match component {
@@ -183,6 +187,9 @@ pub fn text_from_name(name: &OsStr) -> String {
 }
 
 pub fn name_from_text(text: &str) -> OsString {
+    if text.is_ascii() {
+        return text.into();
+    }
     let mut bytes = Vec::with_capacity(text.len());
     for character in text.chars() {
         match u32::from(character).checked_sub(RAW_BYTE) {

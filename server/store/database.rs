@@ -164,6 +164,15 @@ impl Store {
     }
 }
 
+/// A value made ready for the store beforehand, by any thread.
+pub struct Encoded(Vec<u8>);
+
+impl Encoded {
+    pub fn of(value: &impl Serialize) -> Encoded {
+        Encoded(encode(value).expect("plain data serialises"))
+    }
+}
+
 pub struct Writer<'a>(rusqlite::Transaction<'a>);
 
 impl Writer<'_> {
@@ -174,6 +183,11 @@ impl Writer<'_> {
     pub fn put(&self, shelf: Shelf, key: &Digest, value: &impl Serialize) -> rusqlite::Result<()> {
         let mut insert = self.0.prepare_cached("INSERT OR REPLACE INTO memos VALUES (?, ?, ?)")?;
         insert.execute(params![shelf as u8, key.0, encode(value)?]).map(drop)
+    }
+
+    pub fn put_encoded(&self, shelf: Shelf, key: &Digest, value: &Encoded) -> rusqlite::Result<()> {
+        let mut insert = self.0.prepare_cached("INSERT OR REPLACE INTO memos VALUES (?, ?, ?)")?;
+        insert.execute(params![shelf as u8, key.0, value.0]).map(drop)
     }
 
     /// Leaves a value that is there.

@@ -2,9 +2,11 @@
 
 mod database;
 mod home;
+mod memento;
 mod remote;
 mod roots;
 
-pub use database::{Disowned, RECORDS_PER_SLOT, Shelf, Store};
+pub use database::{Disowned, Encoded, RECORDS_PER_SLOT, Shelf, Store};
 pub use home::Home;
+pub use memento::Memento;
 pub use remote::{Fault, Remote};

@@ -20,6 +20,35 @@ pub struct Analysis {
     pub places: Places,
 }
 
+/// The little of an analysis that stays in memory for every file.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gist {
+    pub facts: Arc<Facts>,
+    pub facts_hash: Digest,
+    /// `Places::scopes`.
+    pub spans: Box<[Span]>,
+    /// `Places::unknowns`.
+    pub unknowns: Box<[(Unknown, u32)]>,
+    /// `Hashes::whole`.
+    pub whole: Digest,
+    /// The hash of `Symbols::names`.
+    pub names: Digest,
+}
+
+impl Analysis {
+    pub fn gist(&self) -> Gist {
+        Gist {
+            // A copy has no spare capacity.
+            facts: Arc::new((*self.facts).clone()),
+            facts_hash: Digest::of_value(&self.facts),
+            spans: self.places.scopes[..].into(),
+            unknowns: self.places.unknowns[..].into(),
+            whole: self.hashes.whole,
+            names: Digest::of_value(&self.places.symbols.names),
+        }
+    }
+}
+
 /// None of these sees ordinary comments, and only `lines` sees layout.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hashes {

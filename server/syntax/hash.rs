@@ -5,10 +5,8 @@
 
 use std::ops::Range;
 
-use tree_sitter::{Node, TreeCursor};
-
 use super::pieces::{self, Piece};
-use super::{Cut, Grammar, Hashes};
+use super::{Cut, Grammar, Hashes, Node};
 use crate::model::Digest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,13 +85,11 @@ pub fn of_tree<'a>(grammar: &'a dyn Grammar, source: &'a [u8], root: Node<'a>, c
         cuts,
         pieces: Vec::new(),
     };
-    let mut cursor = root.walk();
-    for item in root.children(&mut root.walk()) {
+    for item in root.children() {
         if item.has_error() {
             walk.broken_item(item)?;
         } else {
-            cursor.reset(item);
-            walk.item(&mut cursor);
+            walk.item(item);
         }
     }
     walk.gap_until(source.len());
@@ -134,23 +130,26 @@ struct Open<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn item(&mut self, cursor: &mut TreeCursor<'a>) {
+    fn item(&mut self, item: Node<'a>) {
+        let mut node = item;
         loop {
-            if self.visit(cursor) {
+            if let Some(child) = self.visit(node) {
+                node = child;
                 continue;
             }
-            while !cursor.goto_next_sibling() {
-                if !cursor.goto_parent() {
-                    return;
+            node = loop {
+                let Some(parent) = self.open.last().map(|open| open.node) else { return };
+                if let Some(next) = node.next_sibling() {
+                    break next;
                 }
                 self.exit();
-            }
+                node = parent;
+            };
         }
     }
 
-    /// Returns true if the cursor has moved into the node.
-    fn visit(&mut self, cursor: &mut TreeCursor<'a>) -> bool {
-        let node = cursor.node();
+    /// Returns the node's first child, if the walk goes into it.
+    fn visit(&mut self, node: Node<'a>) -> Option<Node<'a>> {
         let kind = node.kind_id();
         let shape = self.shapes.get(usize::from(kind)).copied().unwrap_or(Shape::Plain);
         if self.open.last().is_some_and(|it| it.shape == Shape::Markup && it.node.start_byte() < node.start_byte()) {
@@ -163,19 +162,19 @@ impl<'a> Walk<'a> {
                 let open = Open { node, shape, pieces: self.begin_pieces(node) };
                 let [low, high] = kind.to_le_bytes();
                 self.stream.extend_from_slice(&[Mark::Enter as u8, low, high]);
-                if shape != Shape::Verbatim && cursor.goto_first_child() {
+                if shape != Shape::Verbatim && !node.is_leaf() {
                     self.open.push(open);
-                    return true;
+                    return node.child(0);
                 }
                 self.token(node);
                 self.end_pieces(open.pieces);
             }
         }
-        false
+        None
     }
 
     /// A cut in an item that did not parse, or within a single token, is passed over and stays part of what holds it.
-    fn begin_pieces(&mut self, node: Node) -> Range<usize> {
+    fn begin_pieces(&mut self, node: Node<'a>) -> Range<usize> {
         let first = self.pieces.len();
         while let Some((cut, rest)) = self.cuts.split_first() {
             if cut.node == node {

@@ -10,18 +10,20 @@ pub mod ports;
 mod query;
 mod sections;
 pub mod symbols;
+mod tree;
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::{Language, ParseOptions, ParseState, Parser, Tree};
 
 pub use facts::*;
 pub use hash::{Layout, Shape, of_bytes as hash_bytes};
 pub use nodes::{parts, span, walk};
 pub use query::{Capture, Match};
 pub use sections::{Cut, Cuts, Section, SectionKind, Word};
+pub use tree::{Node, Nodes};
 
 use self::symbols::Symbols;
 use crate::model::Digest;
@@ -102,11 +104,12 @@ pub enum Fidelity {
 pub struct Cache {
     query: OnceLock<Option<query::Compiled>>,
     shapes: OnceLock<Vec<Shape>>,
+    vocabulary: OnceLock<tree::Vocabulary>,
 }
 
 impl Cache {
     pub const fn new() -> Cache {
-        Cache { query: OnceLock::new(), shapes: OnceLock::new() }
+        Cache { query: OnceLock::new(), shapes: OnceLock::new(), vocabulary: OnceLock::new() }
     }
 }
 
@@ -127,8 +130,10 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
     }
     let deadline = Instant::now() + TIME_LIMIT;
     let tree = if fidelity == Fidelity::Unparsable { None } else { parse(grammar, text, edited_tree, deadline) };
-    let root = tree.as_ref().map(Tree::root_node);
-    let matches = root.and_then(|root| query::run(grammar, text, root, deadline));
+    let nodes = tree.as_ref().map(|tree| nodes(grammar, tree));
+    let root = nodes.as_ref().map(Nodes::root);
+    let matches =
+        tree.as_ref().zip(nodes.as_ref()).and_then(|(tree, it)| query::run(grammar, text, tree, it, deadline));
     let matched = root.zip(matches.as_deref());
     let symbols = |of: (&Facts, &Places)| matched.map(|(root, it)| grammar.symbols(text, root, it, of));
     if let Some(mut analysis) = matches.as_ref().and_then(|matches| grammar.by_tokens(text, matches)) {
@@ -148,6 +153,11 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
     places.symbols = symbols((&facts, &places)).unwrap_or_default();
     matched.into_iter().for_each(|(root, _)| grammar.add_ports(text, root, &mut facts, &mut places));
     Parsed { analysis: Analysis { hashes, facts: Arc::new(facts), places }, tree }
+}
+
+/// The tree must be of this grammar.
+pub fn nodes<'a>(grammar: &dyn Grammar, tree: &'a Tree) -> Nodes<'a> {
+    Nodes::new(tree, grammar.cache().vocabulary.get_or_init(|| tree::Vocabulary::new(&grammar.language())))
 }
 
 /// Analyses that were stored under another version must not be used.

@@ -1,32 +1,15 @@
 //! Ways through a tree that every grammar needs.
 
-use tree_sitter::Node;
-
-use super::Span;
+use super::{Node, Span};
 
 /// The named children, without comments.
 pub fn parts(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    if node.named_child_count() == 0 {
-        return Vec::new().into_iter();
-    }
-    let children: Vec<Node> = node.named_children(&mut node.walk()).filter(|it| it.kind() != "comment").collect();
-    children.into_iter()
+    node.named_children().filter(|it| it.kind() != "comment")
 }
 
 /// Visits a node and all that is in it, in source order.
 pub fn walk<'a>(node: Node<'a>, visit: &mut dyn FnMut(Node<'a>)) {
-    let mut cursor = node.walk();
-    loop {
-        visit(cursor.node());
-        if cursor.goto_first_child() {
-            continue;
-        }
-        while !cursor.goto_next_sibling() {
-            if !cursor.goto_parent() {
-                return;
-            }
-        }
-    }
+    node.descendants().for_each(visit);
 }
 
 pub fn span(definition: Node, name: Node) -> Span {

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::time::Instant;
 
-use tree_sitter::{Node, Query, QueryCursor, QueryCursorOptions, QueryCursorState, StreamingIterator};
+use tree_sitter::{Query, QueryCursor, QueryCursorOptions, QueryCursorState, StreamingIterator, Tree};
 
-use super::{Grammar, until};
+use super::{Grammar, Node, Nodes, until};
 
 /// What a pattern found. Each pattern has exactly one of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,25 +93,26 @@ impl Compiled {
 pub fn run<'tree>(
     grammar: &dyn Grammar,
     source: &[u8],
-    root: Node<'tree>,
+    tree: &Tree,
+    nodes: &'tree Nodes<'tree>,
     deadline: Instant,
 ) -> Option<Vec<Match<'tree>>> {
     let compiled = grammar.cache().query.get_or_init(|| Compiled::new(grammar).ok()).as_ref()?;
     let mut progress = |_: &QueryCursorState| until(deadline);
     let options = QueryCursorOptions::new().progress_callback(&mut progress);
-    let text = |node: Node| std::iter::once(source.get(node.byte_range()).unwrap_or_default());
+    let text = |node: tree_sitter::Node| std::iter::once(source.get(node.byte_range()).unwrap_or_default());
     let mut cursor = QueryCursor::new();
-    let mut found = cursor.matches_with_options(&compiled.query, root, text, options);
+    let mut found = cursor.matches_with_options(&compiled.query, tree.root_node(), text, options);
 
     let mut matches = Vec::new();
     while let Some(next) = found.next() {
         let (mut main, mut name, mut alias, mut value) = (None, None, None, None);
         for captured in next.captures() {
             match compiled.slots[captured.index as usize] {
-                Slot::Main(capture) => main = Some((capture, captured.node)),
-                Slot::Name => name = Some(captured.node),
-                Slot::Alias => alias = Some(captured.node),
-                Slot::Value => value = Some(captured.node),
+                Slot::Main(capture) => main = nodes.find(captured.node).map(|node| (capture, node)),
+                Slot::Name => name = nodes.find(captured.node),
+                Slot::Alias => alias = nodes.find(captured.node),
+                Slot::Value => value = nodes.find(captured.node),
                 Slot::Private => {}
             }
         }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHasher;
 use serde::{Deserialize, Serialize};
-use tree_sitter::Node;
 
-use super::Span;
+use super::{Node, Span};
 
 /// The hash of a name. Two names that share one can only make a footprint wider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

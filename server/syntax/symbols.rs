@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use tree_sitter::Node;
 
-use super::Span;
+use super::{Node, Span};
 
 /// The definition that stands for the file, and for what loading it does.
 pub const FILE: u32 = 0;

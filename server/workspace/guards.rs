@@ -14,7 +14,7 @@ impl State {
     /// Each with an index into the bindings. An empty name is a whole file.
     pub fn guarded_tests(&mut self, bindings: &[Binding], wanted: &GuardedTests) -> Vec<(usize, TestId)> {
         let named = self.guarded_files(std::slice::from_ref(wanted));
-        let verdicts = self.test_verdicts(bindings, &named, |_, _, file| wanted.files.matches(file));
+        let verdicts = self.test_verdicts(bindings, &named, |_, file| wanted.files.matches(file));
         let verdicts = verdicts.into_iter().filter(|(index, verdict)| {
             let is_meant =
                 |name: &String| verdict.tests.iter().any(|it| bindings[*index].unit.means(name, &it.test.name));

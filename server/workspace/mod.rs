@@ -8,6 +8,7 @@ mod disk;
 mod editor;
 mod git;
 mod guards;
+mod index;
 mod lint;
 mod lint_cache;
 mod location;
@@ -25,12 +26,12 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 pub use editor::{Bases, Buffer, Editor, FileTests, FunctionMark, Mark, MarkState, Problem};
+pub use index::Indexing;
 pub use lint::Linted;
 pub use location::{find_root, is_project, share_repository};
 use parking_lot::Mutex;
 pub use queries::workspaces;
 pub use run::Progress;
-pub use state::Indexing;
 pub use symbols::Standing;
 pub use targets::as_path;
 use tokio::sync::{Notify, broadcast, watch};
@@ -43,10 +44,12 @@ use self::state::State;
 use crate::languages::{Host, Language, Unit};
 use crate::model::{Context, Error, ErrorCode, FilePath, Result, Root};
 use crate::protocol::TestReport;
-use crate::store::{Home, Store};
+use crate::store::Home;
 
 /// Lets a save by renaming, or a burst of writes, arrive as one batch.
 const SETTLE: Duration = Duration::from_millis(15);
+/// So long without a request ends a spell of work.
+const QUIET: Duration = Duration::from_millis(250);
 /// How often every file is looked at, in case an event was lost without a word.
 const RECONCILE: Duration = Duration::from_secs(10 * 60);
 /// The same without a watcher. It is stretched so that looking takes no more than a fiftieth of the time.
@@ -63,6 +66,7 @@ pub struct Workspace {
     tested: broadcast::Sender<Arc<TestReport>>,
     uncommitted: Mutex<Option<git::Snapshot>>,
     background: Background,
+    used: Arc<Notify>,
     /// The files that are open in some editor.
     open: Mutex<Vec<Weak<FilePath>>>,
 }
@@ -74,11 +78,11 @@ impl Workspace {
         let repository = Repository::around(&root);
         let project =
             repository.as_ref().map_or_else(|| root.path().to_owned(), |repository| repository.project(&root));
-        let store = Store::open(&home.store(&project)?)?;
+        let store = home.store(&project)?;
         let (host, wake) = (Host { root, home, is_daemon, bridges: Arc::default() }, Arc::new(Notify::new()));
         let disk = Disk::new(&host, repository.is_some(), wake.clone())?;
         let (progress, indexing) = watch::channel(Indexing::default());
-        let state = State::new(host.clone(), disk, store, progress);
+        let state = State::new(host.clone(), disk, store, progress)?;
         let workspace = Arc::new(Workspace {
             host,
             languages: state.languages.clone(),
@@ -90,10 +94,12 @@ impl Workspace {
             tested: broadcast::Sender::new(1 << 14),
             uncommitted: Mutex::default(),
             background: Background::default(),
+            used: Arc::default(),
             open: Mutex::default(),
         });
 
         tokio::spawn(follow_disk(Arc::downgrade(&workspace), wake));
+        tokio::spawn(release_memory(workspace.used.clone()));
         Ok(workspace)
     }
 
@@ -146,12 +152,20 @@ impl Workspace {
         self.with(|_| panic!("a client has asked for it"))
     }
 
+    /// Does not wait for a first index, of which nothing could be left.
+    pub fn close(&self) {
+        if self.indexing.borrow().ready {
+            self.with(State::leave_for_next_daemon);
+        }
+    }
+
     fn announce(&self) {
         self.changed.send_replace(());
     }
 
     /// The lock is never held across an `await`, and never while a process runs.
     fn with<T>(&self, act: impl FnOnce(&mut State) -> T) -> T {
+        self.used.notify_one();
         tokio::task::block_in_place(|| act(&mut self.state.lock()))
     }
 
@@ -214,5 +228,17 @@ async fn follow_disk(workspace: Weak<Workspace>, wake: Arc<Notify>) {
         reconciled = if everything { began } else { reconciled };
         let _ = tokio::time::timeout(pause, wake.notified()).await;
         tokio::time::sleep(SETTLE).await;
+    }
+}
+
+/// Gives freed memory back after each spell of work. The allocator would only do that when it is next busy.
+async fn release_memory(used: Arc<Notify>) {
+    loop {
+        used.notified().await;
+        while tokio::time::timeout(QUIET, used.notified()).await.is_ok() {}
+        // SAFETY: it takes no pointer. It looks only at the pages of the thread that calls it, and at those of none.
+        let collect = || unsafe { libmimalloc_sys::mi_collect(true) };
+        rayon::spawn_broadcast(move |_| collect());
+        collect();
     }
 }

@@ -9,7 +9,7 @@ use super::run::{named_slot, plain_slot};
 use super::state::State;
 use super::suspects::{Inquiry, describe};
 use super::targets::{Target, nearest};
-use crate::graph::{Files, Hop};
+use crate::graph::{Files, Hop, View};
 use crate::languages::Unit;
 use crate::model::{CONFIG_FILE, Context, Error, ErrorCode, FilePath, Result, Reuse, Status, TestId};
 use crate::process::find_program;
@@ -34,7 +34,7 @@ impl Workspace {
                 }
                 nearest.into_iter().map(|(file, via)| Neighbour { file, via }).collect()
             };
-            let scopes = state.sources.facts(&state.db, &file).into_iter().flat_map(|(facts, _)| &facts.scopes);
+            let scopes = state.sources.facts(&file).into_iter().flat_map(|facts| &facts.scopes);
             let variables = scopes.flat_map(|scope| &scope.references).filter_map(|reference| match reference {
                 Reference::Variable(name) => Some(name.clone()),
                 _ => None,
@@ -75,7 +75,7 @@ impl Workspace {
                 report
                     .structured_failures
                     .extend(breakage.map(|(at, failure)| describe(at.to_string(), failure, Vec::new())));
-                let mut reasons = Reasons::new(state.saved);
+                let mut reasons = Reasons::new(View::SAVED);
                 for verdict in state
                     .verdicts(binding)
                     .iter()
@@ -147,7 +147,7 @@ impl Workspace {
                 pid: std::process::id(),
                 files: state.disk.files().len(),
                 sources: state.sources.count(&state.db),
-                parsed: state.parsed,
+                parsed: state.index.parsed,
                 last_watcher_error: state.disk.last_watcher_error(),
                 background: self.background_status(&state.config),
                 audit: state.audit_history(),
@@ -209,12 +209,11 @@ impl Workspace {
         self.with(|state| {
             let before = state.disk.files().clone();
             let contents: BTreeMap<_, _> =
-                before.iter().map(|file| (file.clone(), state.sources.content(&state.db, file))).collect();
+                before.iter().map(|file| (file.clone(), state.sources.content(file))).collect();
             let mut changed = self.sync_state(state, true);
             state.config.as_ref().map_err(Error::clone)?;
             changed.retain(|file| {
-                contents.get(file).copied()
-                    != state.disk.files().contains(file).then(|| state.sources.content(&state.db, file))
+                contents.get(file).copied() != state.disk.files().contains(file).then(|| state.sources.content(file))
             });
             Ok(SyncReport { files: state.disk.files().len(), changed: changed.into_iter().collect() })
         })
@@ -267,15 +266,16 @@ impl State {
         let unit = &*binding.unit;
         self.bind(binding);
         let files = self.test_files(unit, &Arc::default()).0;
-        let verdict = |file: &FilePath| {
-            let plain = self.verdict(self.saved, unit, plain_slot(unit, file));
-            let is_passed_over = !unit.claims(file)
-                && plain.record.as_ref().is_none_or(|record| record.entries.is_empty() && record.error.is_none());
-            if !is_passed_over {
-                return Some(plain);
-            }
-            Some(self.verdict(self.saved, unit, named_slot(unit, file))).filter(|named| named.record.is_some())
-        };
-        files.iter().filter_map(verdict).collect()
+        files.iter().filter_map(|file| self.verdict_if_tested(unit, file)).collect()
+    }
+
+    /// The same for one of the unit's test files.
+    pub(super) fn verdict_if_tested(&mut self, unit: &dyn Unit, file: &FilePath) -> Option<FileVerdict> {
+        let plain = self.verdict(View::SAVED, unit, plain_slot(unit, file));
+        let is_empty = plain.record.as_ref().is_none_or(|record| record.entries.is_empty() && record.error.is_none());
+        if !is_empty || unit.claims(file) {
+            return Some(plain);
+        }
+        Some(self.verdict(View::SAVED, unit, named_slot(unit, file))).filter(|named| named.record.is_some())
     }
 }

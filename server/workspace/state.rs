@@ -1,22 +1,19 @@
 //! All that a workspace knows, behind one lock. `sync` is the only way in for changes on disk.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use tokio::sync::watch;
 
 use super::cache::{Inputs, Shelves};
 use super::disk::{Changes, Disk, Kind};
+use super::index::{Analyses, Index, Indexing};
 use super::run::Activity;
-use crate::graph::{Database, Footprints, Sources, View};
+use crate::graph::{Database, Footprints, Sources};
 use crate::languages::{self, Host, Language, Unit};
-use crate::model::{CONFIG_FILE, Config, Digest, FilePath, Result};
-use crate::store::{Shelf, Store};
-use crate::syntax::{self, Analysis};
-
-/// Files read at a time while indexing, which bounds the memory that their bytes take.
-const BATCH: usize = 256;
+use crate::model::{CONFIG_FILE, Config, FilePath, Result};
+use crate::store::Store;
 
 pub struct State {
     pub host: Host,
@@ -27,9 +24,7 @@ pub struct State {
     pub db: Database,
     pub sources: Sources,
     pub footprints: Footprints,
-    /// The files as they are on disk. Verdicts come from this view alone.
-    pub saved: View,
-    pub spare_views: Vec<View>,
+    pub index: Index,
 
     pub inputs: Inputs,
     pub shelves: Shelves,
@@ -42,30 +37,21 @@ pub struct State {
     pub revision: u64,
     /// Goes up whenever a file comes or goes, or the units are found again.
     pub survey: u64,
-    pub parsed: usize,
-    indexing: watch::Sender<Indexing>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Indexing {
-    pub done: usize,
-    pub total: usize,
-    /// The first index is complete.
-    pub ready: bool,
 }
 
 impl State {
-    pub fn new(host: Host, disk: Disk, store: Store, indexing: watch::Sender<Indexing>) -> State {
-        let db = Database::default();
-        State {
-            languages: languages::registry(&host).into(),
+    pub fn new(host: Host, disk: Disk, store_file: PathBuf, progress: watch::Sender<Indexing>) -> Result<State> {
+        let (db, store) = (Database::default(), Store::open(&store_file)?);
+        let languages: Arc<[Box<dyn Language>]> = languages::registry(&host).into();
+        let index = Index::new(Analyses::new(host.root.clone(), languages.clone(), store_file), progress);
+        Ok(State {
+            languages,
             host,
             disk,
             store,
-            sources: Sources::new(&db),
+            sources: Sources::new(&db, index.analyses.clone()),
             footprints: Footprints::default(),
-            saved: Footprints::new_view(&db),
-            spare_views: Vec::new(),
+            index,
             db,
             inputs: Inputs::default(),
             shelves: Shelves::default(),
@@ -74,9 +60,7 @@ impl State {
             units: Vec::new(),
             revision: 0,
             survey: 0,
-            parsed: 0,
-            indexing,
-        }
+        })
     }
 
     /// Takes in every write that finished before the call. Returns the paths that may have changed.
@@ -84,15 +68,16 @@ impl State {
         if self.store.was_changed_by_others() {
             self.shelves = Shelves::default();
         }
-        let is_first = self.survey == 0;
-        let changes = self.disk.sync(everything);
+        self.lighten();
+        let is_first = !self.index.is_ready();
+        let changes = if is_first { self.scan_and_remember() } else { self.disk.sync(everything) };
         if changes.paths.is_empty() && !is_first {
             return changes.paths;
         }
         self.revision += 1;
         tracing::debug!(paths = changes.paths.len(), first = ?changes.paths.first(), "the disk has changed");
 
-        let is_known = |path: &&FilePath| self.disk.files().contains(*path) || self.inputs.names_source(path);
+        let is_known = |path: &&FilePath| self.disk.files().contains(*path) || self.footprints.names_source(path);
         let (known, gone): (Vec<&FilePath>, Vec<&FilePath>) = changes.paths.iter().partition(is_known);
         gone.into_iter().for_each(|path| self.sources.remove(path));
         let appeared = self.analyse(&known);
@@ -116,7 +101,8 @@ impl State {
         if !is_first {
             self.note_edits(&changes);
         }
-        self.indexing.send_if_modified(|indexing| !std::mem::replace(&mut indexing.ready, true));
+        self.write_gists_if_due();
+        self.index.mark_ready();
         changes.paths
     }
 
@@ -126,7 +112,7 @@ impl State {
         edits.retain(|path| {
             self.disk.files().contains(path)
                 || changes.came_or_went.contains(path)
-                || (!self.inputs.keys_of(path).is_empty() && self.disk.node(path).kind != Kind::Folder)
+                || (self.footprints.names(path) && self.disk.node(path).kind != Kind::Folder)
         });
         let sources: Vec<FilePath> = edits.iter().filter(|path| self.language_of(path).is_some()).cloned().collect();
         if !sources.is_empty() {
@@ -150,64 +136,7 @@ impl State {
         self.language_of(path).is_none_or(|language| self.languages[language].is_document())
     }
 
-    /// Brings the facts of the sources among these paths up to date. Returns whether one appeared or vanished.
-    pub fn analyse(&mut self, paths: &[&FilePath]) -> bool {
-        let mut appeared = false;
-        let mut sources = Vec::new();
-        for &path in paths {
-            let Some(language) = self.language_of(path) else { continue };
-            let (was_there, is_there) =
-                (self.sources.content(&self.db, path).is_some(), self.disk.node(path).kind == Kind::File);
-            appeared |= was_there != is_there;
-            if is_there { sources.push((path, language)) } else { self.sources.remove(path) }
-        }
-        for (number, batch) in sources.chunks(BATCH).enumerate() {
-            self.indexing.send_if_modified(|indexing| {
-                (indexing.done, indexing.total) = (number * BATCH, sources.len());
-                !indexing.ready
-            });
-            self.analyse_batch(batch);
-        }
-        appeared
-    }
-
-    fn analyse_batch(&mut self, batch: &[(&FilePath, usize)]) {
-        let root = &self.host.root;
-        let read: Vec<_> = batch.par_iter().map(|(path, _)| read_source(&root.absolute(path))).collect();
-        let versions: Vec<Digest> = self.languages.iter().map(|language| syntax::version(language.grammar())).collect();
-        let mut unparsed = Vec::new();
-        for (&(path, language), (content, bytes)) in batch.iter().zip(read) {
-            if self.sources.content(&self.db, path) != Some(content) {
-                let key = Digest::of_value(&(content, versions[language]));
-                match self.store.get(Shelf::Analyses, &key) {
-                    Some(analysis) => self.sources.set(&mut self.db, path, language, content, analysis),
-                    None => unparsed.push((path, language, content, key, bytes)),
-                }
-            }
-        }
-        if unparsed.is_empty() {
-            return;
-        }
-
-        let languages = &self.languages;
-        let parse = |(_, language, _, _, bytes): &(_, usize, _, _, Vec<u8>)| {
-            syntax::analyse(languages[*language].grammar(), bytes, None).analysis
-        };
-        let analyses: Vec<Analysis> = unparsed.par_iter().map(parse).collect();
-        self.parsed += analyses.len();
-        let stored = self.store.write(|writer| {
-            unparsed
-                .iter()
-                .zip(&analyses)
-                .try_for_each(|((.., key, _), analysis)| writer.put(Shelf::Analyses, key, analysis))
-        });
-        stored.unwrap_or_else(|error| tracing::warn!("{error}"));
-        for ((path, language, content, ..), analysis) in unparsed.into_iter().zip(analyses) {
-            self.sources.set(&mut self.db, path, language, content, analysis);
-        }
-    }
-
-    fn find_units(&mut self) {
+    pub fn find_units(&mut self) {
         self.survey += 1;
         let path = FilePath::from(CONFIG_FILE);
         let bytes = (self.disk.node(&path).kind == Kind::File).then(|| std::fs::read(self.host.root.absolute(&path)));
@@ -229,17 +158,4 @@ impl State {
     pub fn update_resolvers(&mut self) {
         self.sources.set_resolvers(&mut self.db, self.languages.iter().map(|language| language.resolver()).collect());
     }
-}
-
-/// The content hash, and the bytes to analyse. A file that is too large or unreadable is stood in for by a byte string
-/// that no grammar accepts and that differs as the file does.
-fn read_source(path: &std::path::Path) -> (Digest, Vec<u8>) {
-    let is_small = path.metadata().is_ok_and(|metadata| metadata.len() <= syntax::MAX_SOURCE_BYTES as u64);
-    if let Some(Ok(bytes)) = is_small.then(|| std::fs::read(path)) {
-        return (Digest::of(&bytes), bytes);
-    }
-    let content = super::disk::hash_file(path);
-    let mut stand_in = content.0.to_vec();
-    stand_in.resize(syntax::MAX_SOURCE_BYTES + 1, 0);
-    (content, stand_in)
 }

@@ -133,7 +133,7 @@ impl Inquiry<'_> {
 impl State {
     /// The innermost that has a name.
     fn definition_at(&self, file: &FilePath, line: u32) -> Option<u32> {
-        let symbols = &self.sources.facts(&self.db, file)?.1.symbols;
+        let symbols = &self.sources.places(file)?.symbols;
         let around =
             symbols.spans.iter().zip(0..).filter(|(span, _)| (span.first_line..=span.last_line).contains(&line));
         let is_local = |it: u32| {
@@ -147,19 +147,20 @@ impl State {
 
     /// `name` is that of an `Aspect`.
     fn definition_of_section(&self, file: &FilePath, name: &str) -> Option<u32> {
-        let ((facts, places), name) = (self.sources.facts(&self.db, file)?, name.strip_suffix("()").unwrap_or(name));
+        let ((facts, places), name) =
+            (self.sources.facts(file).zip(self.sources.places(file))?, name.strip_suffix("()").unwrap_or(name));
         let section = places.sections.iter().find(|it| it.name == name).map(|it| it.definition);
         let scope = || places.scopes.get(facts.scopes.iter().position(|it| it.symbol == name)?).copied();
         self.definition_at(file, section.or_else(scope)?.name_line)
     }
 
     fn kind_of(&self, file: &FilePath, definition: u32) -> Kind {
-        let names = self.sources.facts(&self.db, file).map(|(_, places)| &places.symbols.names);
+        let names = self.sources.places(file).map(|places| &places.symbols.names);
         names.map_or(Kind::File, |names| names.definitions[definition as usize].kind)
     }
 
     fn suspect(&self, file: &FilePath, definition: u32, basis: Basis) -> Option<Suspect> {
-        let symbols = &self.sources.facts(&self.db, file)?.1.symbols;
+        let symbols = &self.sources.places(file)?.symbols;
         let (name, line) = (symbols.names.written(definition), symbols.spans[definition as usize].name_line + 1);
         let what = format!("{name} in {file}:{line} changed");
         Some(Suspect { file: Some(file.clone()), function: Some(name), line: Some(line), basis, what })

@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tree_sitter::Node;
-
 use super::names::MANIFEST;
 use super::resolver::ManifestResolver;
 use crate::graph::Resolver;
 use crate::languages::{Language, Unit};
 use crate::model::{Config, FilePath};
 use crate::syntax::symbols::Symbols;
-use crate::syntax::{Analysis, Cache, Facts, Fidelity, Grammar, Match, Places, Role, Scope, Span, hash_bytes};
+use crate::syntax::{Analysis, Cache, Facts, Fidelity, Grammar, Match, Node, Places, Role, Scope, Span, hash_bytes};
 
 /// The symbol of the scope that `ManifestResolver` links from.
 pub const ACTIVE_SOURCES: &str = "(the sources that act as a program starts)";

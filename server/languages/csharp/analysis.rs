@@ -5,14 +5,15 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
-use tree_sitter::{Language, Node};
+use tree_sitter::Language;
 
 use super::inputs;
 use crate::languages::bridges;
 use crate::languages::types::{ANY_NAME, Chain, Gaps, chains, qualify, split, subtypes_scope};
 use crate::syntax::symbols::{Builder, Symbols};
 use crate::syntax::{
-    Cache, Capture, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span, parts, span,
+    Cache, Capture, Facts, Fidelity, Grammar, Layout, Match, Node, Places, Reference, Role, Scope, Shape, Span, parts,
+    span,
 };
 
 /// In a project's first source, the scope that stands for all the sources which the project sees.
@@ -167,7 +168,7 @@ struct File<'a, 'c> {
 
 impl<'a> File<'a, '_> {
     fn text(&self, node: Node) -> &'a str {
-        node.utf8_text(self.source).unwrap_or_default()
+        node.text(self.source)
     }
 
     fn chains_in(&self, node: Node) -> impl Iterator<Item = &Chain> {
@@ -213,7 +214,7 @@ impl<'a> File<'a, '_> {
         if node.kind() == "method_declaration" {
             self.defined.insert(name_node.byte_range());
             let first = node.child_by_field_name("parameters").and_then(|it| parts(it).next());
-            if first.is_some_and(|it| it.children(&mut it.walk()).any(|word| self.text(word) == "this")) {
+            if first.is_some_and(|it| it.children().any(|word| self.text(word) == "this")) {
                 declared.push(if UNNAMED_EXTENSIONS.split_whitespace().any(|it| it == own) { ANY_NAME } else { own });
             }
         } else {

@@ -10,14 +10,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use tree_sitter::Node;
 
 use super::analysis::{self, GoGrammar, VariableRead};
 use super::names;
 use super::package::Package;
 use super::packages::Packages;
 use crate::model::{Digest, InputKey, Root, read_file};
-use crate::syntax::{self, Reference, Role};
+use crate::syntax::{self, Node, Reference, Role};
 use crate::syntax::{parts, walk};
 
 const READS: [VariableRead; 2] = [VariableRead::Logged, VariableRead::Unlogged];
@@ -141,6 +140,7 @@ fn declarations(bytes: &[u8], is_in_test: bool, imports: &[Imported]) -> (Vec<St
         let reads = SIGNS.iter().any(|sign| memchr::memmem::find(source, sign.as_bytes()).is_some());
         return (Vec::new(), vec![Declaration { reads: [reads; 2], runs_first: true, ..Declaration::default() }]);
     };
+    let nodes = syntax::nodes(&GoGrammar, &tree);
     let text = |node: Node| String::from_utf8_lossy(&source[node.byte_range()]).into_owned();
     let imports: Vec<_> = imports.iter().filter(|(path, _)| analysis::imports(facts).any(|own| own == *path)).collect();
     let marked: Vec<_> =
@@ -165,7 +165,7 @@ fn declarations(bytes: &[u8], is_in_test: bool, imports: &[Imported]) -> (Vec<St
     };
     let literals = analysis::references(facts)
         .filter_map(|it| if let Reference::Variable(name) = it { Some(name.clone()) } else { None });
-    (literals.collect(), parts(tree.root_node()).map(declaration).collect())
+    (literals.collect(), parts(nodes.root()).map(declaration).collect())
 }
 
 /// A method goes by the name of its type: whoever can make the value can have it called through an interface.
@@ -178,7 +178,7 @@ fn declared(item: Node<'_>) -> Vec<Node<'_>> {
         ("function_declaration", _) => names.extend(item.child_by_field_name("name")),
         _ => walk(item, &mut |node| {
             if matches!(node.kind(), "type_spec" | "type_alias" | "var_spec" | "const_spec") {
-                names.extend(node.children_by_field_name("name", &mut node.walk()));
+                names.extend(node.children_by_field_name("name"));
             }
         }),
     }

@@ -1,12 +1,12 @@
 //! GraphQL schemas and operations.
 
-use tree_sitter::{Language, Node};
+use tree_sitter::Language;
 
 use super::{FreeForm, importing, links_by};
 use crate::graph::{Files, Link, Resolver};
 use crate::model::FilePath;
 use crate::syntax::symbols::{Builder, Symbols};
-use crate::syntax::{Cache, Facts, Fidelity, Grammar, Layout, Match, Places, Shape};
+use crate::syntax::{Cache, Facts, Fidelity, Grammar, Layout, Match, Node, Places, Shape};
 
 pub struct GraphqlGrammar;
 
@@ -52,7 +52,7 @@ impl Grammar for GraphqlGrammar {
     }
 
     fn facts<'a>(&self, source: &'a [u8], _root: Node<'a>, matches: &[Match<'a>]) -> (Facts, Places) {
-        importing(matches.iter().filter_map(|found| Some(imported_by(found.node.utf8_text(source).ok()?)?.into())))
+        importing(matches.iter().filter_map(|found| Some(imported_by(found.node.text(source))?.into())))
     }
 
     fn symbols(&self, _source: &[u8], _root: Node, _matches: &[Match], _of: (&Facts, &Places)) -> Symbols {

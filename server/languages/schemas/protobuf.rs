@@ -1,13 +1,13 @@
 //! `.proto` files.
 
-use tree_sitter::{Language, Node};
+use tree_sitter::Language;
 
 use super::{FreeForm, importing, links_by};
 use crate::graph::{Files, Link, Resolver};
 use crate::model::FilePath;
 use crate::syntax::ports::{Port, Schema};
 use crate::syntax::symbols::{Builder, Symbols};
-use crate::syntax::{Cache, Capture, Facts, Fidelity, Grammar, Layout, Match, Places, Shape};
+use crate::syntax::{Cache, Capture, Facts, Fidelity, Grammar, Layout, Match, Node, Places, Shape};
 
 pub struct ProtobufGrammar;
 
@@ -54,7 +54,7 @@ impl Grammar for ProtobufGrammar {
     }
 
     fn facts<'a>(&self, source: &'a [u8], _root: Node<'a>, matches: &[Match<'a>]) -> (Facts, Places) {
-        let text = |node: Node| node.utf8_text(source).unwrap_or_default().trim_matches(['"', '\'']).to_owned();
+        let text = |node: Node| node.text(source).trim_matches(['"', '\'']).to_owned();
         let (mut schema, mut imports) = (Schema::default(), Vec::new());
         for found in matches {
             match (found.capture, found.name, found.value) {

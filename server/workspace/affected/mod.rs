@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use report::to_name;
+use rustc_hash::FxHashSet;
 
 use self::observed::Observed;
 use super::Workspace;
@@ -14,11 +15,11 @@ use super::cache::{Binding, FileVerdict, TestVerdict};
 use super::run::plain_slot;
 use super::state::State;
 use super::symbols::SymbolReach;
-use crate::graph::{Hop, Impact, Via};
+use crate::graph::{Hop, Impact, Via, View};
 use crate::languages::Unit;
 use crate::model::{BlindSpot, CONFIG_FILE, Context, Effect, FilePath, Result, TestId};
 use crate::protocol::{AffectedReport, AffectedRequest, AffectedTest, Route};
-use crate::syntax::{Reference, Unknown};
+use crate::syntax::Unknown;
 
 #[derive(Default)]
 pub struct Reach {
@@ -73,7 +74,7 @@ impl Workspace {
             let is_used = || {
                 self.with(|state| {
                     !state.sources.impact(&state.db, std::slice::from_ref(path)).files().is_empty()
-                        || !state.inputs.keys_of(path).is_empty()
+                        || state.footprints.names(path)
                 })
             };
             if self.root().absolute(path).symlink_metadata().is_err()
@@ -97,18 +98,18 @@ impl State {
         &mut self,
         bindings: &[Binding],
         changed: &[FilePath],
-        mut is_wanted: impl FnMut(&mut State, usize, &FilePath) -> bool,
+        is_wanted: impl Fn(usize, &FilePath) -> bool,
     ) -> Vec<(usize, FileVerdict)> {
         let mut verdicts = Vec::new();
         for (index, binding) in bindings.iter().enumerate() {
             let unit = &*binding.unit;
             self.bind(binding);
-            if !unit.on_request() || changed.iter().any(|path| path.is_within(&unit.id().folder)) {
+            if takes_part(unit, changed) {
                 for file in self.test_files(unit, &Arc::default()).0.iter() {
-                    if !is_wanted(self, index, file) {
+                    if !is_wanted(index, file) {
                         continue;
                     }
-                    let verdict = self.verdict(self.saved, unit, plain_slot(unit, file));
+                    let verdict = self.verdict(View::SAVED, unit, plain_slot(unit, file));
                     let results = verdict.tests.iter().filter_map(|test| test.result.as_ref());
                     results.for_each(|result| self.load_footprint(&result.seal.footprint));
                     // The runner has passed over it, for reasons that an edit to it does not change.
@@ -130,8 +131,23 @@ impl State {
         let guards = self.guards_of(changed.iter());
         let guarded = guards.iter().flat_map(|(guard, _)| self.guarded_files(&guard.tests));
         let named: Vec<FilePath> = guarded.chain(changed.iter().cloned()).collect();
-        let verdicts = self.test_verdicts(bindings, &named, |_, _, _| true);
+        let units = || bindings.iter().filter(|binding| takes_part(&*binding.unit, &named));
+        for binding in units() {
+            self.bind(binding);
+            self.load_results(&*binding.unit, changed);
+        }
         let mut observed = Observed::new(self, changed);
+        let (mut near, is_ruled) = self.near(bindings, changed);
+        units().for_each(|binding| near.extend(self.files_resting_on(&*binding.unit, &observed.holders)));
+        let config = self.config.clone().unwrap_or_default();
+        let declared = config.inputs.iter().filter(|rule| changed.iter().any(|path| rule.files.matches(path)));
+        let declared: Vec<_> = declared.collect();
+        let verdicts = self.test_verdicts(bindings, &named, |unit, file| {
+            is_ruled[unit]
+                || near.contains(file)
+                || declared.iter().any(|rule| rule.tests.matches(file))
+                || guards.iter().any(|(guard, _)| guard.takes(file, |_| true))
+        });
 
         let impact = self.sources.impact(&self.db, changed);
         let mut executed = observed.without_mere_loads(&impact);
@@ -151,8 +167,8 @@ impl State {
                 .or_else(|| by_guard(&|_| false));
             let mut tests = Vec::new();
             for test in &verdict.tests {
-                let scope =
-                    self.scope_of(unit, file, &test.test.name).filter(|(_, defined)| *defined).map(|(scope, _)| scope);
+                let scope = whole.is_none().then(|| self.scope_of(unit, file, &test.test.name)).flatten();
+                let scope = scope.filter(|(_, defined)| *defined).map(|(scope, _)| scope);
                 let found = whole.clone().or_else(|| way(&impact, file, scope));
                 let found = found.or_else(|| by_guard(&|name| unit.means(name, &test.test.name)));
                 let found = found.or_else(|| match &test.result {
@@ -188,20 +204,21 @@ impl State {
         reach
     }
 
+    /// The files that a change reaches by the graph, and for each unit whether it reaches all its tests.
+    fn near(&self, bindings: &[Binding], changed: &[FilePath]) -> (FxHashSet<FilePath>, Vec<bool>) {
+        let impact = self.sources.impact(&self.db, changed);
+        let unnamed = self.unnamed_uses(&impact, bindings, changed);
+        let files = unnamed.iter().map(|(_, impact)| impact).chain([&impact]).flat_map(Impact::files);
+        let is_ruled = bindings.iter().map(|binding| self.unit_rule(&*binding.unit, &impact, changed).is_some());
+        (files.cloned().collect(), is_ruled.collect())
+    }
+
     /// Until a test has run, a read or a process that its source does not name may be of any file.
     fn unnamed_uses(&self, impact: &Impact, bindings: &[Binding], changed: &[FilePath]) -> Vec<(FilePath, Impact<'_>)> {
         let is_test_file = |file: &FilePath| bindings.iter().any(|binding| binding.unit.is_named_like_tests(file));
         let scopes_with = |unknown: Unknown, within: &dyn Fn(&FilePath) -> bool| {
-            let mut scopes = Vec::new();
-            for file in self.disk.files().iter().filter(|file| within(file)) {
-                let all =
-                    self.sources.facts(&self.db, file).into_iter().flat_map(|(facts, _)| facts.scopes.iter().zip(0..));
-                scopes.extend(
-                    all.filter(|(scope, _)| scope.references.contains(&Reference::Unknown(unknown)))
-                        .map(|(_, index)| (file.clone(), index)),
-                );
-            }
-            self.sources.impact_of_scopes(&self.db, &scopes)
+            let scopes = self.sources.scopes_with(&self.db, unknown).iter().filter(|(file, _)| within(file));
+            self.sources.impact_of_scopes(&self.db, &scopes.cloned().collect::<Vec<_>>())
         };
         let data = changed.iter().find(|path| self.is_asset(path) && impact.direct_dependents(path).is_empty());
         let program = changed.iter().find(|path| !self.is_asset(path) && !is_test_file(path));
@@ -239,7 +256,7 @@ impl State {
             return spots.extend(result.blind_spots.iter().cloned());
         }
         for file in chain {
-            for &(unknown, line) in self.sources.facts(&self.db, file).iter().flat_map(|(_, places)| &places.unknowns) {
+            for &(unknown, line) in self.sources.gist(file).iter().flat_map(|gist| &gist.unknowns) {
                 let kind = match unknown {
                     Unknown::Import => "computed-import",
                     Unknown::Read => "computed-path",
@@ -258,6 +275,11 @@ impl State {
             }
         }
     }
+}
+
+/// A unit that runs only on request does if one of these files is in it.
+pub fn takes_part(unit: &dyn Unit, files: &[FilePath]) -> bool {
+    !unit.on_request() || files.iter().any(|path| path.is_within(&unit.id().folder))
 }
 
 pub fn may_have_tests(unit: &dyn Unit, verdict: &FileVerdict) -> bool {

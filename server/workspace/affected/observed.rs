@@ -1,9 +1,11 @@
 //! What earlier runs say about a change.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 
 use super::Way;
-use crate::graph::Impact;
+use crate::graph::{Holders, Impact};
 use crate::model::{Aspect, Digest, FilePath, InputKey};
 use crate::protocol::Route;
 use crate::workspace::state::State;
@@ -12,6 +14,7 @@ use crate::workspace::state::State;
 pub struct Observed {
     /// The inputs that the change touches, each with a changed file.
     keys: FxHashMap<InputKey, FilePath>,
+    pub holders: Rc<Holders>,
     found: FxHashMap<Digest, Option<(FilePath, Route)>>,
 }
 
@@ -19,14 +22,14 @@ impl Observed {
     pub fn new(state: &mut State, changed: &[FilePath]) -> Observed {
         let mut keys = FxHashMap::default();
         for path in changed {
-            keys.extend(state.inputs.keys_of(path).iter().map(|key| (key.clone(), path.clone())));
-            let mut listings = state.inputs.keys_of(&path.parent().unwrap_or_default()).to_vec();
+            keys.extend(state.footprints.keys_of(path).map(|key| (key.clone(), path.clone())));
+            let mut listings: Vec<_> = state.footprints.keys_of(&path.parent().unwrap_or_default()).cloned().collect();
             listings.retain(|key| state.is_entry(key, path.name()));
             keys.extend(listings.into_iter().map(|key| (key, path.clone())));
             let sets = state.inputs.file_sets().to_vec().into_iter().filter(|set| state.is_in_set(set, path));
             keys.extend(sets.map(|set| (InputKey::Files(set), path.clone())));
         }
-        Observed { keys, found: FxHashMap::default() }
+        Observed { holders: state.footprints.holders(keys.keys()).into(), keys, found: FxHashMap::default() }
     }
 
     /// Leaves out what says only that a file was loaded, where the graph knows who uses it. A result that holds has
@@ -42,11 +45,12 @@ impl Observed {
             _ => false,
         };
         let keys = self.keys.iter().filter(|(key, path)| !is_mere_load(key, path));
-        Observed { keys: keys.map(|(key, path)| (key.clone(), path.clone())).collect(), found: FxHashMap::default() }
+        let keys = keys.map(|(key, path)| (key.clone(), path.clone())).collect();
+        Observed { keys, holders: self.holders.clone(), found: FxHashMap::default() }
     }
 
     pub fn find(&mut self, state: &State, footprint: &Digest) -> Option<Way> {
-        state.footprints.fold(footprint, &mut self.found, |part, known| {
+        state.footprints.fold(footprint, &self.holders, &mut self.found, |part, known| {
             let route = |key: &InputKey| {
                 if matches!(key, InputKey::Source(..) | InputKey::Stem { .. } | InputKey::Variants { .. }) {
                     Route::Import
@@ -54,8 +58,8 @@ impl Observed {
                     Route::Data
                 }
             };
-            let own = part.inputs.iter().filter_map(|key| Some((self.keys.get(key)?.clone(), route(key))));
-            own.chain(part.parts.iter().filter_map(|part| known.get(part)?.clone())).min_by_key(|(_, route)| *route)
+            let own = part.inputs().filter_map(|key| Some((self.keys.get(key)?.clone(), route(key))));
+            own.chain(part.parts().filter_map(|part| known.get(part)?.clone())).min_by_key(|(_, route)| *route)
         });
         self.found.get(footprint)?.clone().map(|(path, route)| (vec![path], route))
     }

@@ -17,11 +17,11 @@ pub type Ungated = Vec<(FilePath, Digest)>;
 impl State {
     /// The sources that known footprints name, and that this compiler has not seen as they are now.
     pub fn ungated(&mut self, compiler: Digest) -> Ungated {
-        let now = (self.revision, self.inputs.paths().len());
+        let now = (self.revision, self.footprints.paths().len());
         if self.inputs.all_gated.get(&compiler) == Some(&now) {
             return Vec::new();
         }
-        let sources = self.inputs.paths().filter(|path| self.inputs.names_source(path)).cloned().collect();
+        let sources = self.footprints.paths().filter(|path| self.footprints.names_source(path)).cloned().collect();
         let ungated = self.unjudged(compiler, sources);
         if ungated.is_empty() {
             self.inputs.all_gated.insert(compiler, now);
@@ -33,7 +33,7 @@ impl State {
     pub fn unjudged(&mut self, compiler: Digest, sources: Vec<FilePath>) -> Ungated {
         let (mut ungated, mut stored) = (Vec::new(), Vec::new());
         for path in sources {
-            let Some(content) = self.sources.content(&self.db, &path) else { continue };
+            let Some(content) = self.sources.content(&path) else { continue };
             let key = key(compiler, content);
             if !self.inputs.gated.contains_key(&key) {
                 match self.store.get(Shelf::Gate, &key) {
@@ -48,8 +48,7 @@ impl State {
 
     /// The key under which the store says that this compiler accepts the file as it is now.
     pub fn acceptance(&self, compiler: Digest, path: &FilePath) -> Option<Digest> {
-        Some(key(compiler, self.sources.content(&self.db, path)?))
-            .filter(|key| self.store.get(Shelf::Gate, key) == Some(true))
+        Some(key(compiler, self.sources.content(path)?)).filter(|key| self.store.get(Shelf::Gate, key) == Some(true))
     }
 
     pub fn record_judgements(&mut self, compiler: Digest, mut judged: Vec<((FilePath, Digest), bool)>) {
@@ -72,7 +71,7 @@ impl State {
             self.inputs.gated.insert(key(compiler, *content), *accepted);
             if !accepted && self.inputs.rejected.insert(*content) {
                 refused.extend(
-                    self.inputs.paths().filter(|path| self.sources.content(&self.db, path) == Some(*content)).cloned(),
+                    self.footprints.paths().filter(|path| self.sources.content(path) == Some(*content)).cloned(),
                 );
             }
         }
@@ -91,7 +90,7 @@ impl Workspace {
             self.sync_state(state, false);
             let journal = journal.lock();
             let is_same = |((path, content), _): &((FilePath, Digest), bool)| {
-                state.sources.content(&state.db, path) == Some(*content) && !journal.touches.contains_key(path)
+                state.sources.content(path) == Some(*content) && !journal.touches.contains_key(path)
             };
             let judged = files.into_iter().zip(accepted).filter(is_same).collect();
             state.record_judgements(compiler, judged);

@@ -1,4 +1,4 @@
-//! Keeps the fingerprint of every input that a known footprint names up to date in salsa.
+//! Keeps the fingerprint of every input that a known footprint names up to date.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -31,7 +31,6 @@ pub struct Binding {
 
 #[derive(Default)]
 pub struct Inputs {
-    by_path: FxHashMap<FilePath, Vec<InputKey>>,
     file_sets: Vec<FileSet>,
     patterns: FxHashMap<String, Option<Pattern>>,
     /// The keys whose state is the client's, and the client whose state they hold now.
@@ -49,18 +48,6 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn names_source(&self, path: &FilePath) -> bool {
-        self.keys_of(path).iter().any(|key| matches!(key, InputKey::Source(..)))
-    }
-
-    pub fn keys_of(&self, path: &FilePath) -> &[InputKey] {
-        self.by_path.get(path).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn paths(&self) -> impl ExactSizeIterator<Item = &FilePath> {
-        self.by_path.keys()
-    }
-
     pub fn context(&self) -> &Context {
         &self.context
     }
@@ -75,7 +62,7 @@ impl Inputs {
 }
 
 impl State {
-    /// Makes the variables and tools in salsa those of this client. Returns the keys of the tools that all tests need.
+    /// Makes the variables and tools those of this client. Returns the keys of the tools that all tests need.
     pub fn bind(&mut self, binding: &Binding) -> Vec<InputKey> {
         if self.inputs.context != binding.context {
             self.inputs.context = binding.context.clone();
@@ -92,7 +79,7 @@ impl State {
         let steering = unit
             .discovery_sources(&files)
             .into_iter()
-            .map(|path| (self.sources.hashes(&self.db, &path).map(|hashes| hashes.whole), path));
+            .map(|path| (self.sources.gist(&path).map(|gist| gist.whole), path));
         let discovery = Digest::of_value(&steering.collect::<Vec<_>>());
         let rules = self.config.as_ref().map(|config| config.rules()).ok();
 
@@ -106,10 +93,10 @@ impl State {
             Digest::of_value(&unit.shared_sources(&files)),
         ));
         drop(files);
-        self.footprints.set_input(&mut self.db, &InputKey::Tool(unit.id().clone(), DISCOVERY_TOOL.into()), discovery);
+        self.footprints.set_input(&InputKey::Tool(unit.id().clone(), DISCOVERY_TOOL.into()), discovery);
         let set = |(name, fingerprint)| {
             let key = InputKey::Tool(unit.id().clone(), name);
-            self.footprints.set_input(&mut self.db, &key, fingerprint);
+            self.footprints.set_input(&key, fingerprint);
             key
         };
         tools.into_iter().map(set).collect()
@@ -123,7 +110,7 @@ impl State {
         }
         let old = self.inputs.facets.insert(unit.clone(), facets.clone()).unwrap_or_default();
         for (name, fingerprint) in old.into_iter().map(|(name, _)| (name, Digest::ABSENT)).chain(facets) {
-            self.footprints.set_input(&mut self.db, &InputKey::Tool(unit.clone(), name), fingerprint);
+            self.footprints.set_input(&InputKey::Tool(unit.clone(), name), fingerprint);
         }
     }
 
@@ -134,9 +121,9 @@ impl State {
 
     pub fn dep_hash(&mut self, view: View, footprint: &Digest) -> Option<Digest> {
         self.refresh_links();
-        self.footprints.dep_hash(&self.db, view, footprint).or_else(|| {
+        self.footprints.dep_hash(view, footprint).or_else(|| {
             self.load_footprint(footprint);
-            self.footprints.dep_hash(&self.db, view, footprint)
+            self.footprints.dep_hash(view, footprint)
         })
     }
 
@@ -146,7 +133,7 @@ impl State {
         let mut pending: Vec<(Digest, Option<Part>)> = vec![(*footprint, None)];
         while let Some((id, read)) = pending.pop() {
             if let Some(part) = read {
-                self.add_part(id, part);
+                self.add_part(id, &part);
             } else if self.footprints.part(&id).is_none() && seen.insert(id) {
                 let Some(part) = self.store.get::<Part>(Shelf::Parts, &id).filter(|part| part.id() == id) else {
                     return;
@@ -159,30 +146,30 @@ impl State {
     }
 
     /// Its own parts must have been added.
-    pub fn add_part(&mut self, id: Digest, part: Part) {
+    pub fn add_part(&mut self, id: Digest, part: &Part) {
         for key in &part.inputs {
             if self.footprints.has_input(key) {
                 continue;
             }
             match (key, key.path()) {
-                (_, Some(path)) => self.inputs.by_path.entry(path.clone()).or_default().push(key.clone()),
+                (_, Some(_)) | (InputKey::Tool(..), _) => {}
                 (InputKey::Files(set), _) => self.inputs.file_sets.push(set.clone()),
-                (InputKey::Tool(..), _) => {}
                 _ => self.inputs.contextual.push(key.clone()),
             }
             if let InputKey::Source(path, _) | InputKey::Links(path, _) = key
-                && self.sources.content(&self.db, path).is_none()
+                && self.sources.content(path).is_none()
             {
                 self.analyse(&[path]);
             }
             self.refresh_input(key);
             self.inputs.links.keys.extend(matches!(key, InputKey::Links(..)).then(|| key.clone()));
         }
-        self.footprints.add(&self.db, id, Arc::new(part));
+        self.footprints.add(id, part);
+        self.lighten();
     }
 
     pub fn refresh_inputs(&mut self, paths: &BTreeSet<FilePath>) {
-        let mut keys: Vec<InputKey> = paths.iter().flat_map(|path| self.inputs.keys_of(path)).cloned().collect();
+        let mut keys: Vec<InputKey> = paths.iter().flat_map(|path| self.footprints.keys_of(path)).cloned().collect();
         keys.retain(|key| !matches!(key, InputKey::Links(..)));
         for set in self.inputs.file_sets.clone() {
             if paths.iter().any(|path| self.is_in_set(&set, path)) {
@@ -194,19 +181,18 @@ impl State {
 
     pub(super) fn refresh_input(&mut self, key: &InputKey) {
         let fingerprint = self.fingerprint(key);
-        self.footprints.set_input(&mut self.db, key, fingerprint);
+        self.footprints.set_input(key, fingerprint);
     }
 
     fn fingerprint(&mut self, key: &InputKey) -> Digest {
         let (root, context) = (&self.host.root, &self.inputs.context);
         match key {
-            InputKey::Source(path, aspect) => {
-                match self.sources.content(&self.db, path).zip(self.sources.hashes(&self.db, path)) {
-                    Some((content, _)) if self.inputs.rejected.contains(&content) => content,
-                    Some((_, hashes)) => source_fingerprint(hashes, aspect),
-                    None => self.bytes(path),
-                }
+            InputKey::Source(path, aspect) => match (self.sources.content(path), aspect) {
+                (Some(content), _) if self.inputs.rejected.contains(&content) => Some(content),
+                (_, Aspect::Whole) => self.sources.gist(path).map(|gist| gist.whole),
+                _ => self.sources.hashes(path).map(|hashes| source_fingerprint(hashes, aspect)),
             }
+            .unwrap_or_else(|| self.bytes(path)),
             InputKey::Bytes(path) => self.bytes(path),
             InputKey::Presence(path) => self.disk.node(path).presence(),
             InputKey::Listing(folder) => {

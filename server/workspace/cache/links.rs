@@ -35,7 +35,7 @@ impl State {
 
     /// A scope's number changes with its neighbours, so both ends of a link go by their symbols.
     fn fingerprints_by_symbol(&self, path: &FilePath) -> FxHashMap<String, Digest> {
-        let scopes = |path: &FilePath| self.sources.facts(&self.db, path).map_or(&[][..], |(facts, _)| &facts.scopes);
+        let scopes = |path: &FilePath| self.sources.facts(path).map_or(&[][..], |facts| &facts.scopes);
         let symbol = |path, scope: u32| scopes(path).get(scope as usize).map_or("", |scope| &scope.symbol);
         let mut ends: FxHashMap<&str, Vec<_>> = scopes(path).iter().map(|it| (&*it.symbol, Vec::new())).collect();
         for link in self.sources.links(&self.db, path).iter().filter(|it| !matches!(it.via, Via::Data | Via::Guess)) {

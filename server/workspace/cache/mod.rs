@@ -1,5 +1,6 @@
 //! The cache proper: the present state of each input, and which stored results that state makes valid.
 
+mod census;
 mod doubts;
 mod gate;
 mod inputs;

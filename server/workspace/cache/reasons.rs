@@ -91,7 +91,7 @@ impl State {
         let inputs = self.inputs_behind(test.result.iter().map(|result| result.seal.footprint).collect());
         let count = |is: &dyn Fn(&InputKey) -> bool| inputs.iter().filter(|key| is(key)).count();
         let sources = inputs.iter().filter(|key| matches!(key, InputKey::Source(..))).filter_map(|key| key.path());
-        let sources: FxHashSet<_> = sources.filter(|path| self.sources.content(&self.db, path).is_some()).collect();
+        let sources: FxHashSet<_> = sources.filter(|path| self.sources.content(path).is_some()).collect();
         let sources = sources.len();
         let data = count(&|key| matches!(key, InputKey::Bytes(_) | InputKey::Listing(_)));
         let variables = count(&|key| matches!(key, InputKey::Variable(_)));
@@ -109,8 +109,8 @@ impl State {
         let (mut seen, mut inputs) = (FxHashSet::default(), FxHashSet::default());
         while let Some(id) = footprints.pop() {
             if let Some(part) = self.footprints.part(&id).filter(|_| seen.insert(id)) {
-                inputs.extend(&part.inputs);
-                footprints.extend(&part.parts);
+                inputs.extend(part.inputs());
+                footprints.extend(part.parts());
             }
         }
         inputs
@@ -123,8 +123,8 @@ impl State {
         let results = entries.filter(|it| name.is_empty() || it.test.name == name).filter_map(|it| it.result.as_ref());
         let pass = { results }.find(|result| result.outcome.status == Status::Passed)?;
         // A pass from another machine may have come without the fingerprints behind it.
-        Some(self.changes(self.saved, &pass.seal))
-            .filter(|changes| !changes.is_empty() || self.holds(self.saved, &pass.seal))
+        Some(self.changes(View::SAVED, &pass.seal))
+            .filter(|changes| !changes.is_empty() || self.holds(View::SAVED, &pass.seal))
     }
 
     /// Descends only into the parts whose dep_hash differs.
@@ -142,14 +142,14 @@ impl State {
 
     fn compare(&mut self, view: View, Seal { footprint, dep_hash }: &Seal) -> Comparison {
         let then: Option<Vec<Digest>> = self.store.get(Shelf::States, dep_hash);
-        let now = self.footprints.state(&self.db, view, footprint);
+        let now = self.footprints.state(view, footprint);
         let (Some(then), Some(now), Some(part)) = (then, now, self.footprints.part(footprint)) else {
             return Comparison::default();
         };
         let mut pairs = then.into_iter().zip(now);
-        let inputs = part.inputs.iter().zip(&mut pairs).filter(|(_, (was, is))| is_known_to_differ(was, is));
+        let inputs = part.inputs().zip(&mut pairs).filter(|(_, (was, is))| is_known_to_differ(was, is));
         let changes = inputs.map(|(key, (was, is))| Change { key: key.clone(), was, is }).collect();
-        let parts = part.parts.iter().zip(pairs).filter(|(_, (was, is))| was != is);
+        let parts = part.parts().zip(pairs).filter(|(_, (was, is))| was != is);
         (changes, parts.map(|(&footprint, (dep_hash, _))| Seal { footprint, dep_hash }).collect())
     }
 }

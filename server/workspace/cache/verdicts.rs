@@ -5,11 +5,14 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::census::Census;
 use super::doubts::Doubts;
 use crate::graph::View;
 use crate::languages::{SourceFile, Unit};
-use crate::model::{Config, Discovery, Failure, FilePath, ListedTest, Record, Seal, Slot, Status, TestResult, UnitId};
-use crate::syntax::{Places, Role};
+use crate::model::{
+    Config, Digest, Discovery, Failure, FilePath, ListedTest, Record, Seal, Slot, Status, TestResult, UnitId,
+};
+use crate::syntax::{Role, Span};
 use crate::workspace::disk::Kind;
 use crate::workspace::state::State;
 
@@ -24,6 +27,9 @@ pub struct Shelves {
     last_valid: FxHashMap<Slot, Arc<Record>>,
     /// For a unit: the survey and the patterns that its candidates were worked out from.
     candidates: FxHashMap<UnitId, Candidates>,
+    /// For a unit: the files of a discovery that are not among some candidates.
+    strays: FxHashMap<UnitId, Strays>,
+    pub(super) censuses: FxHashMap<UnitId, Census>,
     /// The same allocation for as long as no record has come or gone.
     pub stamp: Arc<()>,
 }
@@ -34,7 +40,19 @@ struct Candidates {
     files: Arc<BTreeSet<FilePath>>,
 }
 
+struct Strays {
+    discovery: Arc<Discovery>,
+    candidates: Arc<BTreeSet<FilePath>>,
+    files: Vec<FilePath>,
+}
+
 impl Shelves {
+    /// Those of the results that have been read.
+    pub fn footprints(&self) -> impl Iterator<Item = &Digest> {
+        let entries = self.records.values().flat_map(|records| records.iter()).flat_map(|record| &record.entries);
+        entries.filter_map(|entry| Some(&entry.result.as_ref()?.seal.footprint))
+    }
+
     pub fn forget(&mut self, slot: &Slot) {
         self.stamp = Arc::default();
         self.records.remove(slot);
@@ -55,6 +73,11 @@ pub struct FileVerdict {
 }
 
 impl FileVerdict {
+    pub fn seals(&self) -> impl Iterator<Item = &Seal> {
+        let results = self.tests.iter().filter_map(|test| Some(&test.result.as_ref()?.seal));
+        self.record.iter().map(|record| &record.seal).chain(results)
+    }
+
     /// Why the file's tests cannot be listed today.
     pub fn error(&self) -> Option<&Arc<Failure>> {
         self.record.as_ref().filter(|_| self.is_listed)?.error.as_ref()
@@ -98,7 +121,7 @@ impl State {
         let whole = is_part.then(|| Slot { invocation: Arc::default(), ..build_slot(unit) });
         whole.into_iter().chain([build_slot(unit)]).any(|slot| {
             let known = self.shelves.builds.entry(slot).or_insert_with_key(|it| self.store.records(it).into());
-            known.clone().iter().any(|seal| self.holds(self.saved, seal))
+            known.clone().iter().any(|seal| self.holds(View::SAVED, seal))
         })
     }
 
@@ -121,7 +144,7 @@ impl State {
         let slot = discovery_slot(unit, invocation);
         let known =
             self.shelves.discoveries.entry(slot).or_insert_with_key(|slot| self.store.records(slot).into()).clone();
-        let valid = known.iter().find(|discovery| self.holds(self.saved, &discovery.seal));
+        let valid = known.iter().find(|discovery| self.holds(View::SAVED, &discovery.seal));
         Some((valid.or(known.first())?.clone(), valid.is_some()))
     }
 
@@ -131,12 +154,23 @@ impl State {
         let patterns = discovery.as_ref().filter(|(_, holds)| *holds).map(|(discovery, _)| &discovery.patterns);
         let mut files = self.candidates(unit, patterns);
         // The runner knows nothing of ignore files, so it may have found tests where tctx does not look.
-        for file in discovery.iter().flat_map(|(discovery, _)| &discovery.files) {
-            if !files.contains(file) && self.disk.node(file).kind == Kind::File && self.is_included(unit, file) {
-                Arc::make_mut(&mut files).insert(file.clone());
+        for file in discovery.as_ref().map(|(it, _)| self.strays(unit.id(), it, &files)).unwrap_or_default() {
+            if self.disk.node(&file).kind == Kind::File && self.is_included(unit, &file) {
+                Arc::make_mut(&mut files).insert(file);
             }
         }
         (files, patterns.is_some())
+    }
+
+    fn strays(&mut self, unit: &UnitId, of: &Arc<Discovery>, candidates: &Arc<BTreeSet<FilePath>>) -> Vec<FilePath> {
+        let is_current = |it: &&Strays| Arc::ptr_eq(&it.discovery, of) && Arc::ptr_eq(&it.candidates, candidates);
+        if let Some(known) = self.shelves.strays.get(unit).filter(is_current) {
+            return known.files.clone();
+        }
+        let files: Vec<FilePath> = of.files.iter().filter(|file| !candidates.contains(*file)).cloned().collect();
+        let strays = Strays { discovery: of.clone(), candidates: candidates.clone(), files: files.clone() };
+        self.shelves.strays.insert(unit.clone(), strays);
+        files
     }
 
     /// The files that match the runner's patterns, or without those the settings as tctx reads them.
@@ -164,7 +198,7 @@ impl State {
 
     /// The scope that defines a test, with true; or the suite that inherits it, with false.
     pub fn scope_of(&self, unit: &dyn Unit, file: &FilePath, test: &str) -> Option<(usize, bool)> {
-        let (facts, _) = self.sources.facts(&self.db, file)?;
+        let facts = self.sources.facts(file)?;
         unit.scope_of(&SourceFile { path: file, facts, files: &self.sources.files(&self.db) }, test)
     }
 
@@ -190,8 +224,8 @@ impl State {
             let record = self.shelves.last_valid.get(&slot).or(records.first()).cloned();
             let mut tests = {
                 let (path, files) = (&slot.file, &self.sources.files(&self.db));
-                let source = self.sources.facts(&self.db, path);
-                let source = source.map(|(facts, places)| (SourceFile { path, facts, files }, places));
+                let source = self.sources.gist(path);
+                let source = source.map(|gist| (SourceFile { path, facts: &gist.facts, files }, &*gist.spans));
                 guess_tests(unit, record.as_deref(), source)
             };
             // A listing also rests on the definitions of all the tests, and a result only on its own.
@@ -200,7 +234,7 @@ impl State {
             }
             return FileVerdict { tests, slot, record, is_listed: false };
         };
-        if view == self.saved && self.shelves.last_valid.get(&slot).is_none_or(|last| !Arc::ptr_eq(last, &listing)) {
+        if view == View::SAVED && self.shelves.last_valid.get(&slot).is_none_or(|last| !Arc::ptr_eq(last, &listing)) {
             self.shelves.last_valid.insert(slot.clone(), listing.clone());
         }
 
@@ -241,15 +275,15 @@ impl State {
 }
 
 /// The tests that the last record had and the source has not lost, then those that only the source shows.
-fn guess_tests(unit: &dyn Unit, record: Option<&Record>, source: Option<(SourceFile, &Places)>) -> Vec<TestVerdict> {
-    let defined = source.iter().flat_map(|(source, places)| {
+fn guess_tests(unit: &dyn Unit, record: Option<&Record>, source: Option<(SourceFile, &[Span])>) -> Vec<TestVerdict> {
+    let defined = source.iter().flat_map(|(source, spans)| {
         // A definition whose title is computed stands for the tests that it gave last time.
         let generated = record.iter().flat_map(|record| &record.entries).filter(|entry| !entry.defined);
         let generated = unit.scopes_of(source, &generated.map(|entry| &*entry.test).collect::<Vec<_>>());
         let generated: FxHashSet<usize> = generated.into_iter().flatten().collect();
         let is_new = move |index: &usize| source.facts.scopes[*index].role == Role::Test && !generated.contains(index);
         let tests = unit.tests_in(source).into_iter().filter(is_new);
-        tests.map(|index| (unit.name_of(source, index), places.scopes[index].name_line + 1))
+        tests.map(|index| (unit.name_of(source, index), spans[index].name_line + 1))
     });
     let defined: Vec<(String, u32)> = defined.collect();
     let names: FxHashSet<&str> = defined.iter().map(|(name, _)| unit.definition_of(name)).collect();

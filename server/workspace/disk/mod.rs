@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 
-pub use node::{Kind, hash_file};
+pub use node::{Kind, UNREADABLE, hash_file};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -241,6 +241,21 @@ impl Disk {
             return self.nodes.entry(path.clone()).or_insert(node);
         }
         self.nodes.get_mut(path).expect("it was just found")
+    }
+
+    /// Makes `node` immediate for these paths, using every core.
+    pub fn look_at<'a>(&mut self, paths: impl Iterator<Item = &'a FilePath>) {
+        let unknown: Vec<&FilePath> = paths.filter(|path| !self.nodes.contains_key(*path)).collect();
+        let read = |path: &&FilePath| Node::read(&self.root.absolute(path));
+        let nodes: Vec<Node> = unknown.par_iter().with_min_len(64).map(read).collect();
+        for (path, node) in unknown.into_iter().zip(nodes) {
+            self.decide_polling(path, &node);
+            self.nodes.insert(path.clone(), node);
+        }
+    }
+
+    pub fn known_nodes(&self) -> impl Iterator<Item = (&FilePath, &Node)> {
+        self.nodes.iter()
     }
 
     /// The hash of a regular file's bytes.

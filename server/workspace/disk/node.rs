@@ -28,10 +28,11 @@ pub struct Node {
     pub executable: bool,
     /// It has another name, and a write through that one raises no event here.
     pub is_shared: bool,
-    link: Option<(Digest, Signature)>,
+    link: Option<Box<(Digest, Signature)>>,
     signature: Option<Signature>,
     racy: bool,
-    pub(super) content: Option<Digest>,
+    /// The hash of a file's bytes, once they have been read.
+    pub content: Option<Digest>,
     pub(super) entries: Option<Entries>,
 }
 
@@ -39,7 +40,8 @@ impl Node {
     pub fn read(path: &Path) -> Node {
         let own = path.symlink_metadata().ok();
         let link = own.as_ref().filter(|own| own.is_symlink()).map(|own| {
-            (Digest::of(path.read_link().unwrap_or_default().as_os_str().as_encoded_bytes()), Signature::new(own))
+            let target = path.read_link().unwrap_or_default();
+            Box::new((Digest::of(target.as_os_str().as_encoded_bytes()), Signature::new(own)))
         });
         let metadata = if link.is_some() { path.metadata().ok() } else { own };
         let kind = match &metadata {
@@ -63,7 +65,12 @@ impl Node {
     }
 
     pub(super) fn stamp(&self) -> impl PartialEq + use<> {
-        (self.signature, self.link)
+        (self.signature, self.link.as_deref().copied())
+    }
+
+    /// Nothing if the file had changed too lately for its signature to tell of a further change.
+    pub fn settled_signature(&self) -> Option<Signature> {
+        self.signature.filter(|_| !self.racy)
     }
 
     /// False in any doubt.
@@ -72,21 +79,23 @@ impl Node {
     }
 
     pub fn changed_after(&self, moment: SystemTime) -> bool {
-        self.signature.iter().chain(self.link.as_ref().map(|(_, link)| link)).any(|stat| stat.changed_at() > moment)
+        self.signature.iter().chain(self.link.as_deref().map(|(_, link)| link)).any(|stat| stat.changed_at() > moment)
     }
 
     pub fn presence(&self) -> Digest {
-        match (self.kind, self.link) {
+        match (self.kind, self.link.as_deref()) {
             (Kind::Absent, None) => Digest::ABSENT,
             (kind, link) => Digest::of_value(&(kind, self.executable, link.map(|(target, _)| target))),
         }
     }
 }
 
-/// A file that cannot be read gets a hash that no content has.
+/// The hash of a file that cannot be read. No content has it.
+pub const UNREADABLE: Digest = Digest([0xFF; 32]);
+
 pub fn hash_file(path: &Path) -> Digest {
     let hashed = std::fs::File::open(path).and_then(|file| Ok(blake3::Hasher::new().update_reader(file)?.finalize()));
-    hashed.map_or(Digest([0xFF; 32]), Digest::from)
+    hashed.map_or(UNREADABLE, Digest::from)
 }
 
 pub fn list_folder(path: &Path) -> Entries {

@@ -1,6 +1,7 @@
 //! How many of the root's tests stand each way, in one editor's view.
 
 use super::{Buffers, Editor, is_shown};
+use crate::graph::View;
 use crate::model::{Result, Status};
 use crate::protocol::OverviewCounts;
 
@@ -13,7 +14,7 @@ impl Editor {
                 let view = self.view_with(state, buffers);
                 counts.errors += state.activity.breakage.get(unit.id()).map_or(0, |breakage| breakage.len());
                 for saved in verdicts {
-                    let verdict = if view == state.saved { saved } else { state.verdict(view, unit, saved.slot) };
+                    let verdict = if view == View::SAVED { saved } else { state.verdict(view, unit, saved.slot) };
                     counts.errors += usize::from(verdict.error().is_some());
                     let is_broken = state.fails_to_build(unit, &verdict.slot.file);
                     let live = state.live(view, unit, &verdict.slot.file);

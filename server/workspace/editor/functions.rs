@@ -28,6 +28,9 @@ impl Editor {
         buffers: &Buffers,
         listed: impl Fn(&Span) -> usize,
     ) -> Result<Vec<FunctionMark>> {
+        if self.units_while_indexing().await.is_some() {
+            return Ok(Vec::new());
+        }
         self.coverage.lock().await.retain(|other, _| other == file || buffers.contains_key(other));
         let functions = self.workspace.with(|state| state.functions_in(file, buffers));
         if functions.is_empty() {
@@ -35,7 +38,7 @@ impl Editor {
         }
         self.with_coverage(file, |state, bindings, coverage| {
             let mut edits: Vec<_> = state.overrides(buffers);
-            edits.retain(|(key, fingerprint)| state.footprints.differs(&state.db, key, fingerprint));
+            edits.retain(|(key, fingerprint)| state.footprints.differs(key, fingerprint));
             let mut edits: Vec<_> = edits.into_iter().map(|(key, _)| key).collect();
             edits.sort_unstable();
             let standings = coverage.standings(state, bindings, &edits);
@@ -99,7 +102,9 @@ impl State {
         let is_on = self.config.as_ref().is_ok_and(|config| config.editor.function_lenses != Some(false));
         let has_tests = self.units.iter().any(|unit| unit.is_named_like_tests(file) && unit.owns(file));
         let buffer = buffers.get(file).and_then(|buffer| buffer.analysis.as_ref());
-        let source = buffer.map(|it| (&*it.facts, &it.places)).or_else(|| self.sources.facts(&self.db, file));
+        let source = buffer
+            .map(|it| (&*it.facts, &it.places))
+            .or_else(|| self.sources.facts(file).zip(self.sources.places(file)));
         let is_known = || self.disk.files().contains(file) && !self.units.is_empty();
         let Some((facts, places)) = source.filter(|_| is_on && !has_tests && is_known()) else { return Vec::new() };
         let functions = Coverage::functions_in(facts, &places.symbols.names).into_iter();

@@ -1,11 +1,11 @@
 //! One editor's view: the stored results, as they would stand if its unsaved buffers were on disk.
 
 mod counts;
-mod exposure;
+mod early;
 mod functions;
 mod tree;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,12 +19,11 @@ use super::cache::{Binding, FileVerdict, Reasons, TestVerdict, bytes_fingerprint
 use super::run::{named_slot, plain_slot};
 use super::state::State;
 use super::symbols::Coverage;
-use crate::graph::{Footprints, View};
+use crate::graph::View;
 use crate::languages::{SourceFile, Unit};
 use crate::model::{Context, Digest, Failure, FilePath, Frame, InputKey, Outcome, Result, Reuse, Status, TestId};
-use crate::syntax::{self, Analysis, Parsed, Span};
+use crate::syntax::{self, Analysis, Facts, Parsed, Span};
 
-/// Holds a salsa view, which goes back to the workspace when the editor leaves.
 pub struct Editor {
     workspace: Arc<Workspace>,
     context: Arc<Context>,
@@ -74,8 +73,7 @@ type Buffers = FxHashMap<FilePath, Buffer>;
 
 impl Workspace {
     pub fn editor(self: &Arc<Self>, context: Arc<Context>) -> Editor {
-        let view = self.with(|state| state.spare_views.pop().unwrap_or_else(|| Footprints::new_view(&state.db)));
-        Editor { workspace: self.clone(), context, view, coverage: Default::default() }
+        Editor { workspace: self.clone(), context, view: View::unused(), coverage: Default::default() }
     }
 
     pub fn key(&self, path: &Path) -> FilePath {
@@ -91,13 +89,16 @@ impl Workspace {
 
 impl Drop for Editor {
     fn drop(&mut self) {
-        self.workspace.with(|state| state.spare_views.push(self.view));
+        self.workspace.with(|state| state.footprints.set_overrides(self.view, Vec::new()));
     }
 }
 
 impl Editor {
     /// With `explain`, each known result says what it rests on, which costs a walk over its footprint.
     pub async fn marks(&self, file: &FilePath, buffers: &Buffers, explain: bool) -> Result<Vec<Mark>> {
+        if let Some(units) = self.units_while_indexing().await {
+            return Ok(early::marks(&units, file, buffers.get(file)));
+        }
         let workspace = &self.workspace;
         let mut marks = Vec::new();
         for unit in workspace.synced(|state| Ok(state.units.clone()))?.iter().filter(|unit| is_home(&***unit, file)) {
@@ -105,7 +106,7 @@ impl Editor {
             workspace.with(|state| {
                 if let Some(saved) = state.verdict_to_show(&binding, file) {
                     let view = self.view_with(state, buffers);
-                    let verdict = if view == state.saved { saved } else { state.verdict(view, &**unit, saved.slot) };
+                    let verdict = if view == View::SAVED { saved } else { state.verdict(view, &**unit, saved.slot) };
                     marks.extend(state.marks(view, &binding, &verdict, buffers.get(file), explain));
                 }
             });
@@ -117,7 +118,7 @@ impl Editor {
         self.problems_among(buffers, false).await
     }
 
-    /// Also those that only an unsaved edit brings back, for which every test file has to be judged again.
+    /// Also those that only an unsaved edit brings back.
     pub async fn all_problems(&self, buffers: &Buffers) -> Result<Vec<Problem>> {
         self.problems_among(buffers, true).await
     }
@@ -126,7 +127,12 @@ impl Editor {
         let mut problems = Vec::new();
         for binding in self.workspace.bindings(&self.context).await? {
             self.workspace.with(|state| {
-                let (unit, verdicts) = (&*binding.unit, state.verdicts(&binding));
+                let unit = &*binding.unit;
+                state.bind(&binding);
+                let mut files: BTreeSet<FilePath> = state.troubled_files(unit).iter().cloned().collect();
+                let known = state.test_files(unit, &Arc::default()).0;
+                files.extend(state.activity.failing_files(unit.id()).into_iter().filter(|file| known.contains(file)));
+                let verdicts: Vec<_> = files.iter().filter_map(|file| state.verdict_if_tested(unit, file)).collect();
                 let view = self.view_with(state, buffers);
                 let mut add = |id: String, file: &FilePath, line: u32, failure: &Arc<Failure>| {
                     // The test's own line is where its reader is; the others go with it as related places.
@@ -158,9 +164,9 @@ impl Editor {
                         let outcome =
                             fresh.get(name).and_then(Option::as_ref).or(test.current().map(|result| &result.outcome));
                         if let Some(failure) = outcome.and_then(|outcome| outcome.failure.as_ref()) {
-                            let place = state.scope_of(unit, &file, name).zip(state.sources.facts(&state.db, &file));
-                            let line = place
-                                .map_or(test.test.line, |((scope, _), (_, places))| places.scopes[scope].name_line + 1);
+                            let place = state.scope_of(unit, &file, name).zip(state.sources.gist(&file));
+                            let line =
+                                place.map_or(test.test.line, |((scope, _), gist)| gist.spans[scope].name_line + 1);
                             add(TestId::format(&file, name), &file, line, failure);
                         }
                     }
@@ -170,11 +176,11 @@ impl Editor {
         Ok(problems)
     }
 
-    /// Feeds the unsaved buffers into salsa. Only inputs of footprints that have been loaded can be overridden.
+    /// Lays the unsaved buffers over the disk. Only inputs of footprints that have been loaded can be overridden.
     fn view_with(&self, state: &mut State, buffers: &Buffers) -> View {
         let (is_saved, overrides) = (state.unsaved(buffers).is_empty(), state.overrides(buffers));
-        state.footprints.set_overrides(&mut state.db, self.view, overrides);
-        if is_saved { state.saved } else { self.view }
+        state.footprints.set_overrides(self.view, overrides);
+        if is_saved { View::SAVED } else { self.view }
     }
 }
 
@@ -182,17 +188,34 @@ fn is_home(unit: &dyn Unit, file: &FilePath) -> bool {
     file.is_within(&unit.id().folder) && unit.owns(file) && unit.is_runnable()
 }
 
+fn innermost_tests(unit: &dyn Unit, source: &SourceFile) -> Vec<usize> {
+    let (mut tests, scopes) = (unit.tests_in(source), &source.facts.scopes);
+    tests.retain(|&scope| {
+        let prefix = format!("{}::", scopes[scope].name);
+        !scopes.iter().any(|other| other.name.starts_with(&prefix))
+    });
+    tests
+}
+
 impl State {
+    /// A file's facts and where its scopes are: in the buffer if there is one.
+    fn scopes_in<'a>(&'a self, file: &FilePath, buffer: Option<&'a Buffer>) -> Option<(&'a Facts, &'a [Span])> {
+        match buffer.and_then(|buffer| buffer.analysis.as_ref()) {
+            Some(analysis) => Some((&analysis.facts, &analysis.places.scopes)),
+            None => self.sources.gist(file).map(|gist| (&*gist.facts, &*gist.spans)),
+        }
+    }
+
     /// On the saved files. It is also given for a file that the runner would not find by itself.
     fn verdict_to_show(&mut self, binding: &Binding, file: &FilePath) -> Option<FileVerdict> {
         let (unit, is_found) = (&*binding.unit, self.is_found_unnamed(binding, file));
         let slot = if is_found { plain_slot(unit, file) } else { named_slot(unit, file) };
         (self.is_included(unit, file) && (is_found || unit.is_named_like_tests(file)))
-            .then(|| self.verdict(self.saved, unit, slot))
+            .then(|| self.verdict(View::SAVED, unit, slot))
     }
 
     fn live(&self, view: View, unit: &dyn Unit, file: &FilePath) -> FxHashMap<String, Option<Outcome>> {
-        self.activity.live(unit.id(), file, (view == self.saved).then_some(self.revision))
+        self.activity.live(unit.id(), file, (view == View::SAVED).then_some(self.revision))
     }
 
     fn unsaved<'a>(&mut self, buffers: &'a Buffers) -> Vec<(&'a FilePath, &'a Buffer)> {
@@ -206,7 +229,7 @@ impl State {
         for (path, buffer) in self.unsaved(buffers) {
             let first = overrides.len();
             let bytes = bytes_fingerprint(buffer.content, self.disk.node(path).executable);
-            for key in self.inputs.keys_of(path) {
+            for key in self.footprints.keys_of(path) {
                 match (key, &buffer.analysis) {
                     (InputKey::Source(_, aspect), Some(analysis)) => {
                         overrides.push((key.clone(), source_fingerprint(&analysis.hashes, aspect)))
@@ -220,7 +243,7 @@ impl State {
             // Such a buffer may just lag behind its file, so it must not bring back the results of an older text.
             if buffer.saved.is_none_or(|saved| self.disk.content(path) != Some(saved)) {
                 for (key, fingerprint) in &mut overrides[first..] {
-                    if self.footprints.differs(&self.db, key, fingerprint) {
+                    if self.footprints.differs(key, fingerprint) {
                         *fingerprint = Digest::of_value(&("unsaved", *fingerprint));
                     }
                 }
@@ -239,18 +262,15 @@ impl State {
     ) -> Vec<Mark> {
         let (unit, file) = (&*binding.unit, &verdict.slot.file);
         let live = self.live(view, unit, file);
-        let source = match buffer.and_then(|buffer| buffer.analysis.as_ref()) {
-            Some(analysis) => Some((analysis.facts.as_ref().clone(), analysis.places.clone())),
-            None => self.sources.facts(&self.db, file).map(|(facts, places)| (facts.clone(), places.clone())),
-        };
-        let (facts, places) = source.unwrap_or_default();
+        let none = (&Facts::default(), &[][..]);
+        let (facts, spans) = self.scopes_in(file, buffer).unwrap_or(none);
 
         let files = self.sources.files(&self.db);
-        let source = SourceFile { path: file, facts: &facts, files: &files };
+        let source = SourceFile { path: file, facts, files: &files };
         let locate = |test: &TestVerdict, scope: Option<usize>| {
             let (name, line) = (&test.test.name, test.test.line.saturating_sub(1));
             match scope {
-                Some(scope) => Some((unit.name_of(&source, scope), places.scopes[scope])),
+                Some(scope) => Some((unit.name_of(&source, scope), spans[scope])),
                 // The buffer has lost it.
                 None if self.scope_of(unit, file, name).is_some() => None,
                 None => Some((
@@ -263,12 +283,8 @@ impl State {
         let located = verdict.tests.iter().zip(scopes).filter_map(|(test, scope)| Some((test, locate(test, scope)?)));
         let located: Vec<_> = located.collect();
         // The buffer may have tests that no record knows, and so may a class that only inherits them.
-        let mut unlisted = if verdict.is_listed { Vec::new() } else { unit.tests_in(&source) };
-        unlisted.retain(|&scope| {
-            let prefix = format!("{}::", facts.scopes[scope].name);
-            !facts.scopes.iter().any(|other| other.name.starts_with(&prefix))
-        });
-        let unlisted: Vec<_> = unlisted.into_iter().map(|it| (unit.name_of(&source, it), places.scopes[it])).collect();
+        let unlisted = if verdict.is_listed { Vec::new() } else { innermost_tests(unit, &source) };
+        let unlisted: Vec<_> = unlisted.into_iter().map(|it| (unit.name_of(&source, it), spans[it])).collect();
 
         drop(files);
 

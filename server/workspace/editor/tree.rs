@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::exposure::Exposure;
 use super::{Buffer, Buffers, Editor, Mark};
 use crate::graph::View;
 use crate::languages::{SourceFile, Unit};
@@ -33,7 +32,6 @@ pub struct Suite {
 #[derive(Default)]
 pub struct Bases {
     files: FxHashMap<FilePath, u64>,
-    exposure: Exposure,
 }
 
 #[derive(Default)]
@@ -56,10 +54,9 @@ impl Editor {
                 of_reasons: hash((state.revision, unsaved.keys().collect::<Vec<_>>())),
                 of_frames: hash((state.revision, &unsaved)),
             };
-            if view != state.saved {
-                bases.exposure.set_inputs(state.overrides(buffers).into_iter().map(|(key, _)| key).collect());
+            if view != View::SAVED {
                 for (binding, verdict) in found.values_mut().flat_map(|found| &mut found.verdicts) {
-                    if bases.exposure.touches(&state.footprints, verdict) {
+                    if verdict.seals().any(|seal| state.footprints.is_exposed(view, &seal.footprint)) {
                         *verdict = state.verdict(view, &*binding.unit, verdict.slot.clone());
                     }
                 }
@@ -125,7 +122,7 @@ impl State {
         let hasher = &mut DefaultHasher::new();
         let of_failure = |failure: Option<&Arc<Failure>>| failure.map(|it| hash((&it.message, around.of_frames)));
         let of_outcome = |it: &Outcome| hash((it.status as u8, it.duration_us, of_failure(it.failure.as_ref())));
-        let contents = (self.sources.content(&self.db, file), buffer.map(|buffer| buffer.content));
+        let contents = (self.sources.content(file), buffer.map(|buffer| buffer.content));
         (self.survey, contents, of_failure(found.breakage.as_ref())).hash(hasher);
         for (binding, verdict) in &found.verdicts {
             (verdict.is_listed, of_failure(verdict.error()), self.fails_to_build(&*binding.unit, file)).hash(hasher);
@@ -147,19 +144,18 @@ impl State {
         buffer: Option<&Buffer>,
         marks: Vec<Mark>,
     ) -> Vec<(Vec<Suite>, Mark)> {
-        let edited = buffer.and_then(|buffer| buffer.analysis.as_ref()).map(|it| (&*it.facts, &it.places));
-        let Some((facts, places)) = edited.or_else(|| self.sources.facts(&self.db, file)) else {
+        let Some((facts, spans)) = self.scopes_in(file, buffer) else {
             return marks.into_iter().map(|mark| (Vec::new(), mark)).collect();
         };
         let source = SourceFile { path: file, facts, files: &self.sources.files(&self.db) };
         let key = |span: &Span| (span.name_line, span.name_columns);
-        let scopes: FxHashMap<_, usize> = places.scopes.iter().map(key).zip(0..).collect();
+        let scopes: FxHashMap<_, usize> = spans.iter().map(key).zip(0..).collect();
         let parent = |&scope: &usize| Some(facts.scopes[scope].parent as usize).filter(|&parent| parent < scope);
         let place = |mark: Mark| {
             let around = std::iter::successors(scopes.get(&key(&mark.span)).and_then(parent), parent);
             let suites = around.filter(|&scope| facts.scopes[scope].role == Role::Suite);
             let mut suites: Vec<Suite> =
-                suites.map(|scope| Suite { name: unit.name_of(&source, scope), span: places.scopes[scope] }).collect();
+                suites.map(|scope| Suite { name: unit.name_of(&source, scope), span: spans[scope] }).collect();
             suites.reverse();
             (suites, mark)
         };

@@ -73,6 +73,13 @@ impl Activity {
         tests
     }
 
+    /// The files with a test that has failed in the run in flight.
+    pub fn failing_files(&self, unit: &UnitId) -> Vec<FilePath> {
+        let Some(live) = self.live.get(unit).map(|(_, live)| live.lock()) else { return Vec::new() };
+        let failing = live.iter().filter(|(_, tests)| tests.values().flatten().any(|it| it.failure.is_some()));
+        failing.map(|(file, _)| file.clone()).collect()
+    }
+
     pub fn is_testing(&self, unit: &UnitId, file: &FilePath) -> bool {
         let flight = self.flights.get(unit).and_then(Weak::upgrade);
         flight.is_some_and(|flight| flight.work.iter().any(|test| test.file == *file))

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::plan::{FilePlan, Plan};
 use super::selection::{Selected, Selection, Wanted};
 use super::{Observer, Origin};
+use crate::graph::View;
 use crate::languages::{Call, DROP_INS, DropIn, Ended, Meaning, Unit};
 use crate::model::{Context, Error, ErrorCode, FilePath, Result, Status};
 use crate::protocol::{DropInReport, DropInRequest, RunReport, RunRequest, Source};
@@ -140,7 +141,7 @@ impl State {
         for selection in chosen.selections.iter().filter(|_| !has_tests || faults > 0 || !meaning.targets.is_empty()) {
             let plan = Plan::new(self, &chosen.binding, selection, &RunRequest::default(), None);
             for file in plan.files.keys() {
-                let verdict = self.verdict(self.saved, unit, plan.slot(file));
+                let verdict = self.verdict(View::SAVED, unit, plan.slot(file));
                 let names = || verdict.tests.iter().map(|test| &test.test.name).filter(|name| !name.is_empty());
                 has_test_files |= names().next().is_some();
                 let has_error = verdict.error().is_some() && others.remove(file.as_str());

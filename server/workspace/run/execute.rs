@@ -213,13 +213,12 @@ impl Workspace {
             evidence.complete_listings(state, plan, &job.files);
             let Some(compiler) = runner.compiler() else { return Vec::new() };
             // An ignored file is not known until a footprint names it.
-            let unknown = ending.compiled.iter().filter(|path| state.sources.content(&state.db, path).is_none());
+            let unknown = ending.compiled.iter().filter(|path| state.sources.content(path).is_none());
             state.analyse(&unknown.collect::<Vec<_>>());
             let journal = journal.lock();
             let compiled = ending.compiled.iter().filter(|path| !journal.touches.contains_key(*path));
-            let compiled = compiled
-                .filter_map(|path| Some(((path.clone(), state.sources.content(&state.db, path)?), true)))
-                .collect();
+            let compiled =
+                compiled.filter_map(|path| Some(((path.clone(), state.sources.content(path)?), true))).collect();
             state.record_judgements(compiler, compiled);
             state.unjudged(compiler, evidence.modules())
         });

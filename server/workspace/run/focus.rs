@@ -34,7 +34,7 @@ impl Workspace {
 impl State {
     /// Leaves out the tests that have never run and that the change does not reach, and counts them.
     fn focus(&mut self, bindings: &[Binding], selected: &mut Selected, changed: &[FilePath]) -> Option<Unverified> {
-        let mut verdicts = self.test_verdicts(bindings, &[], |_, _, _| true);
+        let mut verdicts = self.test_verdicts(bindings, &[], |_, _| true);
         verdicts.retain(|(index, it)| !it.tests.is_empty() || may_have_tests(&*bindings[*index].unit, it));
         if verdicts.len() <= MAX_WHOLE {
             return None;

@@ -12,7 +12,7 @@ use super::evidence::Evidence;
 use super::narrowing::{Narrowing, Realms, Usage};
 use super::outside::Outside;
 use super::touches::Touches;
-use crate::graph::{Via, components};
+use crate::graph::{Via, View, components};
 use crate::languages::Runner;
 use crate::model::{
     Aspect, BlindSpot, CHANGED_MEANWHILE, Config, Digest, Execution, FilePath, FileSet, InputKey, Observation, Part,
@@ -138,7 +138,7 @@ impl<'a> Builder<'a> {
         let module = |file: &FilePath| Node::Observed(Scope::Module(file.clone()));
         let state = &mut *self.state;
         if let Node::Observed(Scope::Module(file) | Scope::Item(file, _)) | Node::Static(file, _) = node
-            && state.sources.content(&state.db, file).is_none()
+            && state.sources.content(file).is_none()
         {
             state.analyse(&[file]);
         }
@@ -191,7 +191,7 @@ impl<'a> Builder<'a> {
                     Some((scope, _)) => uses.push(Node::Static(test.file.clone(), scope as u32)),
                     // Any part of the file may have generated it.
                     None if binding.unit.is_compiled() => {
-                        let count = state.sources.facts(&state.db, &test.file).map_or(1, |(it, _)| it.scopes.len());
+                        let count = state.sources.facts(&test.file).map_or(1, |it| it.scopes.len());
                         uses.extend((0..count as u32).map(|scope| node_of(&test.file, scope)));
                     }
                     None => {}
@@ -309,7 +309,7 @@ impl<'a> Builder<'a> {
         let id = part.id();
         if !self.parts.contains_key(&id) {
             if self.state.footprints.part(&id).is_none() {
-                self.state.add_part(id, part.clone());
+                self.state.add_part(id, &part);
             }
             self.parts.insert(id, part);
         }
@@ -347,7 +347,7 @@ impl<'a> Builder<'a> {
         let parts = [part, lines.filter(|_| traits.reads_positions), outlines.filter(|_| traits.explores_all)];
         let parts = parts.into_iter().flatten().collect();
         let footprint = self.intern(Part::new(inputs, parts))?;
-        let seal = Seal { footprint, dep_hash: self.state.dep_hash(self.state.saved, &footprint)? };
+        let seal = Seal { footprint, dep_hash: self.state.dep_hash(View::SAVED, &footprint)? };
         let reuse = unsettled.map(Reuse::Unsettled).or(volatile.map(Reuse::Volatile)).unwrap_or(Reuse::Allowed);
         let uses_service = traits.has_scratch_service || !traits.services.is_empty();
         Some(Sealed { seal, reuse, blind_spots, uses_service })
@@ -369,14 +369,13 @@ fn test_file_of(node: &Node) -> Option<&FilePath> {
 /// A test's name as the source writes it, which for a table has placeholders.
 fn written_name<'a>(state: &'a State, binding: &Binding, test: &TestId) -> Option<&'a String> {
     let (scope, _) = state.scope_of(&*binding.unit, &test.file, &test.name)?;
-    Some(&state.sources.facts(&state.db, &test.file)?.0.scopes.get(scope)?.name)
+    Some(&state.sources.facts(&test.file)?.scopes.get(scope)?.name)
 }
 
 /// Whether any use of the file does.
 fn reads_positions(state: &State, file: &FilePath) -> bool {
-    state.sources.facts(&state.db, file).is_some_and(|(facts, places)| {
-        facts.reads_positions && !places.sections.iter().any(|it| it.mentions(Word::POSITIONS))
-    })
+    state.sources.facts(file).is_some_and(|facts| facts.reads_positions)
+        && !state.sources.places(file).iter().flat_map(|it| &*it.sections).any(|it| it.mentions(Word::POSITIONS))
 }
 
 fn node_of(file: &FilePath, scope: u32) -> Node {
@@ -385,7 +384,7 @@ fn node_of(file: &FilePath, scope: u32) -> Node {
 
 /// Adds what the graph knows of one scope. Returns `Traits::reaches_out`.
 fn static_scope(state: &State, file: &FilePath, index: u32, inputs: &mut Vec<InputKey>, uses: &mut Vec<Node>) -> bool {
-    let scope = state.sources.facts(&state.db, file).and_then(|(facts, _)| facts.scopes.get(index as usize));
+    let scope = state.sources.facts(file).and_then(|facts| facts.scopes.get(index as usize));
     if scope.is_some_and(|it| it.role == Role::Deferred) {
         return false;
     }

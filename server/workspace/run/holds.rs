@@ -5,6 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::activity::Speculation;
 use super::plan::{Plan, Row};
+use crate::graph::View;
 use crate::model::{FilePath, Reuse, TestId};
 use crate::protocol::Source;
 use crate::workspace::state::State;
@@ -21,7 +22,7 @@ impl Plan {
             self.files.iter().filter(|(_, plan)| plan.has_work()).map(|(file, _)| self.slot(file)).collect();
         for slot in slots {
             let file = slot.file.clone();
-            let verdict = state.verdict(state.saved, &*unit, slot);
+            let verdict = state.verdict(View::SAVED, &*unit, slot);
             let uses_service = uses_service(verdict.tests.iter().filter_map(|test| test.result.as_deref()))
                 .unwrap_or_else(|| neighbours.get_or_insert_with(|| Neighbours::of(state, self)).of_file(&file));
             let Some(plan) = self.files.get_mut(&file) else { continue };
@@ -36,7 +37,7 @@ impl Plan {
                         let is_slow =
                             rules.slow.0.is_some_and(|slow| u128::from(result.outcome.duration_us) > slow.as_micros());
                         let is_shown = matches!(result.reuse, Reuse::Volatile(_) | Reuse::Flaky)
-                            && state.holds(state.saved, &result.seal);
+                            && state.holds(View::SAVED, &result.seal);
                         is_slow || is_shown || (result.uses_service && !is_let_in(&file))
                     });
             }

@@ -39,6 +39,7 @@ use super::Workspace;
 use super::cache::Binding;
 use super::diff::Diff;
 use super::targets::nearest;
+use crate::graph::View;
 use crate::languages::Unit;
 use crate::model::{Context, Error, ErrorCode, FilePath, Result, Status, TestId};
 use crate::protocol::{LintReport, RunReport, RunRequest};
@@ -221,7 +222,8 @@ impl Workspace {
 
     async fn run_or_stop(&self, binding: &Binding, selection: &Selection, request: &Request<'_>) -> Result<UnitRun> {
         let mut run = self.run_unit(binding, selection, request).await?;
-        let is_used = |folder: &FilePath| self.with(|state| state.inputs.paths().any(|path| path.is_within(folder)));
+        let is_used =
+            |folder: &FilePath| self.with(|state| state.footprints.paths().any(|path| path.is_within(folder)));
         run.warnings.extend(binding.unit.warnings(&is_used));
         if request.flags.fail_fast && run.has_failure() {
             request.cancel.cancel();
@@ -261,7 +263,7 @@ impl Workspace {
             format!("there are no tests in {place}. `tctx doctor` shows what tctx found")
         };
         let known = meant().filter(|_| demand.name.is_some()).flat_map(|(run, file, _)| {
-            let verdict = self.with(|state| state.verdict(state.saved, &*run.plan.binding.unit, run.plan.slot(file)));
+            let verdict = self.with(|state| state.verdict(View::SAVED, &*run.plan.binding.unit, run.plan.slot(file)));
             verdict
                 .tests
                 .into_iter()

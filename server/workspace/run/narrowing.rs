@@ -64,12 +64,12 @@ impl Narrowing {
             _ => None,
         });
         let loaded: FxHashSet<&FilePath> = loaded.collect();
-        let unknown = loaded.iter().copied().filter(|file| state.sources.content(&state.db, file).is_none());
+        let unknown = loaded.iter().copied().filter(|file| state.sources.content(file).is_none());
         state.analyse(&unknown.collect::<Vec<_>>());
 
         let mut narrowing = Narrowing::default();
         for &file in &loaded {
-            if let Some((_, places)) = state.sources.facts(&state.db, file) {
+            if let Some(places) = state.sources.places(file) {
                 narrowing.add_file(file, places.sections.clone());
             }
             let mut leads = imports_seen(evidence, file);

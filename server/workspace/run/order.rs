@@ -74,7 +74,7 @@ impl Clues {
 /// The lines that define a test. Empty where the source does not show them.
 fn span(state: &State, plan: &Plan, file: &FilePath, row: &Row) -> Range<usize> {
     let scope = state.scope_of(&*plan.binding.unit, file, &row.test.name).filter(|(_, is_defined)| *is_defined);
-    let found = scope.zip(state.sources.facts(&state.db, file)).map(|((scope, _), (_, places))| places.scopes[scope]);
+    let found = scope.zip(state.sources.gist(file)).map(|((scope, _), gist)| gist.spans[scope]);
     found.map_or(0..0, |span| span.first_line as usize..span.last_line as usize + 1)
 }
 

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::selection::Selection;
 use super::shard::Split;
+use crate::graph::View;
 use crate::languages::{Earlier, Filters, JobFiles, Narrowing, Unit};
 use crate::model::{Digest, Failure, FilePath, ListedTest, Listing, Reuse, Slot, Status, TestId, TestResult};
 use crate::protocol::{RunRequest, Source};
@@ -160,9 +161,9 @@ impl Plan {
             sharing,
         };
 
-        let mut reasons = Reasons::new(state.saved);
+        let mut reasons = Reasons::new(View::SAVED);
         for file in files.iter().filter(|file| unit.variant().is_none_or(|it| (it.takes)(file))) {
-            let verdict = state.verdict(state.saved, unit, plan.slot(file));
+            let verdict = state.verdict(View::SAVED, unit, plan.slot(file));
             let earlier = earlier.and_then(|plan| plan.files.get(file));
             let file_plan = plan.plan_file(state, &mut reasons, &verdict, request, earlier);
             plan.listings.extend(verdict.record.filter(|_| verdict.is_listed).map(|record| record.seal.footprint));
@@ -228,14 +229,14 @@ impl Plan {
         let is_listed = verdict.is_listed && !request.no_cache && (error.is_none() || request.no_rerun_failed);
         let fails_still = verdict.tests.iter().any(|test| test.status() == Status::Failed);
         let mut plan = FilePlan { is_listed, error, rows, fails_still, ..FilePlan::default() };
-        let shares_state = state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.shares_state);
+        let shares_state = state.sources.facts(file).is_some_and(|facts| facts.shares_state);
         plan.was_passed_over = verdict.record.as_ref().is_some_and(|it| it.entries.is_empty() && it.error.is_none());
         plan.is_together = together || shares_state;
         if plan.is_together && plan.has_work() {
             plan.rerun_all("it shares state with a test that must run");
         }
         if plan.has_work() {
-            let sections = state.sources.facts(&state.db, file).map_or(&[][..], |(_, places)| &places.sections);
+            let sections = state.sources.places(file).map_or(&[][..], |places| &places.sections);
             plan.shares_state = sections.iter().any(|it| it.kind != SectionKind::Alias && it.mentions(Word::SHARED));
             plan.known = verdict.tests.iter().map(|test| test.test.clone()).collect();
         }
@@ -268,8 +269,7 @@ impl Plan {
     pub fn job_files(&mut self, state: &State) -> JobFiles {
         let (unit, files) = (&*self.binding.unit, state.sources.files(&state.db));
         let below = || state.disk.files().range(unit.id().folder.descendants());
-        let shares_state =
-            |file: &&FilePath| state.sources.facts(&state.db, file).is_some_and(|(facts, _)| facts.shares_state);
+        let shares_state = |file: &&FilePath| state.sources.facts(file).is_some_and(|facts| facts.shares_state);
         self.sharing = below().filter(shares_state).cloned().collect();
         let is_left_out = |file: &&FilePath| !state.is_included(unit, file) || (!self.takes(file) && unit.claims(file));
         self.excluded = below().filter(|file| unit.owns(file)).filter(is_left_out).cloned().collect();

@@ -10,6 +10,7 @@ use super::evidence::Evidence;
 use super::footprint::{Builder, Sealed};
 use super::plan::Plan;
 use super::touches::Touches;
+use crate::graph::View;
 use crate::languages::{JobFiles, Runner};
 use crate::model::{
     Aspect, Digest, Discovery, Entry, FilePath, InputKey, Listing, Outcome, Record, Result, Reuse, Scope, Seal, Slot,
@@ -118,8 +119,7 @@ pub fn record(
     let built = built.filter(|it| !matches!(it.reuse, Reuse::Unsettled(_))).map(|it| (build_slot(unit), it.seal));
 
     let parts = builder.parts;
-    let states: Vec<Vec<Digest>> =
-        parts.keys().filter_map(|id| state.footprints.state(&state.db, state.saved, id)).collect();
+    let states: Vec<Vec<Digest>> = parts.keys().filter_map(|id| state.footprints.state(View::SAVED, id)).collect();
     let passes = recorded.results.values().filter(|result| !is_failure(&result.outcome));
     let (passes, now): (FxHashSet<_>, _) = (passes.map(|pass| pass.seal.dep_hash).collect(), SystemTime::now());
     let (made, inputs) = (records.iter().map(|(_, slot, it)| (slot, it)), parts.values().flat_map(|it| &it.inputs));
@@ -155,7 +155,7 @@ fn record_file(
     recorded: &mut Recorded,
 ) -> Option<Record> {
     let (unit, file) = (&*plan.binding.unit, &slot.file);
-    let before = builder.state.verdict(builder.state.saved, unit, slot.clone());
+    let before = builder.state.verdict(View::SAVED, unit, slot.clone());
     let was_together = before.record.as_ref().is_some_and(|record| record.together);
     let before: FxHashMap<&str, &TestVerdict> =
         before.tests.iter().map(|test| (test.test.name.as_str(), test)).collect();

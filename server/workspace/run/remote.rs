@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::execute::{Request, UnitRun};
 use super::plan::{FilePlan, Plan, Row};
 use super::selection::Selected;
+use crate::graph::View;
 use crate::model::{Context, Slot, TestResult};
 use crate::protocol::Source;
 use crate::workspace::Workspace;
@@ -102,7 +103,7 @@ impl Plan {
         state.bind(&self.binding);
         let mut is_missing = |row: &Row| {
             let stands =
-                |result: &Arc<TestResult>| state.holds(state.saved, &result.seal) && !state.has_expired(result);
+                |result: &Arc<TestResult>| state.holds(View::SAVED, &result.seal) && !state.has_expired(result);
             row.source == Source::Pending && !row.result.as_ref().is_some_and(stands)
         };
         let mut lacks =

@@ -63,7 +63,7 @@ pub fn build(state: &mut State, runs: &[UnitRun], flags: &RunRequest, diff: &Dif
                     let unit = &*run.plan.binding.unit;
                     let line = lines.entry(unit.definition_of(&row.test.name)).or_insert_with(|| {
                         let (scope, _) = state.scope_of(unit, file, &row.test.name)?;
-                        Some(state.sources.facts(&state.db, file)?.1.scopes[scope].name_line + 1)
+                        Some(state.sources.gist(file)?.spans[scope].name_line + 1)
                     });
                     tests.push(test_report(file, line.unwrap_or(row.test.line), row, status));
                 }

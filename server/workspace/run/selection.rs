@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::plan::plain_slot;
+use crate::graph::View;
 use crate::languages::{SourceFile, Unit};
 use crate::model::{Context, FilePath, Result, TestId};
 use crate::workspace::cache::Binding;
@@ -178,7 +179,7 @@ impl State {
         }
         // It may be ignored, and so not indexed.
         self.analyse(&[file]);
-        let defines_tests = self.sources.facts(&self.db, file).is_some_and(|(facts, _)| {
+        let defines_tests = self.sources.facts(file).is_some_and(|facts| {
             !unit.tests_in(&SourceFile { path: file, facts, files: &self.sources.files(&self.db) }).is_empty()
         });
         let is_unused = || self.sources.impact(&self.db, &[]).direct_dependents(file).is_empty();
@@ -196,7 +197,7 @@ impl State {
     pub fn is_found_unnamed(&mut self, binding: &Binding, file: &FilePath) -> bool {
         let unit = &*binding.unit;
         self.bind(binding);
-        let verdict = self.verdict(self.saved, unit, plain_slot(unit, file));
+        let verdict = self.verdict(View::SAVED, unit, plain_slot(unit, file));
         let had_tests = verdict.record.is_some_and(|record| !record.entries.is_empty() || record.error.is_some());
         let is_candidate = |state: &mut State| {
             // The runner's patterns also cover what a plugin collects, but say nothing of where it goes.

@@ -39,7 +39,7 @@ impl Split {
         let (mut tests, mut leaders) = (BTreeMap::new(), BTreeMap::new());
         for unit in units.iter().filter(|unit| !unit.on_request()) {
             for file in tracked.range(unit.id().folder.descendants()).filter(|it| state.is_included(&**unit, it)) {
-                let scopes = state.sources.facts(&state.db, file).map_or(&[][..], |(facts, _)| &facts.scopes);
+                let scopes = state.sources.facts(file).map_or(&[][..], |facts| &facts.scopes);
                 let count = scopes.iter().filter(|scope| scope.role == Role::Test).count();
                 if timings.contains_key(file) || (unit.claims(file) && (count > 0 || unit.is_named_like_tests(file))) {
                     tests.insert(file, count.max(1) as f64);

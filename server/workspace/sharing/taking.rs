@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::checks::is_servable;
 use super::marks::Marks;
 use super::parcel::{Content, Item, Parcel, Tests, microseconds};
+use crate::graph::View;
 use crate::model::{Context, Digest, Entry, Part, Record, Result, Seal, Slot};
 use crate::protocol::ImportReport;
 use crate::store::{Disowned, Shelf};
@@ -117,7 +118,7 @@ impl State {
         }
         let mut doubts = Doubts::default();
         for (name, seal) in seals {
-            doubts.entry(name.clone()).or_default().push((seal, is_bound && self.holds(self.saved, &seal)));
+            doubts.entry(name.clone()).or_default().push((seal, is_bound && self.holds(View::SAVED, &seal)));
         }
         doubts
     }
@@ -143,7 +144,7 @@ impl State {
             let is_refused = !usable.contains(&seal)
                 || super::is_older(time, max_age)
                 || forgotten_at.is_some_and(|moment| time <= moment)
-                || against.any(|&(other, holds)| other == seal || (holds && self.holds(self.saved, &seal)));
+                || against.any(|&(other, holds)| other == seal || (holds && self.holds(View::SAVED, &seal)));
             if is_refused { *result = None } else { made.push((seal.dep_hash, time)) }
         }
         made

@@ -32,7 +32,7 @@ impl Sites {
 impl State {
     pub(super) fn dispatch_sites(&self, network: &Network, callers: &[Point]) -> Sites {
         let of_file = |file: &FilePath| {
-            let blind = self.sources.facts(&self.db, file).into_iter().flat_map(|(_, places)| &places.symbols.blind);
+            let blind = self.sources.places(file).into_iter().flat_map(|places| &places.symbols.blind);
             blind
                 .filter(|it| it.kind == Blindness::Dispatch)
                 .filter_map(|it| network.point(file, it.definition))
@@ -62,7 +62,7 @@ impl State {
         let mut libraries = FxHashSet::default();
         for (file, index) in callers.iter().filter_map(|&point| network.place(point)) {
             on_the_way.entry(file).or_default().insert(*index);
-            let Some((facts, places)) = self.sources.facts(&self.db, file) else { continue };
+            let Some((facts, places)) = self.sources.facts(file).zip(self.sources.places(file)) else { continue };
             let Some(definition) = places.symbols.names.definitions.get(*index as usize) else { continue };
             let role = definition.scope.and_then(|scope| Some(facts.scopes.get(scope as usize)?.role));
             libraries.extend((!matches!(role, Some(Role::Test | Role::Suite | Role::Fixture { .. }))).then_some(file));
@@ -74,7 +74,7 @@ impl State {
 
         let mut spots = BTreeSet::new();
         for file in self.disk.files() {
-            let Some((_, places)) = self.sources.facts(&self.db, file) else { continue };
+            let Some(places) = self.sources.places(file) else { continue };
             let (symbols, own) = (&places.symbols, on_the_way.get(file));
             let is_observed = !places.sections.is_empty() && places.declarations.is_none();
             let advice = if is_observed { OBSERVE } else { INSPECT };

@@ -12,13 +12,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::footprints::Search;
 use super::naming::is_symbol;
 use super::roster::Member;
+use crate::graph::View;
 use crate::graph::calls::{Place, Point, members};
 use crate::languages::Unit;
 use crate::model::{Aspect, FilePath, InputKey, Outcome, Reuse, Status, TestId};
 use crate::syntax::Facts;
 use crate::syntax::symbols::{Kind, Names};
+use crate::workspace::affected::takes_part;
 use crate::workspace::cache::Binding;
-use crate::workspace::run::plain_slot;
 use crate::workspace::state::State;
 
 /// In the order in which they need attention.
@@ -111,7 +112,7 @@ impl Coverage {
             _ => self.reached.clear(),
         }
         let mut functions: BTreeMap<String, Vec<Place>> = BTreeMap::new();
-        let source = state.sources.facts(&state.db, file);
+        let source = state.sources.facts(file).zip(state.sources.places(file));
         for (name, index) in source.iter().flat_map(|(facts, it)| Coverage::functions_in(facts, &it.symbols.names)) {
             functions.entry(name).or_default().push((file.clone(), index));
         }
@@ -147,10 +148,12 @@ impl Coverage {
         };
         let is_shared: Vec<bool> = bindings.iter().map(is_shared).collect();
         let is_linked = |unit: usize, file: &FilePath| is_shared[unit] || self.dependents.contains(file);
-        let roster = state.roster(bindings, std::slice::from_ref(file), |state, index, file| {
-            let unit = &*bindings[index].unit;
-            is_linked(index, file) || (unit.observes_functions() && self.search.is_in(state, &plain_slot(unit, file)))
-        });
+        let (homes, mut observers) = (std::slice::from_ref(file), FxHashSet::default());
+        for binding in bindings.iter().filter(|it| it.unit.observes_functions() && takes_part(&*it.unit, homes)) {
+            state.bind(binding);
+            observers.extend(self.search.files_in(state, &*binding.unit, file));
+        }
+        let roster = state.roster(bindings, homes, |unit, file| is_linked(unit, file) || observers.contains(file));
         let (mut used, mut open) = (Vec::new(), Vec::new());
         for (index, member) in roster.iter().enumerate() {
             let result = member.result.as_ref().filter(|_| bindings[member.unit].unit.observes_functions());
@@ -216,7 +219,7 @@ impl Coverage {
                     Some(outcome) => outcome.as_ref().map_or(Standing::Running, Standing::of),
                     None => match result {
                         _ if state.fails_to_build(&*binding.unit, &member.file) => Standing::Stale,
-                        Some(result) if state.holds(state.saved, &result.seal) => Standing::of(&result.outcome),
+                        Some(result) if state.holds(View::SAVED, &result.seal) => Standing::of(&result.outcome),
                         _ => Standing::Stale,
                     },
                 };

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::graph::Holders;
 use crate::graph::calls::Place;
-use crate::model::{Aspect, Digest, InputKey, Slot};
+use crate::languages::Unit;
+use crate::model::{Aspect, Digest, FilePath, InputKey};
 use crate::syntax::SectionKind;
 use crate::syntax::symbols::FILE;
 use crate::workspace::state::State;
@@ -16,6 +18,7 @@ use crate::workspace::state::State;
 pub struct Search {
     groups: FxHashMap<InputKey, Vec<usize>>,
     found: FxHashMap<Digest, Arc<FixedBitSet>>,
+    holders: Option<Holders>,
     none: Arc<FixedBitSet>,
 }
 
@@ -35,16 +38,11 @@ impl Search {
         }
     }
 
-    /// Whether any result that is stored for a slot has one of the inputs.
-    pub fn is_in(&mut self, state: &mut State, slot: &Slot) -> bool {
-        let records = state.records(slot);
-        let mut results = records.iter().flat_map(|record| &record.entries).filter_map(|entry| entry.result.as_ref());
-        results.any(|result| {
-            if state.footprints.part(&result.seal.footprint).is_none() {
-                state.load_footprint(&result.seal.footprint);
-            }
-            !self.find(state, &result.seal.footprint).is_clear()
-        })
+    /// The unit's test files that have a stored result with one of the inputs, which are all of this file.
+    /// The unit must have been bound.
+    pub fn files_in(&mut self, state: &mut State, unit: &dyn Unit, file: &FilePath) -> FxHashSet<FilePath> {
+        state.load_results(unit, std::slice::from_ref(file));
+        state.files_resting_on(unit, self.holders.insert(state.footprints.holders(self.groups.keys())))
     }
 
     /// The footprint must have been loaded.
@@ -52,16 +50,17 @@ impl Search {
         if let Some(known) = self.found.get(footprint).or(self.groups.is_empty().then_some(&self.none)) {
             return known.clone();
         }
-        state.footprints.fold(footprint, &mut self.found, |part, known| {
+        let holders = self.holders.get_or_insert_with(|| state.footprints.holders(self.groups.keys()));
+        state.footprints.fold(footprint, holders, &mut self.found, |part, known| {
             let mut all = self.none.clone();
-            for inner in part.parts.iter().filter_map(|part| known.get(part)) {
+            for inner in part.parts().filter_map(|part| known.get(part)) {
                 if all.is_subset(inner) {
                     all = inner.clone();
                 } else if !inner.is_subset(&all) {
                     Arc::make_mut(&mut all).union_with(inner);
                 }
             }
-            for &group in part.inputs.iter().filter_map(|key| self.groups.get(key)).flatten() {
+            for &group in part.inputs().filter_map(|key| self.groups.get(key)).flatten() {
                 Arc::make_mut(&mut all).grow_and_insert(group);
             }
             all
@@ -73,7 +72,7 @@ impl Search {
 impl State {
     /// The inputs that a footprint has if its test was seen to use a definition.
     pub(super) fn observable_keys(&self, (file, index): &Place) -> Vec<InputKey> {
-        let Some((_, places)) = self.sources.facts(&self.db, file) else { return Vec::new() };
+        let Some(places) = self.sources.places(file) else { return Vec::new() };
         let Some(span) = places.symbols.spans.get(*index as usize).filter(|_| *index != FILE) else {
             return Vec::new();
         };

@@ -51,10 +51,10 @@ impl State {
         let homes: BTreeSet<FilePath> =
             symbols.iter().flat_map(|it| &it.places).map(|(file, _)| file.clone()).collect();
         let homes: Vec<FilePath> = homes.into_iter().collect();
-        let roster = self.roster(bindings, &homes, |_, _, _| true);
+        let roster = self.roster(bindings, &homes, |_, _| true);
         let starts = self.starts(bindings, &roster.iter().collect::<Vec<_>>());
 
-        let sources = self.disk.files().iter().filter(|file| self.sources.facts(&self.db, file).is_some());
+        let sources = self.disk.files().iter().filter(|file| self.sources.facts(file).is_some());
         let network = self.sources.network(&self.db, sources.chain(starts.iter().flatten().map(|(file, _)| file)));
         let targets: Vec<Vec<Point>> = symbols.iter().map(|symbol| network.points(&symbol.places)).collect();
         let starts: Vec<Vec<Point>> = starts.iter().map(|start| network.points(start)).collect();

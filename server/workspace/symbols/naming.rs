@@ -88,7 +88,7 @@ impl State {
     }
 
     fn source<'a>(&'a self, path: &'a FilePath) -> Option<Source<'a>> {
-        let names = &self.sources.facts(&self.db, path)?.1.symbols.names;
+        let names = &self.sources.places(path)?.symbols.names;
         Some(Source { path, names, modules: self.sources.module_names(&self.db, path) })
     }
 
@@ -167,7 +167,7 @@ impl State {
 
     fn with_contents(&self, all: &[Source], name: &str, own: &[Place]) -> Symbol {
         let (first, index) = &own[0];
-        let span = self.sources.facts(&self.db, first).and_then(|(_, it)| it.symbols.spans.get(*index as usize));
+        let span = self.sources.places(first).and_then(|it| it.symbols.spans.get(*index as usize));
         let mut places = own.to_vec();
         let is_module = own.iter().all(|(_, index)| *index == FILE);
         let below = all.iter().filter(|source| is_module && source.is_below(name));

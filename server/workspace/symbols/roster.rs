@@ -38,7 +38,7 @@ impl State {
         &mut self,
         bindings: &[Binding],
         homes: &[FilePath],
-        is_wanted: impl FnMut(&mut State, usize, &FilePath) -> bool,
+        is_wanted: impl Fn(usize, &FilePath) -> bool,
     ) -> Vec<Member> {
         let mut roster = Vec::new();
         for (index, verdict) in self.test_verdicts(bindings, homes, is_wanted) {
@@ -61,7 +61,7 @@ impl State {
 
     fn inherited_tests(&self, unit: &dyn Unit, path: &FilePath) -> Vec<String> {
         let (heirlooms, files) = (self.heirlooms(path), &self.sources.files(&self.db));
-        let Some((facts, _)) = self.sources.facts(&self.db, path).filter(|_| !heirlooms.is_empty()) else {
+        let Some(facts) = self.sources.facts(path).filter(|_| !heirlooms.is_empty()) else {
             return Vec::new();
         };
         let source = SourceFile { path, facts, files };
@@ -71,7 +71,7 @@ impl State {
     }
 
     fn heirlooms(&self, file: &FilePath) -> Vec<Heirloom> {
-        let scope = |file, index: u32| self.sources.facts(&self.db, file)?.0.scopes.get(index as usize);
+        let scope = |file, index: u32| self.sources.facts(file)?.scopes.get(index as usize);
         let heirlooms = self.sources.links(&self.db, file).iter().filter_map(|link| {
             scope(file, link.from).filter(|it| it.role == Role::Suite)?;
             let test = scope(&link.to, link.to_scope).filter(|it| it.role == Role::Test && it.parent != 0)?;
@@ -84,14 +84,14 @@ impl State {
 
     pub(super) fn starts(&self, bindings: &[Binding], members: &[&Member]) -> Vec<Vec<Place>> {
         let (files, none) = (&self.sources.files(&self.db), Arc::<Names>::default());
-        let names_of = |file| self.sources.facts(&self.db, file).map_or(&none, |(_, places)| &places.symbols.names);
+        let names_of = |file| self.sources.places(file).map_or(&none, |places| &places.symbols.names);
         let (mut starts, mut shared) = (Vec::new(), FxHashMap::default());
         for tests in members.chunk_by(|a, b| (a.unit, &a.file) == (b.unit, &b.file)) {
             let (unit, path, names) = (&*bindings[tests[0].unit].unit, &tests[0].file, names_of(&tests[0].file));
             let shared = shared.entry(tests[0].unit).or_insert_with(|| unit.shared_sources(files));
             let listed: Vec<&ListedTest> = tests.iter().map(|it| &*it.test).collect();
-            let scopes = match self.sources.facts(&self.db, path) {
-                Some((facts, _)) => unit.scopes_of(&SourceFile { path, facts, files }, &listed),
+            let scopes = match self.sources.facts(path) {
+                Some(facts) => unit.scopes_of(&SourceFile { path, facts, files }, &listed),
                 None => vec![None; tests.len()],
             };
             let definitions: FxHashMap<u32, u32> =
@@ -104,7 +104,7 @@ impl State {
                     Some(it.suite) == scope && unit.sections_of(&test.name).last() == Some(&&*it.symbol)
                 };
                 let inherited = heirlooms.iter().filter(is_meant).filter_map(|it| {
-                    let names = &self.sources.facts(&self.db, &it.file)?.1.symbols.names;
+                    let names = &self.sources.places(&it.file)?.symbols.names;
                     let index = names.definitions.iter().position(|other| other.scope == Some(it.scope))?;
                     Some((it.file.clone(), index as u32))
                 });

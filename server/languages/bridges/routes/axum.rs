@@ -1,13 +1,12 @@
 //! The routes of axum.
 
 use rustc_hash::FxHashMap;
-use tree_sitter::Node;
 
 use super::tree::{Call, File, METHODS, add_factories, readable, with_braces};
 use crate::languages::bridges::holds;
 use crate::syntax::items::Kind;
 use crate::syntax::ports::Port;
-use crate::syntax::{Facts, Places};
+use crate::syntax::{Facts, Node, Places};
 
 struct Reader<'a, 'f> {
     file: &'f File<'a>,

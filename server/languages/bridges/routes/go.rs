@@ -1,9 +1,8 @@
 //! The routes of `net/http`.
 
-use tree_sitter::Node;
-
 use super::tree::{Call, File, add_factories, readable};
 use crate::languages::bridges::holds;
+use crate::syntax::Node;
 use crate::syntax::ports::{HOLE, Port};
 
 pub fn ports(source: &[u8], root: Node) -> Vec<Port> {

@@ -1,11 +1,9 @@
 //! The routes of FastAPI, Starlette and Flask.
 
-use tree_sitter::Node;
-
 use super::tree::{Call, File, METHODS, add_factories, readable};
 use crate::languages::bridges::holds;
-use crate::syntax::parts;
 use crate::syntax::ports::{HOLE, Port};
+use crate::syntax::{Node, parts};
 
 const ROUTERS: [&str; 6] = ["FastAPI", "APIRouter", "Starlette", "Flask", "Blueprint", "Quart"];
 /// One of these is in any file that has a port.

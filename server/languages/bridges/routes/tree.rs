@@ -1,10 +1,9 @@
 //! What the readers of routes need of a tree, in the terms that their four grammars share.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tree_sitter::Node;
 
 use crate::syntax::ports::{HOLE, Port};
-use crate::syntax::{parts, walk};
+use crate::syntax::{Node, parts, walk};
 
 pub const METHODS: [&str; 7] = ["get", "post", "put", "patch", "delete", "head", "options"];
 

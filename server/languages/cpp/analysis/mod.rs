@@ -14,7 +14,7 @@ mod tokens;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tree_sitter::{Language, Node};
+use tree_sitter::Language;
 
 pub use self::effects::Activity;
 pub use self::items::is_hook;
@@ -23,7 +23,7 @@ use self::code::Code;
 use self::tokens::Token;
 use crate::syntax::symbols::Symbols;
 use crate::syntax::{
-    Analysis, Cache, Facts, Fidelity, Grammar, Match, Places, Reference, Role, Scope, Span, hash_bytes,
+    Analysis, Cache, Facts, Fidelity, Grammar, Match, Node, Places, Reference, Role, Scope, Span, hash_bytes,
 };
 
 /// The scope that stands for what a file does when its program starts. Tests follow it.

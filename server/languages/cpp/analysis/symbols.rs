@@ -1,9 +1,7 @@
 //! A source's functions and classes, and the names that each uses.
 
-use tree_sitter::Node;
-
 use crate::syntax::symbols::{Builder, FILE, Kind, Symbols, Usage};
-use crate::syntax::{Capture, Facts, Match, Places, Role, span};
+use crate::syntax::{Capture, Facts, Match, Node, Places, Role, span};
 
 pub fn symbols(source: &[u8], matches: &[Match], (facts, places): (&Facts, &Places)) -> Symbols {
     let text = |node: Node| String::from_utf8_lossy(source.get(node.byte_range()).unwrap_or_default());

@@ -5,14 +5,12 @@
 
 use std::sync::Arc;
 
-use tree_sitter::Node;
-
 use super::file::File;
 use super::mentions::{self, field};
 use super::{GoGrammar, role, variables};
 use crate::model::Digest;
 use crate::syntax::declarations::{Declaration, Kind};
-use crate::syntax::{Cut, Grammar, Role, SectionKind, parts, span, walk};
+use crate::syntax::{Cut, Grammar, Node, Role, SectionKind, parts, span, walk};
 
 /// A declaration of one of these names changes the meaning of code that did not lead to it before.
 const PREDECLARED: &str = "any append bool byte cap clear close comparable complex complex128 complex64 copy delete \
@@ -47,7 +45,7 @@ pub fn cuts<'a>(file: &File<'a>) -> Vec<Cut<'a>> {
 fn divide<'a>(file: &File<'a>) -> Vec<(Declaration, Node<'a>)> {
     let mut divider = Divider { file, found: Vec::new(), computed: 0 };
     let mut directives = Vec::new();
-    for item in file.root.named_children(&mut file.root.walk()) {
+    for item in file.root.named_children() {
         let (first, is_group) =
             (divider.found.len(), !matches!(item.kind(), "function_declaration" | "method_declaration"));
         if is_group {

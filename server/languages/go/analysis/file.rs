@@ -1,9 +1,8 @@
 //! The names of one file: what it imports and what it binds.
 
 use rustc_hash::FxHashMap;
-use tree_sitter::Node;
 
-use crate::syntax::{Capture, Match, parts};
+use crate::syntax::{Capture, Match, Node, parts};
 
 /// Ends a chain of constants or of `+`.
 const MAX_DEPTH: usize = 8;

@@ -1,11 +1,10 @@
 //! What a file takes from outside the program: variables, files, processes and its own line numbers.
 
 use memchr::memmem;
-use tree_sitter::Node;
 
 use super::file::File;
 use crate::syntax::parts;
-use crate::syntax::{Anchor, Capture, Location, Match, Reference, Unknown};
+use crate::syntax::{Anchor, Capture, Location, Match, Node, Reference, Unknown};
 
 /// The variables that the standard library reads for a caller.
 const INDIRECT: &[(&str, &[&str], &[&str])] = &[

@@ -1,11 +1,10 @@
 //! The names that a declaration takes from outside itself, and what it does with each.
 
 use rustc_hash::FxHashMap;
-use tree_sitter::Node;
 
 use super::file::File;
 use crate::syntax::declarations::{Mention, Mentions, Use};
-use crate::syntax::parts;
+use crate::syntax::{Node, parts};
 
 enum Step<'a> {
     Read(Node<'a>, Use),
@@ -51,7 +50,7 @@ pub fn of<'a>(file: &File<'a>, nodes: &[Node<'a>], is_early: bool) -> Mentions {
 }
 
 pub fn field<'a>(node: Node<'a>, name: &str) -> Vec<Node<'a>> {
-    node.children_by_field_name(name, &mut node.walk()).filter(Node::is_named).collect()
+    node.children_by_field_name(name).filter(Node::is_named).collect()
 }
 
 fn each<'a>(nodes: impl IntoIterator<Item = Node<'a>>, usage: Use) -> Vec<Step<'a>> {
@@ -91,7 +90,7 @@ impl<'a> Reader<'_, 'a> {
     /// Returns what to do next, in order.
     fn read(&mut self, node: Node<'a>, usage: Use) -> Vec<Step<'a>> {
         let read = |name, usage| each(field(node, name), usage);
-        let has_token = |token: &str| node.children(&mut node.walk()).any(|it| it.kind() == token);
+        let has_token = |token: &str| node.children().any(|it| it.kind() == token);
         let bind = |name| vec![Step::Bind(field(node, name).into_iter().flat_map(parts).collect())];
         let without = |name| each(parts(node).filter(|it| !field(node, name).contains(it)), Use::Pass);
         match node.kind() {

@@ -12,7 +12,7 @@ mod variables;
 #[cfg(test)]
 mod tests;
 
-use tree_sitter::{Language, Node};
+use tree_sitter::Language;
 
 pub use self::inputs::VariableRead;
 pub use self::symbols::OWN_PACKAGE;
@@ -21,7 +21,7 @@ use self::file::File;
 use crate::languages::bridges;
 use crate::syntax::symbols::Symbols;
 use crate::syntax::{
-    Cache, Capture, Cuts, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span,
+    Cache, Capture, Cuts, Facts, Fidelity, Grammar, Layout, Match, Node, Places, Reference, Role, Scope, Shape, Span,
     Unknown, parts, span, walk,
 };
 

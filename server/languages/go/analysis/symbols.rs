@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use tree_sitter::Node;
 
 use super::file::File;
 use crate::syntax::symbols::{Blindness, Builder, EVERY_NAME, FILE, Kind, OWN_NAME, Symbols, Usage};
-use crate::syntax::{Places, parts, span, walk};
+use crate::syntax::{Node, Places, parts, span, walk};
 
 /// What stands for a file's own package where a module is named.
 pub const OWN_PACKAGE: &str = ".";
@@ -76,7 +75,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn spec(&mut self, spec: Node<'a>) {
-        let names: Vec<Node> = spec.children_by_field_name("name", &mut spec.walk()).filter(Node::is_named).collect();
+        let names: Vec<Node> = spec.children_by_field_name("name").filter(Node::is_named).collect();
         let kind = if spec.kind().starts_with("type_") { Kind::Class } else { Kind::Value };
         for &name in &names {
             let owner = self.builder.define(FILE, kind, self.file.text(name), span(spec, name));

@@ -1,11 +1,9 @@
 //! What a package's variable does when the program starts, and how easily it can be changed afterwards.
 
-use tree_sitter::Node;
-
 use super::file::File;
 use super::mentions::field;
 use crate::syntax::declarations::Use;
-use crate::syntax::parts;
+use crate::syntax::{Node, parts};
 
 const BASIC_TYPES: &str = "bool byte error float32 float64 int int16 int32 int64 int8 rune string uint uint16 uint32 \
     uint64 uint8 uintptr embed.FS time.Duration *regexp.Regexp";

@@ -1,11 +1,10 @@
 //! What the names in a block stand for.
 
 use rustc_hash::FxHashMap;
-use tree_sitter::Node;
 
 use super::literals::{BOTTOMLESS, depth, is_stateless};
 use super::values::{File, arguments, bare, declared};
-use crate::syntax::{parts, walk};
+use crate::syntax::{Node, parts, walk};
 
 #[derive(Clone, Copy)]
 pub enum Binding<'a> {

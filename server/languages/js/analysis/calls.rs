@@ -1,11 +1,9 @@
 //! What calls name: modules, mocks, files and contexts.
 
-use tree_sitter::Node;
-
 use super::import_all;
 use super::values::{File, HERE, HOLE, arguments};
 use crate::languages::js::names::{ending, is_among};
-use crate::syntax::{Anchor, Capture, Location, Match, Reference, Unknown, parts};
+use crate::syntax::{Anchor, Capture, Location, Match, Node, Reference, Unknown, parts};
 
 const MOCKS: &str = "mock doMock unstable_mockModule importMock requireMock createMockFromModule module";
 const READS: &str =

@@ -1,14 +1,13 @@
 //! The tests and suites that can be added, changed or removed without their neighbours noticing.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tree_sitter::Node;
 
 use super::literals::{depth, is_inert};
 use super::suites::{self, Defined};
 use super::values::{File, HOLE, arguments, is_function};
 use crate::languages::js::names::is_among;
 use crate::languages::js::titles;
-use crate::syntax::{Cut, Match, Role, SectionKind, parts};
+use crate::syntax::{Cut, Match, Node, Role, SectionKind, parts};
 
 pub const HOOKS: &str = "beforeAll beforeEach afterEach afterAll before after";
 /// These act on the other tests of the file.

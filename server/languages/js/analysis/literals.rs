@@ -1,10 +1,8 @@
 //! Expressions whose evaluation runs none of the project's code.
 
-use tree_sitter::Node;
-
 use super::values::{File, arguments, bare, is_function};
 use crate::languages::js::names::is_among;
-use crate::syntax::parts;
+use crate::syntax::{Node, parts};
 
 /// Anything deeper is not looked into.
 const MAX_DEPTH: u32 = 16;
@@ -91,5 +89,5 @@ fn is_plain_class(class: Node) -> bool {
 }
 
 pub fn is_static(member: Node) -> bool {
-    member.children(&mut member.walk()).any(|it| it.kind().starts_with("static"))
+    member.children().any(|it| it.kind().starts_with("static"))
 }

@@ -1,12 +1,11 @@
 //! Whether loading a file does more than define things.
 
 use rustc_hash::FxHashSet;
-use tree_sitter::Node;
 
 use super::modules::bound_by;
 use super::values::{File, arguments, declared, is_function};
 use crate::languages::js::names::is_among;
-use crate::syntax::{parts, walk};
+use crate::syntax::{Node, parts, walk};
 
 /// They keep what they are given, and call none of it.
 const HARMLESS_CALLS: &str = "Map Set WeakMap WeakSet Symbol freeze memo forwardRef createContext lazy defineComponent";
@@ -47,8 +46,7 @@ pub fn acts(file: &File) -> bool {
             }
             "public_field_definition" => {
                 pending.extend(field("decorator"));
-                pending
-                    .extend(field("value").filter(|_| node.children(&mut node.walk()).any(|it| it.kind() == "static")));
+                pending.extend(field("value").filter(|_| node.children().any(|it| it.kind() == "static")));
             }
             "call_expression" | "new_expression" if is_among(HARMLESS_CALLS, file.callee(node)) => {
                 pending.extend(arguments(node));

@@ -19,7 +19,7 @@ mod tests;
 mod values;
 mod words;
 
-use tree_sitter::{Language, Node};
+use tree_sitter::Language;
 
 pub use self::values::{HERE, HOLE};
 
@@ -27,7 +27,7 @@ use self::values::File;
 use crate::languages::bridges;
 use crate::syntax::symbols::Symbols;
 use crate::syntax::{
-    Analysis, Cache, Cuts, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span,
+    Analysis, Cache, Cuts, Facts, Fidelity, Grammar, Layout, Match, Node, Places, Reference, Role, Scope, Shape, Span,
 };
 
 /// Every file has these scopes after its own. The first has the modules that are loaded with the file, the second what

@@ -4,11 +4,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use rustc_hash::FxHashMap;
-use tree_sitter::Node;
 
 use super::values::File;
 use super::{import, import_all};
-use crate::syntax::{Capture, Match, Reference, parts, walk};
+use crate::syntax::{Capture, Match, Node, Reference, parts, walk};
 
 #[derive(Default)]
 pub struct Modules {
@@ -67,7 +66,7 @@ fn names<'a>(file: &File<'a>) -> FxHashMap<&'a str, u32> {
 }
 
 pub fn is_type_only(node: Node) -> bool {
-    node.children(&mut node.walk()).any(|child| matches!(child.kind(), "type" | "typeof"))
+    node.children().any(|child| matches!(child.kind(), "type" | "typeof"))
 }
 
 /// A specifier's name and the name that it is given.
@@ -118,7 +117,7 @@ impl Modules {
             self.passed_on.extend(values.map(|(name, exported)| named(&module, &name, Some(exported))));
             let namespace = parts(statement).find(|it| it.kind() == "namespace_export").and_then(|it| parts(it).next());
             self.passed_on.extend(clause.is_none().then(|| named(&module, "*", namespace.map(|it| file.key(it)))));
-        } else if statement.children(&mut statement.walk()).any(|it| it.kind() == "default") {
+        } else if statement.children().any(|it| it.kind() == "default") {
             self.exports.push("default".into());
         } else if let Some(declaration) = statement.child_by_field_name("declaration") {
             self.exports.extend(bound_by(file, declaration).into_iter().map(String::from));

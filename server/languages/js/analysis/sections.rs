@@ -6,7 +6,6 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tree_sitter::Node;
 
 use super::bindings::is_type;
 use super::definitions::{self, Definitions};
@@ -14,7 +13,7 @@ use super::literals::depth;
 use super::values::{File, bare, declared, is_function};
 use super::words;
 use crate::languages::js::names::is_among;
-use crate::syntax::{Capture, Cut, Cuts, Match, SectionKind, parts, span, walk};
+use crate::syntax::{Capture, Cut, Cuts, Match, Node, SectionKind, parts, span, walk};
 
 /// A compiler moves these calls out of a function, or checks them, whether or not it is called.
 const HOISTED: &str = "import glob globEager mock unmock hoisted";
@@ -36,7 +35,7 @@ fn hoisted(file: &File, matches: &[Match]) -> Vec<u8> {
         if call.start_byte() >= resume && is_among(HOISTED, file.callee(call)) {
             resume = call.end_byte();
             walk(call, &mut |node| {
-                if node.child_count() == 0 && node.kind() != "comment" {
+                if node.is_leaf() && node.kind() != "comment" {
                     tokens.extend(file.text(node).bytes().filter(|&byte| byte != b'\r').chain([0]));
                 }
             });
@@ -131,7 +130,7 @@ fn bodies<'a>(file: &File<'a>, definitions: &Definitions) -> Vec<Cut<'a>> {
 fn function<'a>(file: &File<'a>, node: Node<'a>, name: &str, label: Option<&Label>) -> Vec<Cut<'a>> {
     let definition = match label {
         Some(label) => span(label.definition, label.name),
-        None => span(node, node.descendant_for_byte_range(node.start_byte(), node.start_byte() + 1).unwrap_or(node)),
+        None => span(node, node.descendants().find(Node::is_leaf).unwrap_or(node)),
     };
     let cut = |kind, node| Cut { kind, name: name.into(), node, definition, residue: Vec::new() };
     let parameters = node.child_by_field_name("parameters").into_iter().flat_map(parts);
@@ -149,7 +148,7 @@ fn offered<'a>(file: &File<'a>, node: Node<'a>) -> Option<(Node<'a>, Label<'a>)>
         }
         "pair" => Some((field("value")?, label(file, node, field("key")?)?)),
         "export_statement" => {
-            let name = node.children(&mut node.walk()).find(|it| it.kind() == "default")?;
+            let name = node.children().find(|it| it.kind() == "default")?;
             let value = field("value").filter(|value| bare(*value).child_by_field_name("name").is_none())?;
             Some((value, Label { text: "default".into(), name, definition: node }))
         }

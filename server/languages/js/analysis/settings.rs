@@ -1,11 +1,9 @@
 //! What a runner's configuration spells out. It serves the graph before any run; a run goes by what the runner does.
 
-use tree_sitter::Node;
-
 use super::values::{File, HOLE};
 use super::{Dialect, references};
 use crate::languages::js::names::is_among;
-use crate::syntax::{self, Reference, parts, walk};
+use crate::syntax::{self, Node, Reference, parts, walk};
 
 const SHARED: &str = "setupFiles setupFilesAfterEnv globalSetup globalTeardown snapshotSerializers testEnvironment \
     environment resolver preset";
@@ -43,7 +41,8 @@ impl Settings {
                 settings.imports.extend(module.starts_with('.').then(|| module.clone()));
             }
         }
-        let file = File::new(source, tree.root_node());
+        let nodes = syntax::nodes(&Dialect::TypeScript, tree);
+        let file = File::new(source, nodes.root());
         walk(file.root, &mut |node| match node.kind() {
             "object" => properties(&file, node).for_each(|(key, value)| settings.take(&file, &key, value)),
             "variable_declarator" if matches!(file.field(node, "name"), "alias" | "aliases") => {

@@ -1,13 +1,11 @@
 //! Whether code can touch state that outlasts a test. Whatever is not known to be harmless can.
 
-use tree_sitter::Node;
-
 use super::bindings::{Binding, is_type};
 use super::definitions::{HOOKS, hook};
 use super::literals::{BOTTOMLESS, MEASURES, is_stateless};
 use super::values::{File, bare};
 use crate::languages::js::names::{ending, is_among, is_script};
-use crate::syntax::parts;
+use crate::syntax::{Node, parts};
 
 /// A name that is bound further out than this is taken for a global.
 pub const MAX_SCOPES: usize = 64;

@@ -3,12 +3,11 @@
 //! A scope's name is its titles joined by ` > `. Its symbol is the same, with a `HOLE` for each part that is computed.
 
 use rustc_hash::FxHashMap;
-use tree_sitter::Node;
 
 use super::values::{File, HOLE, arguments, is_function};
 use crate::languages::js::names::is_among;
 use crate::languages::js::titles::{self, SEPARATOR};
-use crate::syntax::{Capture, Match, Role, Scope, Span, parts, span};
+use crate::syntax::{Capture, Match, Node, Role, Scope, Span, parts, span};
 
 /// The scopes that every file has come before these.
 const FIRST: usize = super::TYPES as usize + 1;

@@ -1,9 +1,8 @@
 //! As much of a string as the source spells out.
 
 use rustc_hash::FxHashMap;
-use tree_sitter::Node;
 
-use crate::syntax::parts;
+use crate::syntax::{Node, parts};
 
 /// Stands for a part that only a run can tell.
 pub const HOLE: char = '\0';

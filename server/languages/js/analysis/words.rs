@@ -6,7 +6,6 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
-use tree_sitter::Node;
 
 use super::bindings::{Binding, Names, is_type, required, source_of};
 use super::definitions::{Definitions, hook};
@@ -15,7 +14,7 @@ use super::modules::{bound_by, is_type_only};
 use super::state::{self, Use};
 use super::values::{File, HERE, HOLE, arguments, bare, declared, is_function};
 use crate::languages::js::names::is_among;
-use crate::syntax::{Cuts, Word, parts, walk};
+use crate::syntax::{Cuts, Node, Word, parts, walk};
 
 /// An alias for all that any file exports.
 const ANY_EXPORT: &str = "*";
@@ -276,7 +275,7 @@ impl<'a> Reader<'_, 'a> {
     /// Returns whether there is no more to the statement.
     fn export(&mut self, statement: Node<'a>) -> bool {
         let (file, field) = (self.file, |name| statement.child_by_field_name(name));
-        let is_default = statement.children(&mut statement.walk()).any(|it| it.kind() == "default");
+        let is_default = statement.children().any(|it| it.kind() == "default");
         let binding = |reader: &Self, local: &'a str| match field("source") {
             Some(source) => Some(Binding::Imported { source, name: Some(local) }),
             None => reader.resolve(local, 0),

@@ -39,6 +39,7 @@ pub struct Catalogue {
     parsed: BTreeMap<FilePath, (Digest, Arc<Settings>)>,
 }
 
+#[derive(Debug)]
 pub struct Configuration {
     pub kind: Kind,
     /// The file that the runner is given, and the one that holds these settings.
@@ -71,6 +72,12 @@ impl Catalogue {
         }
         catalogue.suites = suites::find(root, &catalogue, config);
         catalogue
+    }
+
+    /// The hash of all of it but the list of files.
+    pub fn identity(&self) -> Digest {
+        let Catalogue { files: _, packages, folders_by_name, tsconfigs, configurations, suites, parsed: _ } = self;
+        Digest::of(format!("{:?}", (&packages.value, folders_by_name, tsconfigs, configurations, suites)))
     }
 
     pub fn is_made_from(&self, path: &FilePath) -> bool {

@@ -13,6 +13,7 @@ use crate::model::{Digest, FilePath};
 const INERT: &str = "version description keywords homepage bugs license author contributors maintainers funding \
     repository scripts private publishConfig files lint-staged simple-git-hooks prettier eslintConfig packageManager";
 
+#[derive(Debug)]
 pub struct Package {
     pub json: Value,
     /// As written, since the order of conditions matters.

@@ -16,6 +16,7 @@ const STORY_RUNNERS: [&str; 2] = ["@storybook/addon-vitest", "@storybook/experim
 const ASIDE: &str =
     "example examples samples docs fixtures __fixtures__ testdata templates vendor third_party test tests";
 
+#[derive(Debug)]
 pub struct Suite {
     pub id: UnitId,
     pub invocation: Invocation,

@@ -8,6 +8,7 @@ use super::{Catalogue, json};
 use crate::languages::js::names;
 use crate::model::{FilePath, Root};
 
+#[derive(Debug)]
 pub struct Tsconfig {
     /// With absolute paths for what it extends and refers to, and without those that are installed or missing.
     pub json: Value,

@@ -25,7 +25,7 @@ use super::patterns::{Pattern, glob_in};
 use crate::graph::calls::Modules;
 use crate::graph::{Files, Link, Resolver, Summary, Via};
 use crate::languages::bridges::routes::script::scopes_of_export;
-use crate::model::FilePath;
+use crate::model::{Digest, FilePath};
 use crate::syntax::{Anchor, Facts, Location, Reference};
 
 const NAME: &str = "javascript";
@@ -53,6 +53,10 @@ impl JsResolver {
 impl Resolver for JsResolver {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn identity(&self) -> Option<Digest> {
+        Some(self.catalogue.identity())
     }
 
     fn modules<'a>(&'a self, files: &'a dyn Files) -> Option<Box<dyn Modules + 'a>> {

@@ -4,13 +4,12 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
-use tree_sitter::Node;
 
 use super::file::File;
 use super::{Dialect, OPERATORS};
 use crate::languages::types::split;
 use crate::syntax::symbols::{Builder, FILE, Kind, Symbols, Usage};
-use crate::syntax::{Capture, Places, Reference, Role, Scope, Span, parts, span};
+use crate::syntax::{Capture, Node, Places, Reference, Role, Scope, Span, parts, span};
 
 /// Stands in a Kotlin file's declarations for the class that is named after the file.
 pub const FACADE: &str = "(file)";
@@ -169,12 +168,12 @@ fn declared_in_text(file: &File) -> Vec<String> {
 impl Definition<'_> {
     fn has_modifier(&self, file: &File, word: &str) -> bool {
         let modifiers = parts(self.node).find(|it| it.kind() == "modifiers");
-        modifiers.is_some_and(|all| all.children(&mut all.walk()).any(|it| file.text(it) == word))
+        modifiers.is_some_and(|all| all.children().any(|it| file.text(it) == word))
     }
 
     fn is_abstract(&self, file: &File) -> bool {
         self.has_modifier(file, "abstract")
-            || self.node.children(&mut self.node.walk()).any(|it| matches!(it.kind(), "interface" | "@interface"))
+            || self.node.children().any(|it| matches!(it.kind(), "interface" | "@interface"))
     }
 
     /// JUnit 3 goes by the name, and TestNG lets a class's annotation stand for its public methods.

@@ -6,11 +6,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};
 use rustc_hash::FxHashSet;
-use tree_sitter::Node;
 
 use super::Dialect;
 use crate::languages::types::{Chain, chains};
-use crate::syntax::{Capture, Fidelity, Grammar, Match};
+use crate::syntax::{Capture, Fidelity, Grammar, Match, Node};
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}_]\w*").unwrap());
 

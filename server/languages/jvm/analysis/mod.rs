@@ -10,7 +10,7 @@ mod tests;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use tree_sitter::{Language, Node};
+use tree_sitter::Language;
 
 pub use self::inputs::{handles_files, is_plain_library, may_name_file, reflection_kind};
 
@@ -18,7 +18,9 @@ use self::definitions::Definitions;
 use self::file::File;
 use crate::languages::types::{Gaps, qualify, split, subtypes_scope};
 use crate::syntax::symbols::Symbols;
-use crate::syntax::{Cache, Facts, Fidelity, Grammar, Layout, Match, Places, Reference, Role, Scope, Shape, Span};
+use crate::syntax::{
+    Cache, Facts, Fidelity, Grammar, Layout, Match, Node, Places, Reference, Role, Scope, Shape, Span,
+};
 
 /// The scopes in which one file stands for all the sources, or all the unnamed files, that its source set sees.
 pub const ALL_SOURCES: u32 = 2;

@@ -1,11 +1,9 @@
 //! One pass over the matches, which gathers each reference with the place where it stands.
 
-use tree_sitter::Node;
-
 use super::module::Module;
 use super::values::Values;
 use super::{imports, inputs, roles};
-use crate::syntax::{Capture, Match, Reference};
+use crate::syntax::{Capture, Match, Node, Reference};
 
 pub struct Findings<'m, 'a> {
     pub module: &'m Module<'a>,

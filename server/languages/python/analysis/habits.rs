@@ -1,12 +1,11 @@
 //! Habits of a file that make its tests sensitive to more than code: to order, or to the filter.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tree_sitter::Node;
 
 use super::is_standard;
 use super::module::{Call, Module, elements, last_part};
 use super::values::Values;
-use crate::syntax::{Capture, Match};
+use crate::syntax::{Capture, Match, Node};
 
 const ORDER_MARKS: &[&str] = &["order", "run", "dependency", "depends", "incremental"];
 
@@ -115,7 +114,7 @@ impl<'m, 'a> State<'m, 'a> {
     fn is_private(&self, name: &str, value: Option<Node>) -> bool {
         let user = self.users.get(name).copied().flatten().map(|it| &self.module.definitions[it]);
         let takes_nothing =
-            |function: Node| function.child_by_field_name("parameters").is_some_and(|it| it.named_child_count() == 0);
+            |function: Node| function.child_by_field_name("parameters").is_some_and(|it| it.named_child(0).is_none());
         value.is_some_and(|it| matches!(self.module.text(it), "[]" | "{}" | "set()"))
             && user.is_some_and(|it| it.name.starts_with("test") && it.outer == it.node && takes_nothing(it.node))
     }

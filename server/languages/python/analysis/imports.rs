@@ -1,12 +1,10 @@
 //! The ways in which code names a module: statements, `importlib` and its kin, attributes, and the targets of mocks.
 
-use tree_sitter::Node;
-
 use super::findings::Findings;
 use super::is_standard;
 use super::module::{Call, qualify};
 use super::values::{THIS_PACKAGE, is_literal};
-use crate::syntax::{Match, Reference, Unknown};
+use crate::syntax::{Match, Node, Reference, Unknown};
 
 pub fn statement<'a>(findings: &mut Findings<'_, 'a>, found: &Match<'a>) {
     let text = |node: Option<Node>| node.map(|it| findings.module.dotted(it));

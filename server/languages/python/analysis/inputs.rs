@@ -1,12 +1,10 @@
 //! What code takes from outside itself: environment variables, files and other programs.
 
-use tree_sitter::Node;
-
 use super::findings::Findings;
 use super::imports;
 use super::module::{Call, last_part};
 use super::values::{COMPUTED, SCRATCH, THIS_FILE, THIS_PACKAGE, is_literal};
-use crate::syntax::{Anchor, Location, Reference, Unknown};
+use crate::syntax::{Anchor, Location, Node, Reference, Unknown};
 
 pub fn lookup<'a>(findings: &mut Findings<'_, 'a>, mapping: &str, key: Node<'a>) {
     // A bare `environ` is a WSGI request more often than the result of `from os import *`.

@@ -1,10 +1,8 @@
 //! Expressions whose evaluation runs none of the project's code.
 
-use tree_sitter::Node;
-
 use super::is_standard;
 use super::module::{Module, operands};
-use crate::syntax::walk;
+use crate::syntax::{Node, walk};
 
 /// Anything deeper is not looked into.
 const MAX_DEPTH: usize = 16;

@@ -20,7 +20,7 @@ mod words;
 #[cfg(test)]
 mod tests;
 
-use tree_sitter::{Language, Node};
+use tree_sitter::Language;
 
 pub use module::qualify;
 pub use standard::is_standard;
@@ -30,7 +30,7 @@ use self::findings::Findings;
 use self::module::Module;
 use crate::languages::bridges;
 use crate::syntax::symbols::Symbols;
-use crate::syntax::{Cache, Capture, Cuts, Facts, Fidelity, Grammar, Layout, Match, Places, Shape};
+use crate::syntax::{Cache, Capture, Cuts, Facts, Fidelity, Grammar, Layout, Match, Node, Places, Shape};
 
 pub struct PythonGrammar;
 

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use tree_sitter::Node;
 
-use crate::syntax::{Capture, Match};
+use crate::syntax::{Capture, Match, Node};
 
 /// No name of interest has more parts, and the limit keeps very long chains from taking quadratic time.
 const MAX_NAME_PARTS: usize = 12;
@@ -251,14 +250,7 @@ impl<'a> Call<'a> {
 
 /// A node's named children, without comments and line continuations.
 pub fn operands(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let mut cursor = node.walk();
-    let mut has_next = cursor.goto_first_child();
-    let children = std::iter::from_fn(move || {
-        let child = has_next.then(|| cursor.node())?;
-        has_next = cursor.goto_next_sibling();
-        Some(child)
-    });
-    children.filter(|it| it.is_named() && !it.is_extra())
+    node.named_children().filter(|it| !it.is_extra())
 }
 
 /// The leaves of nested lists and tuples, in order. Anything else is its own only element.

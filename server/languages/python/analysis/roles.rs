@@ -1,12 +1,11 @@
 //! What pytest may take each definition for, and which fixtures it asks for.
 
 use rustc_hash::FxHashSet;
-use tree_sitter::Node;
 
 use super::findings::Findings;
 use super::module::{Call, Definition, Module, last_part, operands};
 use super::values::Values;
-use crate::syntax::{Capture, Match, Reference, Role};
+use crate::syntax::{Capture, Match, Node, Reference, Role};
 
 /// The role of each definition that has one. `named` holds the names that the file uses somewhere.
 pub fn assign(module: &Module, matches: &[Match], named: &FxHashSet<&str>) -> Vec<Option<Role>> {

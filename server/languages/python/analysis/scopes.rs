@@ -1,11 +1,10 @@
 //! Divides a file into scopes, and gives each reference to the one that it counts for.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tree_sitter::Node;
 
 use super::module::{Module, qualify};
 use super::roles;
-use crate::syntax::{Capture, Match, Places, Reference, Role, Scope, Span};
+use crate::syntax::{Capture, Match, Node, Places, Reference, Role, Scope, Span};
 
 /// Further definitions of one name seem unused, and so count for the file. This avoids quadratic time.
 const MAX_NAMESAKES: usize = 16;

@@ -1,12 +1,11 @@
 //! Divides a file into the bodies of its functions, its literal constants and defaults, and its tests.
 
 use rustc_hash::FxHashSet;
-use tree_sitter::Node;
 
 use super::literals::{Literal, is_inert, is_pure, literal};
 use super::module::{Definition, Module, operands};
 use super::{positions, words};
-use crate::syntax::{Capture, Cut, Cuts, Match, SectionKind, Word, span, walk};
+use crate::syntax::{Capture, Cut, Cuts, Match, Node, SectionKind, Word, span, walk};
 
 pub fn of<'a>(module: &Module<'a>, root: Node<'a>, matches: &[Match<'a>]) -> Cuts<'a> {
     let mut cuts = Vec::new();

@@ -1,13 +1,12 @@
 //! The functions, classes and values that a file defines, and what each of them names.
 
 use rustc_hash::FxHashSet;
-use tree_sitter::Node;
 
 use super::module::{Call, Module, elements, last_part, operands};
 use super::values::Values;
 use super::{imports, is_standard, roles};
 use crate::syntax::symbols::{Blindness, Builder, FILE, Kind, Symbols, Usage};
-use crate::syntax::{Capture, Match, Places, span};
+use crate::syntax::{Capture, Match, Node, Places, span};
 
 /// What stands for the file itself where a module is named.
 pub const OWN_MODULE: &str = "";
@@ -297,7 +296,7 @@ impl<'a> Reader<'_, 'a> {
     /// A string such as `"shop.tasks.send"` or `"shop.cli:main"` may be given to something that imports it.
     fn string(&mut self, node: Node<'a>, within: Within) {
         self.push(operands(node).filter(|it| it.kind() == "interpolation"), within);
-        let content = operands(node).nth(1).filter(|_| node.named_child_count() == 3);
+        let content = operands(node).nth(1).filter(|_| node.named_children().count() == 3);
         let text = content.map_or("", |it| self.module.text(it));
         let is_name = |part: &str| {
             part.starts_with(|it: char| it.is_alphabetic() || it == '_')

@@ -1,9 +1,9 @@
 //! Works out as much of a string or a path as the source spells out.
 
 use rustc_hash::FxHashSet;
-use tree_sitter::Node;
 
 use super::module::{Call, Module, elements, operands};
+use crate::syntax::Node;
 
 /// In a value, stands for text that is computed.
 pub const COMPUTED: char = '\u{1}';

@@ -1,12 +1,11 @@
 //! The names that code mentions, and the modules that it can explore without naming what it takes from them.
 
 use rustc_hash::FxHashSet;
-use tree_sitter::Node;
 
 use super::module::{Call, Module, last_part};
 use super::sections::docstring;
 use super::values::Values;
-use crate::syntax::{Capture, Match, Word};
+use crate::syntax::{Capture, Match, Node, Word};
 
 /// A longer string is text. Code in one runs through `exec` or in a child process, and both count for more.
 const MAX_CODE_STRING: usize = 400;

@@ -18,7 +18,7 @@ use super::analysis::qualify;
 use super::projects::{Project, Projects};
 use crate::graph::calls::Calls;
 use crate::graph::{Files, Link, Resolver, Via};
-use crate::model::FilePath;
+use crate::model::{Digest, FilePath};
 use crate::syntax::{Facts, Reference, Role};
 
 #[derive(Debug, PartialEq)]
@@ -42,6 +42,10 @@ impl PythonResolver {
 impl Resolver for PythonResolver {
     fn name(&self) -> &'static str {
         "python"
+    }
+
+    fn identity(&self) -> Option<Digest> {
+        Some(Digest::of(format!("{self:?}")))
     }
 
     fn links(&self, files: &dyn Files, path: &FilePath, facts: &Facts) -> Vec<Link> {

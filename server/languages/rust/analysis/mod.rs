@@ -20,14 +20,14 @@ mod tokens;
 #[cfg(test)]
 mod tests;
 
-use tree_sitter::{Language, Node};
+use tree_sitter::Language;
 
 use self::locals::Locals;
 use self::tokens::Tokens;
 use crate::languages::bridges;
 use crate::model::Aspect;
 use crate::syntax::symbols::Symbols;
-use crate::syntax::{Analysis, Cache, Facts, Fidelity, Grammar, Match, Places, Scope};
+use crate::syntax::{Analysis, Cache, Facts, Fidelity, Grammar, Match, Node, Places, Scope};
 
 /// The scopes that every file has, after its own.
 pub const ORDER: usize = 1;

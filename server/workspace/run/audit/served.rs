@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
 
+use crate::graph::View;
 use crate::model::{Failure, FilePath, Seal, Status, TestId, TestResult};
 use crate::protocol::Source;
 use crate::store::Shelf;
@@ -69,7 +70,7 @@ impl Served {
         state.bind(&plan.binding);
         let (mut files, mut times) = (BTreeMap::new(), FxHashMap::default());
         for (file, planned) in plan.files.iter().filter(|(_, planned)| planned.is_listed) {
-            let Some(record) = state.verdict(state.saved, &*plan.binding.unit, plan.slot(file)).record else {
+            let Some(record) = state.verdict(View::SAVED, &*plan.binding.unit, plan.slot(file)).record else {
                 continue;
             };
             let cached = planned.rows.iter().filter(|row| row.source == Source::Cache);

@@ -2,6 +2,7 @@
 
 use super::cause::Change;
 use super::served::{Comparison, Served, Subject, Suspect, outcomes};
+use crate::graph::View;
 use crate::model::{Error, ErrorCode, FilePath, Result, Reuse};
 use crate::protocol::AuditReport;
 use crate::workspace::Workspace;
@@ -70,8 +71,8 @@ impl Workspace {
         self.with(|state| {
             self.sync_state(state, false);
             state.bind(binding);
-            let is_unedited = served.files.values().all(|file| state.holds(state.saved, &file.seal));
-            suspects.retain(|suspect| suspect.seal.map_or(is_unedited, |seal| state.holds(state.saved, &seal)));
+            let is_unedited = served.files.values().all(|file| state.holds(View::SAVED, &file.seal));
+            suspects.retain(|suspect| suspect.seal.map_or(is_unedited, |seal| state.holds(View::SAVED, &seal)));
             state.drop_results(served, &suspects)
         })?;
         let retries = self.retry(served, &mut suspects, request).await;

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use crate::graph::Holders;
 use crate::model::{Digest, FilePath, FileSet, InputKey};
 use crate::protocol::CostlyFile;
 use crate::workspace::run::execute::UnitRun;
@@ -42,15 +43,14 @@ impl Reach {
         let (held, mut nodes) = (std::cell::RefCell::new(held), FxHashMap::<Digest, usize>::default());
         let mut weights: BTreeMap<usize, Weight> = BTreeMap::new();
         for (footprint, duration_us) in results {
-            state.footprints.fold(&footprint, &mut nodes, |part, nodes| {
+            state.footprints.fold(&footprint, &Holders::default(), &mut nodes, |part, nodes| {
                 // The other keys change when a file comes or goes, and not when it is edited.
-                let inputs = part.inputs.iter().filter_map(|key| match key {
+                let inputs = part.inputs().filter_map(|key| match key {
                     InputKey::Source(path, _) | InputKey::Bytes(path) => files.binary_search(path).ok(),
                     InputKey::Files(set) => nodes_of_sets.get(set).copied(),
                     _ => None,
                 });
-                let mut own: Vec<usize> =
-                    inputs.chain(part.parts.iter().filter_map(|it| nodes.get(it).copied())).collect();
+                let mut own: Vec<usize> = inputs.chain(part.parts().filter_map(|it| nodes.get(it).copied())).collect();
                 own.dedup();
                 held.borrow_mut().push(own);
                 held.borrow().len() - 1

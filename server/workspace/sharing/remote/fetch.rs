@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::sync::OnceCell;
 
 use super::{AT_ONCE, Direction, Exchange, Name, Wanted, hex, pack_name, place, tools_of};
+use crate::graph::View;
 use crate::model::{Digest, Error, Seal, Slot};
 use crate::store::{Fault, Shelf};
 use crate::workspace::cache::Binding;
@@ -73,7 +74,7 @@ impl Exchange<'_> {
             // With nothing else to go by, the last record at least says what has changed since.
             let last = found.last().map(|(name, _)| name.clone()).filter(|_| state.items_in(slot).is_empty());
             found.retain(|(name, item)| {
-                item.seals().iter().any(|seal| state.holds(state.saved, seal)) || last.as_ref() == Some(name)
+                item.seals().iter().any(|seal| state.holds(View::SAVED, seal)) || last.as_ref() == Some(name)
             });
             let items: Vec<Item> = found.into_iter().map(|(_, item)| item).collect();
             if items.is_empty() {
@@ -131,7 +132,7 @@ impl State {
     /// The seals that the item's footprints would get today.
     fn present_seals(&mut self, item: &Item) -> Option<BTreeSet<Seal>> {
         let present =
-            |Seal { footprint, .. }| Some(Seal { footprint, dep_hash: self.dep_hash(self.saved, &footprint)? });
+            |Seal { footprint, .. }| Some(Seal { footprint, dep_hash: self.dep_hash(View::SAVED, &footprint)? });
         item.seals().into_iter().map(present).collect()
     }
 }

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 
 use super::{AT_ONCE, Direction, Exchange, Name, Wanted, hex, pack_name, place, tools_of};
+use crate::graph::View;
 use crate::languages::Unit;
 use crate::model::{Digest, InputKey, Record, Slot};
 use crate::store::{Fault, Shelf};
@@ -115,9 +116,9 @@ impl State {
     fn present_item(&mut self, unit: &dyn Unit, slot: &Slot) -> Option<Item> {
         let mut items = self.items_in(slot).into_iter();
         if matches!(slot.file.as_str(), "" | "/") {
-            return items.find(|item| item.seals().iter().all(|seal| self.holds(self.saved, seal)));
+            return items.find(|item| item.seals().iter().all(|seal| self.holds(View::SAVED, seal)));
         }
-        let verdict = Some(self.verdict(self.saved, unit, slot.clone())).filter(|verdict| verdict.is_listed)?;
+        let verdict = Some(self.verdict(View::SAVED, unit, slot.clone())).filter(|verdict| verdict.is_listed)?;
         let mut record = Record::clone(verdict.record.as_deref()?);
         record.entries.iter_mut().zip(&verdict.tests).for_each(|(entry, test)| entry.result = test.current().cloned());
         let tests = Tests { file: slot.file.clone(), record, times: Vec::new(), doubts: Vec::new() };

@@ -1,8 +1,7 @@
 //! The routes of Express.
 
-use tree_sitter::Node;
-
 use crate::languages::bridges::routes::tree::{Call, File, METHODS, add_factories, with_braces};
+use crate::syntax::Node;
 use crate::syntax::ports::{HOLE, Port};
 use crate::syntax::symbols::Names;
 

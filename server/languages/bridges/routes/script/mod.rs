@@ -7,12 +7,11 @@ mod requests;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use tree_sitter::Node;
 
 pub use self::callers::scopes_of_export;
 
 use super::tree::{File, readable};
-use crate::syntax::{Facts, Places};
+use crate::syntax::{Facts, Node, Places};
 
 /// `places.symbols` must be complete.
 pub fn add_ports(source: &[u8], root: Node, facts: &mut Facts, places: &mut Places) {

@@ -1,15 +1,14 @@
 //! Calls of `fetch` and axios, and of the project's own clients around them.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tree_sitter::Node;
 
 use super::express::router_of;
 use crate::languages::bridges::routes::patterns::join;
 use crate::languages::bridges::routes::tree::{Call, File, METHODS};
 use crate::languages::bridges::routes::{AXIOS, FETCH};
-use crate::syntax::parts;
 use crate::syntax::ports::{HOLE, NAME_END, Port};
 use crate::syntax::symbols::{FILE, Names};
+use crate::syntax::{Node, parts};
 
 /// Stands for an address that the function around the call is given.
 const GIVEN: &str = "\u{1}";

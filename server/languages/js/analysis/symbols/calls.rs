@@ -1,12 +1,10 @@
 //! The calls that mean more than their callee: tests, mocks, decorators, and those whose callee is computed.
 
-use tree_sitter::Node;
-
 use super::{Reader, Within};
 use crate::languages::js::analysis::values::{arguments, bare, is_function};
 use crate::languages::js::names::is_among;
 use crate::syntax::symbols::{Blindness, Kind, Usage};
-use crate::syntax::{Role, parts, walk};
+use crate::syntax::{Node, Role, parts, walk};
 
 const MODULE_MOCKS: &str = "mock doMock unstable_mockModule module";
 /// A spy runs the real function unless one of these gives it another for good.

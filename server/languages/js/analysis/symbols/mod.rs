@@ -4,13 +4,12 @@ mod calls;
 mod modules;
 
 use rustc_hash::FxHashMap;
-use tree_sitter::Node;
 
 use super::bindings::is_type;
 use super::values::{File, bare, is_function};
 use crate::languages::js::names::is_among;
 use crate::syntax::symbols::{Builder, FILE, Kind, Symbols, Usage};
-use crate::syntax::{Facts, Places, Role, Span, parts, span};
+use crate::syntax::{Facts, Node, Places, Role, Span, parts, span};
 
 /// No name of interest has more parts, and the limit keeps very long chains from taking quadratic time.
 const MAX_NAME_PARTS: usize = 12;
@@ -114,7 +113,7 @@ impl<'a> Reader<'_, 'a> {
                 self.function(node, Within { usage: Usage::Later, is_loading: false, ..within.inner() })
             }
             ("as_expression" | "satisfies_expression", _) => self.push(parts(node).next(), within.inner()),
-            (kind, _) if node.child_count() == 0 || is_type(kind) => {}
+            (kind, _) if node.is_leaf() || is_type(kind) => {}
             _ => self.push(parts(node), within.inner()),
         }
     }

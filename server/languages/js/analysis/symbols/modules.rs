@@ -1,13 +1,11 @@
 //! What a script takes from other modules and offers to them, in ECMAScript's way and in that of CommonJS.
 
-use tree_sitter::Node;
-
 use super::{Reader, Within};
 use crate::languages::js::analysis::modules::{bound_by, is_type_only, renaming};
 use crate::languages::js::analysis::values::{HERE, HOLE, arguments, bare, is_function};
 use crate::languages::js::names::is_among;
-use crate::syntax::parts;
 use crate::syntax::symbols::{DEFAULT_EXPORT, EVERY_NAME, FILE};
+use crate::syntax::{Node, parts};
 
 impl<'a> Reader<'_, 'a> {
     pub(super) fn import(&mut self, statement: Node<'a>) {
@@ -30,7 +28,7 @@ impl<'a> Reader<'_, 'a> {
 
     pub(super) fn export(&mut self, statement: Node<'a>, within: Within) {
         let field = |name| statement.child_by_field_name(name);
-        let is_default = statement.children(&mut statement.walk()).any(|it| matches!(it.kind(), "default" | "="));
+        let is_default = statement.children().any(|it| matches!(it.kind(), "default" | "="));
         self.push(parts(statement).filter(|it| it.kind() == "decorator"), within);
         if let Some(declaration) = field("declaration") {
             for name in bound_by(self.file, declaration).into_iter().filter(|_| within.namespace == Some(FILE)) {
@@ -133,7 +131,7 @@ impl<'a> Reader<'_, 'a> {
             "shorthand_property_identifier_pattern" => Some((entry, entry)),
             _ => entry.child_by_field_name("key").zip(entry.child_by_field_name("value")),
         });
-        let names = names.map(|it| it.filter(|(_, local)| member.is_none() && local.child_count() == 0));
+        let names = names.map(|it| it.filter(|(_, local)| member.is_none() && local.is_leaf()));
         let Some(names) = names.collect::<Option<Vec<_>>>() else { return false };
         for (name, local) in names {
             self.builder.import(owner, self.file.text(local), &module, Some(&self.file.key(name)));
