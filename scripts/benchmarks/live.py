@@ -12,7 +12,6 @@ import shutil
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -20,7 +19,7 @@ from typing import Any
 from .contenders import Pytest, Tctx
 from .processes import BenchmarkError, Environment, call
 from .projects import REPOSITORY, Edit, create_environment, prepare, restore
-from .table import Sample, Samples, announced_rounds, print_table
+from .table import Rounds, Sample, Samples, print_comparison
 
 SOURCES = REPOSITORY / "tests" / "projects" / "market"
 MODULE = "market/pricing.py"
@@ -113,17 +112,12 @@ class Session:
             raise BenchmarkError("tctx executed tests though nothing changed")
         return median(float(summary["elapsed_ms"]) for summary in summaries)
 
-    def idle_milliseconds(self) -> float | None:
-        """The processor time that the daemon uses in `IDLE_SECONDS`, where the system tells."""
+    def idle_milliseconds(self) -> float:
+        """The CPU time that the daemon and its kept worker use in `IDLE_SECONDS`."""
         self.settle()
-        threads = Path(f"/proc/{self.ask('status')['pid']}/task")
-        if not any(threads.glob("*/schedstat")):
-            return None
-        # Long enough for the daemon to see the last client off.
-        time.sleep(0.2)
-        before = nanoseconds_by_thread(threads)
+        before = self.tctx.family.settle()
         time.sleep(IDLE_SECONDS)
-        return sum(used - before.get(thread, 0) for thread, used in nanoseconds_by_thread(threads).items()) / 1e6
+        return (self.tctx.family.cpu_seconds() - before) * 1000
 
     def median_of(self, case: Callable[[Session], Sample], repeats: int) -> Sample:
         samples = []
@@ -133,7 +127,7 @@ class Session:
         return sorted(samples, key=lambda sample: sample.seconds)[repeats // 2]
 
     def run(self, just_before: Callable[[], object] = lambda: None) -> Sample:
-        return self.tctx.measure(self.root, self.environment, TESTS, just_before)
+        return self.tctx.measure(self.root, self.environment, TESTS, just_before=just_before)
 
     def cached(self, sample: Sample) -> Sample:
         if sample.executed:
@@ -147,7 +141,7 @@ class Session:
         Edit(MODULE, r"(?m)^SHIPPING_CENTS = .*", f"SHIPPING_CENTS = {cents}").apply(self.root)
 
     def settle(self) -> None:
-        self.tctx.settle(self.root, self.environment)
+        self.ask("sync", "--settle")
 
     def background_runs(self) -> int:
         return int(self.ask("status")["background"]["runs"])
@@ -168,21 +162,12 @@ CASES = (
 )
 
 
-def nanoseconds_by_thread(threads: Path) -> dict[str, int]:
-    """Unlike `stat`, which counts ticks of 10 ms, `schedstat` shows a single wake-up."""
-    used = {}
-    for thread in threads.iterdir():
-        with suppress(FileNotFoundError, ProcessLookupError):
-            used[thread.name] = int((thread / "schedstat").read_text().split()[0])
-    return used
-
-
 def fill(root: Path) -> None:
     shutil.copytree(SOURCES, root, ignore=shutil.ignore_patterns(*LITTER))
     create_environment(root, PINS)
 
 
-def benchmark(binary: Path, rounds: int, environment: Environment) -> None:
+def benchmark(binary: Path, count: int, environment: Environment) -> None:
     files = sorted(path for path in SOURCES.rglob("*") if path.is_file() and set(LITTER).isdisjoint(path.parts))
     root = prepare("fastapi", (PINS, [(path, path.read_bytes()) for path in files]), fill)
     pytest, tctx = Pytest(), Tctx(binary, background=True)
@@ -190,8 +175,9 @@ def benchmark(binary: Path, rounds: int, environment: Environment) -> None:
     pytest.measure(root, environment, TESTS)
 
     samples: Samples = defaultdict(list)
-    inside, idle = [], None
-    for number in announced_rounds(rounds):
+    inside, idle = [], 0.0
+    rounds = Rounds(count)
+    for number in rounds:
         restore(root)
         with tctx.fresh_state(root, environment) as own:
             session = Session(root, tctx, own)
@@ -207,10 +193,9 @@ def benchmark(binary: Path, rounds: int, environment: Environment) -> None:
                         session.settle()
                     samples[name, contender.name].append(sample)
             inside.append(session.milliseconds_inside())
-            if number == rounds - 1:
+            if number == count - 1:
                 idle = session.idle_milliseconds()
 
-    print_table(f"FastAPI, {TESTS} tests, background runs on", samples, pytest.name)
-    print(f"\ninside the daemon, nothing changed: {median(inside):.2f} ms ({min(inside):.2f} to {max(inside):.2f})")
-    used = "not known on this system" if idle is None else f"{idle:.2f} ms"
-    print(f"the daemon's processor time in {IDLE_SECONDS} idle seconds: {used}")
+    print_comparison(f"FastAPI, {TESTS} tests, background runs on", rounds, samples, tctx.name)
+    print(f"\nInside the daemon, a hit takes {median(inside):.2f} ms ({min(inside):.2f} to {max(inside):.2f}).")
+    print(f"In {IDLE_SECONDS} idle seconds, the daemon and its kept worker use {idle:.2f} ms of CPU time.")
