@@ -1,4 +1,4 @@
-//! The requests and reports that clients see, as documented in `docs/json.md`. Fields may be added, never changed.
+//! The requests and reports of `docs/json.md` and `docs/lsp.md`. Fields may be added, never changed.
 
 mod audit;
 mod choices;

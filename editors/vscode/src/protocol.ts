@@ -1,4 +1,4 @@
-// The parts of the server's documents that the extension reads. docs/json.md describes them.
+// The parts of the server's documents that the extension reads. docs/json.md and docs/lsp.md describe them.
 
 export interface Failure {
   message: string;
