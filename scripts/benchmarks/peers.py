@@ -84,8 +84,10 @@ def benchmark(suite: Suite, binary: Path, count: int, environment: Environment) 
     environment = environment | suite.variables
     tctx = Tctx(binary)
     entrants = [(contender, suite.root(contender)) for contender in (tctx, *(peer() for peer in suite.peers))]
-    # Not timed: it fills the page cache, the compilers' caches and, where they are on, the bytecode caches.
-    for contender, root in entrants:
+    # Not timed: it fills the page cache, the compilers' caches and, where they are on, the bytecode caches. tctx takes
+    # a whole round, since its build gate compiles what a first run does not.
+    list(play_round(suite, entrants[:1], environment))
+    for contender, root in entrants[1:]:
         with contender.fresh_state(root, environment) as own:
             contender.measure(root, own, suite.tests)
 
