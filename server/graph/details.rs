@@ -13,8 +13,8 @@ use rustc_hash::FxHashSet;
 use crate::model::{Digest, FilePath};
 use crate::syntax::{Analysis, Gist, Hashes, Places};
 
-/// The most sections and definitions to keep between requests: some 10 MB, or all of a project of 1,000 files.
-const MAX_WEIGHT: usize = 60_000;
+/// The most sections and definitions to keep between requests: some 5 MB, or all of a project of 500 files.
+const MAX_WEIGHT: usize = 30_000;
 
 pub trait Archive: Send + Sync {
     /// Nothing if the file has other contents by now, and their analysis was not kept.

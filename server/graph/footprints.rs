@@ -56,6 +56,7 @@ pub struct Footprints {
     parts: IndexMap<Digest, Node, FxBuildHasher>,
     by_path: FxHashMap<FilePath, Indices>,
     overlays: FxHashMap<View, Overlay>,
+    generation: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -127,7 +128,6 @@ impl Footprints {
             let with_holders = |subject| input.holders.iter().map(move |&part| (subject, part));
             sketch.subjects.extend(subjects_of(key).flat_map(with_holders));
         }
-        sketch.footprints.sort_unstable();
         sketch.subjects.sort_unstable();
         sketch.subjects.dedup();
         sketch
@@ -176,6 +176,7 @@ impl Footprints {
         if std::mem::replace(&mut input.fingerprint, fingerprint) == fingerprint {
             return;
         }
+        self.generation += 1;
         let mut pending = input.holders.to_vec();
         while let Some(part) = pending.pop() {
             let node = &mut self.parts[part as usize];
@@ -194,6 +195,24 @@ impl Footprints {
             entry.or_default().push(self.inputs.len() as u32);
         }
         self.inputs.insert(key, Input { fingerprint, holders: Indices::new() });
+    }
+
+    /// Goes up whenever a dep_hash on disk may have changed.
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    /// Each once.
+    pub fn inputs_below<'a>(&self, footprints: impl Iterator<Item = &'a Digest>) -> Vec<&InputKey> {
+        let mut pending: Vec<u32> = footprints.filter_map(|id| Some(self.parts.get_index_of(id)? as u32)).collect();
+        let (mut seen, mut found) = (FixedBitSet::with_capacity(self.parts.len()), FixedBitSet::new());
+        while let Some(part) = pending.pop() {
+            if !seen.put(part as usize) {
+                found.extend(self.node(part).inputs.iter().map(|&input| input as usize));
+                pending.extend(&self.node(part).parts);
+            }
+        }
+        found.ones().map(|input| self.key(input as u32)).collect()
     }
 
     pub fn part(&self, id: &Digest) -> Option<KnownPart<'_>> {

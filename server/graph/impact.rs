@@ -1,5 +1,7 @@
 //! What a change reaches: a breadth-first walk over the links, reversed and packed as integers.
 
+use std::collections::hash_map::Entry;
+
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
@@ -137,7 +139,6 @@ impl Adjacency {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Step {
-    Unreached,
     Start,
     From(u32, Hop),
     /// An index into `Impact::ghosts`.
@@ -146,7 +147,8 @@ enum Step {
 
 pub struct Impact<'db> {
     adjacency: &'db Adjacency,
-    steps: Vec<Step>,
+    /// For the nodes that were reached.
+    steps: FxHashMap<u32, Step>,
     /// Nearest first.
     reached: Vec<u32>,
     ghosts: Vec<FilePath>,
@@ -154,8 +156,7 @@ pub struct Impact<'db> {
 
 impl<'db> Impact<'db> {
     fn new(adjacency: &'db Adjacency) -> Impact<'db> {
-        let steps = vec![Step::Unreached; adjacency.first_dependent.len() - 1];
-        Impact { adjacency, steps, reached: Vec::new(), ghosts: Vec::new() }
+        Impact { adjacency, steps: FxHashMap::default(), reached: Vec::new(), ghosts: Vec::new() }
     }
 
     pub(super) fn walk(
@@ -187,8 +188,8 @@ impl<'db> Impact<'db> {
     }
 
     fn reach(&mut self, node: u32, step: Step) {
-        if self.steps[node as usize] == Step::Unreached {
-            self.steps[node as usize] = step;
+        if let Entry::Vacant(unreached) = self.steps.entry(node) {
+            unreached.insert(step);
             self.reached.push(node);
         }
     }
@@ -216,7 +217,7 @@ impl<'db> Impact<'db> {
     /// That scope of the file if it was reached; for `None`, any of its scopes that was.
     pub fn find(&self, file: &FilePath, scope: Option<usize>) -> Option<Node> {
         let mut nodes = self.adjacency.nodes(file);
-        let reached = |node: &u32| self.steps[*node as usize] != Step::Unreached;
+        let reached = |node: &u32| self.steps.contains_key(node);
         scope.map_or(nodes.clone().find(reached), |scope| nodes.nth(scope).filter(reached)).map(Node)
     }
 
@@ -225,14 +226,14 @@ impl<'db> Impact<'db> {
         let (mut chain, mut weakest) = (Vec::new(), Hop::DIRECT);
         loop {
             chain.push(self.adjacency.file(node).clone());
-            match self.steps[node as usize] {
+            match self.steps[&node] {
                 Step::From(previous, hop) => (node, weakest) = (previous, weakest.max(hop)),
                 Step::FromGhost(ghost, hop) => {
                     chain.push(self.ghosts[ghost as usize].clone());
                     weakest = weakest.max(hop);
                     break;
                 }
-                Step::Start | Step::Unreached => break,
+                Step::Start => break,
             }
         }
         chain.dedup();
@@ -242,9 +243,8 @@ impl<'db> Impact<'db> {
 
     /// The steps of the shortest ways that cross a bridge, each from a file to the one that it depends on.
     pub fn bridged_steps(&self) -> Vec<(FilePath, FilePath, Hop)> {
-        let step =
-            |node: u32| if let Step::From(from, hop) = self.steps[node as usize] { Some((from, hop)) } else { None };
-        let mut is_on_way = vec![false; self.steps.len()];
+        let step = |node: u32| if let Step::From(from, hop) = self.steps[&node] { Some((from, hop)) } else { None };
+        let mut is_on_way = vec![false; self.adjacency.first_dependent.len()];
         for &node in &self.reached {
             is_on_way[node as usize] =
                 step(node).is_some_and(|(from, hop)| hop.is_crossing || is_on_way[from as usize]);

@@ -6,7 +6,7 @@
 use std::hash::BuildHasher;
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Digest, FilePath, InputKey};
@@ -14,8 +14,7 @@ use crate::model::{Digest, FilePath, InputKey};
 /// Parts go by numbers.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Sketch {
-    /// Sorted.
-    pub(super) footprints: Vec<(Digest, u32)>,
+    pub(super) footprints: FxHashMap<Digest, u32>,
     /// The parts that hold part `n` are `holders[first_holder[n]..first_holder[n + 1]]`.
     pub(super) first_holder: Vec<u32>,
     pub(super) holders: Vec<u32>,
@@ -49,7 +48,7 @@ fn start(name: &str) -> &str {
 
 impl Sketch {
     pub fn covers(&self, footprint: &Digest) -> bool {
-        self.footprints.binary_search_by_key(footprint, |(id, _)| *id).is_ok()
+        self.footprints.contains_key(footprint)
     }
 
     /// Those of its footprints that a change to these paths may bear on.
@@ -69,6 +68,6 @@ impl Sketch {
                 pending.extend(&self.holders[self.first_holder[part] as usize..self.first_holder[part + 1] as usize]);
             }
         }
-        self.footprints.iter().filter(move |(_, part)| found.contains(*part as usize)).map(|(id, _)| id)
+        self.footprints.iter().filter(move |(_, part)| found.contains(**part as usize)).map(|(id, _)| id)
     }
 }

@@ -1,10 +1,11 @@
 //! blake3 hashes, and a builder that keeps the fields of one apart.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Digest(pub [u8; 32]);
 
 impl Digest {
@@ -23,6 +24,13 @@ impl Digest {
     /// Enough hexadecimal digits to name a file.
     pub fn short(&self) -> String {
         blake3::Hash::from_bytes(self.0).to_hex()[..16].to_owned()
+    }
+}
+
+impl Hash for Digest {
+    /// It is a hash already.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(&self.0[24..]);
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::graph::Holders;
 use crate::languages::Unit;
@@ -11,15 +12,19 @@ use crate::model::{Digest, FilePath, Record, Slot};
 use crate::workspace::run::{named_slot, plain_slot};
 use crate::workspace::state::State;
 
+/// The test files that have a stored result with each footprint.
+type Owners = FxHashMap<Digest, SmallVec<[FilePath; 1]>>;
+
 /// Of one unit's test files. Each answer is worked out when it is first needed, and kept until a record comes or goes.
 #[derive(Default)]
 pub struct Census {
     files: Arc<BTreeSet<FilePath>>,
     stamp: Arc<()>,
-    /// The footprint of each stored result with its file, sorted.
-    footprints: Option<Arc<[(Digest, FilePath)]>>,
+    footprints: Option<Arc<Owners>>,
     /// All of those have been loaded.
     is_loaded: bool,
+    /// Or else those that these paths bear on.
+    loaded_for: Vec<FilePath>,
     troubled: Option<Arc<[FilePath]>>,
 }
 
@@ -35,46 +40,43 @@ impl State {
 
     /// Makes known every input of the unit's stored results that these paths decide. The unit must have been bound.
     pub fn load_results(&mut self, unit: &dyn Unit, paths: &[FilePath]) {
-        if self.census(unit).is_loaded {
+        let census = self.census(unit);
+        if census.is_loaded || census.loaded_for == paths {
             return;
         }
-        let (results, sketch) = (self.stored_footprints(unit), self.sketch());
-        let near: FxHashSet<&Digest> = sketch.near(paths).collect();
-        let mut is_loaded = true;
-        for (footprint, _) in results.iter() {
-            if near.contains(footprint) || !sketch.covers(footprint) {
-                self.load_footprint(footprint);
-            } else {
-                is_loaded &= self.footprints.part(footprint).is_some();
-            }
+        let results = self.stored_footprints(unit);
+        if results.keys().all(|footprint| self.footprints.part(footprint).is_some()) {
+            self.census(unit).is_loaded = true;
+            return;
         }
-        self.census(unit).is_loaded = is_loaded;
+        let sketch = self.sketch();
+        let near: FxHashSet<&Digest> = sketch.near(paths).collect();
+        let wanted = results.keys().filter(|footprint| near.contains(footprint) || !sketch.covers(footprint));
+        wanted.for_each(|footprint| self.load_footprint(footprint));
+        self.census(unit).loaded_for = paths.to_vec();
     }
 
-    fn stored_footprints(&mut self, unit: &dyn Unit) -> Arc<[(Digest, FilePath)]> {
+    fn stored_footprints(&mut self, unit: &dyn Unit) -> Arc<Owners> {
         let census = self.census(unit);
         if let Some(known) = &census.footprints {
             return known.clone();
         }
-        let mut found = Vec::new();
+        let mut found = Owners::default();
         for file in census.files.clone().iter() {
             let records = self.records(&plain_slot(unit, file));
             let results = records.iter().flat_map(|record| &record.entries).filter_map(|entry| entry.result.as_ref());
-            found.extend(results.map(|result| (result.seal.footprint, file.clone())));
+            for result in results {
+                let owners = found.entry(result.seal.footprint).or_default();
+                owners.extend((owners.last() != Some(file)).then(|| file.clone()));
+            }
         }
-        found.sort_unstable();
-        found.dedup();
         self.census(unit).footprints.insert(found.into()).clone()
     }
 
     /// The test files that have a stored result among the holders. Find those after `load_results`.
     pub fn files_resting_on(&mut self, unit: &dyn Unit, holders: &Holders) -> FxHashSet<FilePath> {
         let results = self.stored_footprints(unit);
-        let files_of = |id: &Digest| {
-            let (id, first) = (*id, results.partition_point(|(footprint, _)| footprint < id));
-            results[first..].iter().take_while(move |(footprint, _)| *footprint == id).map(|(_, file)| file.clone())
-        };
-        self.footprints.ids_of(holders).flat_map(files_of).collect()
+        self.footprints.ids_of(holders).filter_map(|id| results.get(id)).flatten().cloned().collect()
     }
 
     /// The test files that have a stored failure, whether or not it holds. The unit must have been bound.

@@ -4,9 +4,12 @@
 //! the true verdict, which is a pass if the file is never loaded.
 
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::languages::Runner;
-use crate::model::{Digest, FilePath, Result};
+use crate::model::{Digest, FilePath, InputKey, Result, UnitId};
 use crate::store::Shelf;
 use crate::workspace::Workspace;
 use crate::workspace::state::State;
@@ -15,16 +18,18 @@ use crate::workspace::state::State;
 pub type Ungated = Vec<(FilePath, Digest)>;
 
 impl State {
-    /// The sources that known footprints name, and that this compiler has not seen as they are now.
-    pub fn ungated(&mut self, compiler: Digest) -> Ungated {
-        let now = (self.revision, self.footprints.paths().len());
-        if self.inputs.all_gated.get(&compiler) == Some(&now) {
+    /// The sources that these footprints name, and that this compiler has not seen as they are now.
+    pub fn ungated(&mut self, unit: &UnitId, compiler: Digest, footprints: &[Digest]) -> Ungated {
+        let now = (compiler, self.revision, FxBuildHasher.hash_one(footprints));
+        if self.inputs.all_gated.get(unit) == Some(&now) {
             return Vec::new();
         }
-        let sources = self.footprints.paths().filter(|path| self.footprints.names_source(path)).cloned().collect();
-        let ungated = self.unjudged(compiler, sources);
+        let keys = self.footprints.inputs_below(footprints.iter()).into_iter();
+        let sources: FxHashSet<&FilePath> =
+            keys.filter(|key| matches!(key, InputKey::Source(..))).filter_map(InputKey::path).collect();
+        let ungated = self.unjudged(compiler, sources.into_iter().cloned().collect());
         if ungated.is_empty() {
-            self.inputs.all_gated.insert(compiler, now);
+            self.inputs.all_gated.insert(unit.clone(), now);
         }
         ungated
     }

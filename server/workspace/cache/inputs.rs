@@ -43,8 +43,8 @@ pub struct Inputs {
     pub(super) rejected: FxHashSet<Digest>,
     /// Whether a compiler accepts a content, by the hash of both.
     pub(super) gated: FxHashMap<Digest, bool>,
-    /// For a compiler: the revision and number of paths at which it had judged every source that a footprint names.
-    pub(super) all_gated: FxHashMap<Digest, (u64, usize)>,
+    /// For a unit: the compiler, the revision and the hash of the footprints for which every source was last found judged.
+    pub(super) all_gated: FxHashMap<UnitId, (Digest, u64, u64)>,
 }
 
 impl Inputs {

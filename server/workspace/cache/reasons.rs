@@ -105,15 +105,8 @@ impl State {
         )
     }
 
-    pub fn inputs_behind(&self, mut footprints: Vec<Digest>) -> FxHashSet<&InputKey> {
-        let (mut seen, mut inputs) = (FxHashSet::default(), FxHashSet::default());
-        while let Some(id) = footprints.pop() {
-            if let Some(part) = self.footprints.part(&id).filter(|_| seen.insert(id)) {
-                inputs.extend(part.inputs());
-                footprints.extend(part.parts());
-            }
-        }
-        inputs
+    pub fn inputs_behind(&self, footprints: Vec<Digest>) -> FxHashSet<&InputKey> {
+        self.footprints.inputs_below(footprints.iter()).into_iter().collect()
     }
 
     /// What changed in a test's footprint since it last passed, nearest first. An empty name is any test of the file.

@@ -1,5 +1,6 @@
 //! Looks up what is known of a test file today, among the records of its slot.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use super::doubts::Doubts;
 use crate::graph::View;
 use crate::languages::{SourceFile, Unit};
 use crate::model::{
-    Config, Digest, Discovery, Failure, FilePath, ListedTest, Record, Seal, Slot, Status, TestResult, UnitId,
+    Config, Digest, Discovery, Entry, Failure, FilePath, ListedTest, Record, Seal, Slot, Status, TestResult, UnitId,
 };
 use crate::syntax::{Role, Span};
 use crate::workspace::disk::Kind;
@@ -19,12 +20,9 @@ use crate::workspace::state::State;
 /// The store's records, once read. Dropped whole when another process writes to the store.
 #[derive(Default)]
 pub struct Shelves {
-    records: FxHashMap<Slot, Arc<[Arc<Record>]>>,
+    slots: FxHashMap<Slot, Shelved>,
     discoveries: FxHashMap<Slot, Arc<[Arc<Discovery>]>>,
     builds: FxHashMap<Slot, Arc<[Arc<Seal>]>>,
-    doubts: FxHashMap<Slot, Option<Arc<Doubts>>>,
-    /// The record that last held on disk. After a revert it is not the newest, and it is the one to measure changes from.
-    last_valid: FxHashMap<Slot, Arc<Record>>,
     /// For a unit: the survey and the patterns that its candidates were worked out from.
     candidates: FxHashMap<UnitId, Candidates>,
     /// For a unit: the files of a discovery that are not among some candidates.
@@ -32,6 +30,17 @@ pub struct Shelves {
     pub(super) censuses: FxHashMap<UnitId, Census>,
     /// The same allocation for as long as no record has come or gone.
     pub stamp: Arc<()>,
+}
+
+struct Shelved {
+    /// Newest first.
+    records: Arc<[Arc<Record>]>,
+    /// Worked out for the first verdict.
+    doubts: OnceCell<Option<Arc<Doubts>>>,
+    /// The record that last held on disk. After a revert it is not the newest, and it is the one to measure changes from.
+    last_valid: Option<Arc<Record>>,
+    /// The generation of the footprints at which that record gave every verdict, with no doubt.
+    held_whole_at: Option<u64>,
 }
 
 struct Candidates {
@@ -49,17 +58,15 @@ struct Strays {
 impl Shelves {
     /// Those of the results that have been read.
     pub fn footprints(&self) -> impl Iterator<Item = &Digest> {
-        let entries = self.records.values().flat_map(|records| records.iter()).flat_map(|record| &record.entries);
+        let entries = self.slots.values().flat_map(|slot| slot.records.iter()).flat_map(|record| &record.entries);
         entries.filter_map(|entry| Some(&entry.result.as_ref()?.seal.footprint))
     }
 
     pub fn forget(&mut self, slot: &Slot) {
         self.stamp = Arc::default();
-        self.records.remove(slot);
+        self.slots.remove(slot);
         self.discoveries.remove(slot);
         self.builds.remove(slot);
-        self.doubts.remove(slot);
-        self.last_valid.remove(slot);
     }
 }
 
@@ -73,6 +80,14 @@ pub struct FileVerdict {
 }
 
 impl FileVerdict {
+    /// The record that lists the tests has a result that holds for each.
+    fn is_whole_record(&self) -> bool {
+        let is_own = |(test, entry): (&TestVerdict, &Entry)| {
+            test.current().zip(entry.result.as_ref()).is_some_and(|(given, own)| Arc::ptr_eq(given, own))
+        };
+        self.is_listed && self.record.as_ref().is_some_and(|record| self.tests.iter().zip(&record.entries).all(is_own))
+    }
+
     pub fn seals(&self) -> impl Iterator<Item = &Seal> {
         let results = self.tests.iter().filter_map(|test| Some(&test.result.as_ref()?.seal));
         self.record.iter().map(|record| &record.seal).chain(results)
@@ -133,10 +148,16 @@ impl State {
 
     /// Newest first.
     pub fn records(&mut self, slot: &Slot) -> Arc<[Arc<Record>]> {
-        if let Some(known) = self.shelves.records.get(slot) {
-            return known.clone();
-        }
-        self.shelves.records.entry(slot.clone()).or_insert(self.store.records(slot).into()).clone()
+        self.shelved(slot).records.clone()
+    }
+
+    fn shelved(&mut self, slot: &Slot) -> &mut Shelved {
+        self.shelves.slots.entry(slot.clone()).or_insert_with(|| Shelved {
+            records: self.store.records(slot).into(),
+            doubts: OnceCell::new(),
+            last_valid: None,
+            held_whole_at: None,
+        })
     }
 
     /// The unit's discovery that holds today, or failing that the last, and whether it holds.
@@ -204,15 +225,23 @@ impl State {
 
     /// The unit must have been bound.
     pub fn verdict(&mut self, view: View, unit: &dyn Unit, slot: Slot) -> FileVerdict {
-        let mut verdict = self.look_up(view, unit, slot);
-        let (slot, is_known) = (&verdict.slot, self.shelves.doubts.contains_key(&verdict.slot));
-        if !is_known {
-            let records = self.records(slot);
-            let doubts = Doubts::of(&self.store, slot, &records);
-            self.shelves.doubts.insert(slot.clone(), doubts.map(Arc::new));
+        self.refresh_links();
+        let now = Some(self.footprints.generation()).filter(|_| view == View::SAVED);
+        let known = self.shelves.slots.get(&slot).filter(|known| now.is_some() && known.held_whole_at == now);
+        if let Some(record) = known.and_then(|known| known.last_valid.clone()) {
+            let held =
+                |entry: &Entry| TestVerdict { test: entry.test.clone(), result: entry.result.clone(), holds: true };
+            let tests = record.entries.iter().map(held).collect();
+            return FileVerdict { slot, record: Some(record), is_listed: true, tests };
         }
-        if let Some(doubts) = self.shelves.doubts[slot].clone() {
-            doubts.withdraw(&mut verdict.tests, |seal| self.holds(view, seal));
+
+        let mut verdict = self.look_up(view, unit, slot);
+        let Some(shelved) = self.shelves.slots.get_mut(&verdict.slot) else { return verdict };
+        let find_doubts = || Doubts::of(&self.store, &verdict.slot, &shelved.records).map(Arc::new);
+        match shelved.doubts.get_or_init(find_doubts).clone() {
+            Some(doubts) => doubts.withdraw(&mut verdict.tests, |seal| self.holds(view, seal)),
+            None if now.is_some() => shelved.held_whole_at = now.filter(|_| verdict.is_whole_record()),
+            None => {}
         }
         verdict
     }
@@ -221,7 +250,7 @@ impl State {
         let records = self.records(&slot);
         let mut valid = records.iter().filter(|record| record.settled && self.holds(view, &record.seal));
         let Some(listing) = valid.next().cloned() else {
-            let record = self.shelves.last_valid.get(&slot).or(records.first()).cloned();
+            let record = self.shelved(&slot).last_valid.as_ref().or(records.first()).cloned();
             let mut tests = {
                 let (path, files) = (&slot.file, &self.sources.files(&self.db));
                 let source = self.sources.gist(path);
@@ -234,8 +263,8 @@ impl State {
             }
             return FileVerdict { tests, slot, record, is_listed: false };
         };
-        if view == View::SAVED && self.shelves.last_valid.get(&slot).is_none_or(|last| !Arc::ptr_eq(last, &listing)) {
-            self.shelves.last_valid.insert(slot.clone(), listing.clone());
+        if view == View::SAVED {
+            self.shelved(&slot).last_valid = Some(listing.clone());
         }
 
         let mut tests = Vec::with_capacity(listing.entries.len());

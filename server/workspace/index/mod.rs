@@ -49,7 +49,8 @@ pub struct Index {
 
 impl Index {
     pub fn new(analyses: Analyses, progress: watch::Sender<Indexing>) -> Index {
-        let version = Digest::of_value(&std::env::current_exe().ok().and_then(|binary| Signature::of(&binary)));
+        let binary = std::env::current_exe().ok().and_then(|binary| Signature::of(&binary));
+        let version = Digest::of_value(&binary.as_ref().map(Signature::identity));
         Index {
             analyses: Arc::new(analyses),
             version,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use futures::future::OptionFuture;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use tokio_util::sync::CancellationToken;
 
 use super::activity::Live;
@@ -17,7 +17,7 @@ use super::steering::Steering;
 use super::{Observer, Progress, job, report};
 use crate::graph::Snapshot;
 use crate::languages::{Job, Runner};
-use crate::model::{Failure, FilePath, InputKey, Result, Reuse, RunEvent, Seal, Status, TestId, TestResult};
+use crate::model::{Failure, FilePath, Result, Reuse, RunEvent, Seal, Status, TestId, TestResult};
 use crate::protocol::{RunRequest, Source};
 use crate::workspace::Workspace;
 use crate::workspace::cache::Binding;
@@ -120,19 +120,8 @@ impl Workspace {
                 if request.is_audit {
                     plan.mark_audit();
                 }
-                let mut ungated = compiler.map(|compiler| state.ungated(compiler)).unwrap_or_default();
-                if !ungated.is_empty() {
-                    let served = plan.files.values().flat_map(|file| &file.rows).filter_map(Row::verdict);
-                    let inputs = state.inputs_behind(
-                        served.map(|result| result.seal.footprint).chain(plan.listings.clone()).collect(),
-                    );
-                    let sources: FxHashSet<&FilePath> = inputs
-                        .into_iter()
-                        .filter(|key| matches!(key, InputKey::Source(..)))
-                        .filter_map(InputKey::path)
-                        .collect();
-                    ungated.retain(|(path, _)| sources.contains(path));
-                }
+                let ungated = compiler.map(|compiler| state.ungated(binding.unit.id(), compiler, &plan.footprints()));
+                let ungated = ungated.unwrap_or_default();
                 // Looking for judgements may have turned up a stored refusal.
                 ((state.inputs.rejections() == rejected).then_some(plan), ungated)
             });

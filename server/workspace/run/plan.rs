@@ -39,6 +39,7 @@ pub struct Plan {
     pub elsewhere: Vec<FilePath>,
     /// One of them has a selected test, or has not been listed.
     pub may_match_elsewhere: bool,
+    has_max_age: bool,
     /// Test files that tctx.toml leaves out.
     excluded: Vec<FilePath>,
     /// Files whose source shows that their tests share state.
@@ -157,6 +158,7 @@ impl Plan {
             split: None,
             elsewhere: Vec::new(),
             may_match_elsewhere: false,
+            has_max_age: state.max_age(state.inputs.context()).is_some(),
             excluded,
             sharing,
         };
@@ -189,7 +191,8 @@ impl Plan {
         };
         let tests: Vec<&TestVerdict> = verdict.tests.iter().filter(is_selected).collect();
         let together = verdict.record.as_ref().is_some_and(|record| record.together);
-        let company = together.then(|| Plan::company(tests.iter().map(|test| &*test.test)));
+        let had_company = || tests.iter().any(|test| test.result.as_ref().is_some_and(|it| it.company.is_some()));
+        let company = (together && had_company()).then(|| Plan::company(tests.iter().map(|test| &*test.test)));
         let earlier_rows: Option<FxHashMap<&str, &Row>> =
             earlier.map(|plan| plan.rows.iter().map(|row| (&*row.test.name, row)).collect());
 
@@ -206,7 +209,7 @@ impl Plan {
                 Some(result) if is_new(result) && !matches!(result.reuse, Reuse::Unsettled(_)) => Source::Joined,
                 Some(result)
                     if result.reuse == Reuse::Allowed
-                        && !state.has_expired(result)
+                        && !(self.has_max_age && state.has_expired(result))
                         && (request.no_rerun_failed || result.outcome.status != Status::Failed) =>
                 {
                     Source::Cache
@@ -241,6 +244,12 @@ impl Plan {
             plan.known = verdict.tests.iter().map(|test| test.test.clone()).collect();
         }
         plan
+    }
+
+    /// Of the results that it serves, and the listings that it relies on.
+    pub fn footprints(&self) -> Vec<Digest> {
+        let served = self.files.values().flat_map(|file| &file.rows).filter_map(Row::verdict);
+        served.map(|result| result.seal.footprint).chain(self.listings.iter().copied()).collect()
     }
 
     pub fn slot(&self, file: &FilePath) -> Slot {
