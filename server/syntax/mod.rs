@@ -9,6 +9,7 @@ mod pieces;
 pub mod ports;
 mod query;
 mod sections;
+mod starts;
 pub mod symbols;
 mod tree;
 
@@ -132,8 +133,7 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
     let tree = if fidelity == Fidelity::Unparsable { None } else { parse(grammar, text, edited_tree, deadline) };
     let nodes = tree.as_ref().map(|tree| nodes(grammar, tree));
     let root = nodes.as_ref().map(Nodes::root);
-    let matches =
-        tree.as_ref().zip(nodes.as_ref()).and_then(|(tree, it)| query::run(grammar, text, tree, it, deadline));
+    let matches = root.and_then(|root| query::run(grammar, text, root, deadline));
     let matched = root.zip(matches.as_deref());
     let symbols = |of: (&Facts, &Places)| matched.map(|(root, it)| grammar.symbols(text, root, it, of));
     if let Some(mut analysis) = matches.as_ref().and_then(|matches| grammar.by_tokens(text, matches)) {

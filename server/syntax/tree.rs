@@ -76,15 +76,6 @@ impl<'a> Nodes<'a> {
     pub fn root(&'a self) -> Node<'a> {
         Node { nodes: self, index: 0 }
     }
-
-    /// The node that a query has found in the same tree.
-    pub(super) fn find(&'a self, original: tree_sitter::Node) -> Option<Node<'a>> {
-        let start = original.start_byte() as u32;
-        let near = self.entries.partition_point(|entry| entry.start_byte < start);
-        let index =
-            (near..self.entries.len()).chain(0..near).find(|&it| self.entries[it].original.id() == original.id())?;
-        Some(Node { nodes: self, index: index as u32 })
-    }
 }
 
 /// Its methods mean what those of tree-sitter's node do.
@@ -101,6 +92,19 @@ impl<'a> Node<'a> {
 
     fn at(&self, index: u32) -> Node<'a> {
         Node { index, ..*self }
+    }
+
+    pub(super) fn original(&self) -> tree_sitter::Node<'a> {
+        self.entry().original
+    }
+
+    /// The node that a query has found within this one.
+    pub(super) fn find(&self, original: tree_sitter::Node) -> Option<Node<'a>> {
+        let within = &self.nodes.entries[self.index as usize..self.entry().end as usize];
+        let start = original.start_byte() as u32;
+        let near = within.partition_point(|entry| entry.start_byte < start);
+        let found = (near..within.len()).chain(0..near).find(|&it| within[it].original.id() == original.id())?;
+        Some(self.at(self.index + found as u32))
     }
 
     /// Unique within its tree.

@@ -47,6 +47,7 @@ impl State {
         let results = self.stored_footprints(unit);
         if results.keys().all(|footprint| self.footprints.part(footprint).is_some()) {
             self.census(unit).is_loaded = true;
+            self.index.sketch = None;
             return;
         }
         let sketch = self.sketch();

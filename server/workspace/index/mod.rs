@@ -38,7 +38,8 @@ pub struct Index {
     pub analyses: Arc<Analyses>,
     /// Of the binary, for what is left to the next daemon.
     version: Digest,
-    sketch: Option<Arc<Sketch>>,
+    /// Read when it is first needed, and kept while some footprints are not loaded.
+    pub sketch: Option<Arc<Sketch>>,
     /// Until the first index is complete.
     remembered: Remembered,
     /// How many sources have been read since the index was last written down.
