@@ -24,7 +24,7 @@ use self::arguments::{Arguments, Command, DaemonAction, Lint};
 use self::call::Caller;
 use crate::daemon::parse;
 use crate::model::{Error, ErrorCode, Result, Root};
-use crate::process::{launch, meter, trace};
+use crate::process::{launch, meter, strays, trace};
 use crate::protocol::*;
 use crate::reports::{self, Length, Page};
 use crate::store::Home;
@@ -46,6 +46,9 @@ pub fn main() -> ExitCode {
     }
     if std::env::args_os().nth(1).is_some_and(|first| first == meter::METER) {
         return meter::main(std::env::args_os().skip(2).map(|name| name.to_string_lossy().into_owned()).collect());
+    }
+    if std::env::args_os().nth(1).is_some_and(|first| first == strays::WARDEN) {
+        return strays::main(&std::env::args_os().skip(2).collect::<Vec<_>>());
     }
     if let Some(code) = drop_in::main() {
         return ExitCode::from(code);
@@ -157,10 +160,9 @@ impl Cli {
     }
 
     fn stop_daemons(&self, all: bool) -> Result<u8> {
-        let (home, mut count) = (Home::locate()?, 0);
-        for root in if all { home.roots() } else { vec![self.root()?] } {
-            count += usize::from(daemon::stop(&root, &home)?);
-        }
+        let home = Home::locate()?;
+        let sockets = if all { home.sockets() } else { vec![home.socket(&self.root()?)?] };
+        let count = sockets.iter().filter(|socket| daemon::stop(socket)).count();
         let text = match count {
             0 => "No daemon was running.\n".into(),
             1 => "Stopped the daemon.\n".into(),

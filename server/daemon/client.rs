@@ -107,12 +107,12 @@ pub(super) fn read_message(
 }
 
 /// Returns when the daemon has gone, and whether there was one.
-pub fn stop(root: &Root, home: &Home) -> Result<bool> {
-    let Ok(stream) = UnixStream::connect(home.socket(root)?) else { return Ok(false) };
+pub fn stop(socket: &Path) -> bool {
+    let Ok(stream) = UnixStream::connect(socket) else { return false };
     let mut connection = Connection::new(stream, None);
     let _ = connection.stream.write_all(&encode(&json!({ "jsonrpc": "2.0", "id": 0, "method": STOP })));
     connection.wait_for_close();
-    Ok(true)
+    true
 }
 
 fn start(root: &Root, home: &Home, log: &Path) -> Result<std::process::Child> {
@@ -124,10 +124,19 @@ fn start(root: &Root, home: &Home, log: &Path) -> Result<std::process::Child> {
         let arguments = ["--root".into(), root.path().into(), "daemon".into()];
         Command::detach(&std::env::current_exe()?, &arguments, ("TCTX_HOME", home.path()), log)
     };
-    start().map_err(Error::cannot("start the daemon (--no-daemon needs none)"))
+    start().map_err(|cause: std::io::Error| match cause.kind() {
+        ErrorKind::ReadOnlyFilesystem | ErrorKind::StorageFull => failed_to_start(log),
+        _ => Error::cannot("start the daemon (--no-daemon needs none)")(cause),
+    })
 }
 
 fn failed_to_start(log: &Path) -> Error {
+    // On a full disk it could not say why, and the log ends with what an earlier one said.
+    let folder = log.parent().unwrap_or(log);
+    if let Err(cause) = tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&[0; 1 << 16])) {
+        let message = format!("cannot write to {}: {cause}. Mend that, or set TCTX_HOME elsewhere", folder.display());
+        return Error::new(ErrorCode::Internal, message);
+    }
     let text = String::from_utf8_lossy(&std::fs::read(log).unwrap_or_default()).into_owned();
     let said = text.lines().last().unwrap_or("it left no message").trim_start_matches("error: ");
     Error::new(ErrorCode::Internal, format!("the daemon could not start: {said}"))

@@ -1,6 +1,7 @@
 //! The serving side: a lock file elects the daemon, which listens on a socket that only its user can reach.
 
 use std::fs::{File, TryLockError};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Duration;
@@ -9,16 +10,18 @@ use tokio::net::UnixListener;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
+use tokio::time::MissedTickBehavior;
 
 use crate::lsp::{self, Server};
 use crate::model::{Error, Result, Root};
-use crate::store::Home;
+use crate::process::strays;
+use crate::store::{Home, await_eviction};
 use crate::workspace::Workspace;
 
 /// With no client and no run. Results outlive the daemon, so leaving costs only the next start.
 const IDLE: Duration = Duration::from_secs(30 * 60);
-/// How often a daemon with no client checks that its root and its socket still exist.
-const CHECK: Duration = Duration::from_secs(20);
+/// How often a daemon checks that its root and its socket still exist.
+const CHECK: Duration = Duration::from_secs(2);
 /// Lets the reports of the runs that were stopped reach their clients.
 const LAST_REPLIES: Duration = Duration::from_millis(100);
 
@@ -34,12 +37,14 @@ pub fn serve(root: Root, home: Home) -> Result<bool> {
     }
     let (socket, runtime) = (home.socket(&root)?, runtime()?);
     let served = runtime.block_on(async {
-        let server = Server::new(Workspace::open(root, home, true)?, super::build());
+        let server = Server::new(Workspace::open(root, home.clone(), true)?, super::build());
         // Holding the lock, we know that any socket there is a dead daemon's.
         let _ = std::fs::remove_file(&socket);
         let listener = UnixListener::bind(&socket).map_err(Error::cannot(format!("listen at {}", socket.display())))?;
         accept(server, listener, &socket).await
     });
+    strays::end_all();
+    home.clear_litter();
     // The next daemon may start as soon as a client sees its connection close.
     drop(lock);
     runtime.shutdown_background();
@@ -50,6 +55,10 @@ async fn accept(server: Server, listener: UnixListener, socket: &Path) -> Result
     let listen_for = |kind| signal(kind).map_err(Error::cannot("handle signals"));
     let (mut terminate, mut interrupt) = (listen_for(SignalKind::terminate())?, listen_for(SignalKind::interrupt())?);
     let (mut connections, mut idle) = (JoinSet::new(), Duration::ZERO);
+    // Once the state folder has been deleted, a socket of this name is another daemon's.
+    let identity = || socket.metadata().ok().map(|socket| (socket.dev(), socket.ino()));
+    let (own, mut checks) = (identity(), tokio::time::interval(CHECK));
+    checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     tracing::info!("serving {}", server.workspace.root().path().display());
     loop {
         tokio::select! {
@@ -65,9 +74,10 @@ async fn accept(server: Server, listener: UnixListener, socket: &Path) -> Result
                 }
             },
             Some(_) = connections.join_next() => {}
-            () = tokio::time::sleep(CHECK), if connections.is_empty() => {
-                idle = if server.runs.is_empty() { idle + CHECK } else { Duration::ZERO };
-                if idle >= IDLE || !socket.exists() || !server.workspace.root().path().exists() {
+            _ = checks.tick() => {
+                idle = if connections.is_empty() && server.runs.is_empty() { idle + CHECK } else { Duration::ZERO };
+                let is_rootless = connections.is_empty() && !server.workspace.root().path().exists();
+                if idle >= IDLE || identity() != own || is_rootless {
                     break;
                 }
             }
@@ -76,7 +86,9 @@ async fn accept(server: Server, listener: UnixListener, socket: &Path) -> Result
             _ = interrupt.recv() => break,
         }
     }
-    let _ = std::fs::remove_file(socket);
+    if identity() == own {
+        let _ = std::fs::remove_file(socket);
+    }
     let was_running = !server.runs.is_empty();
     server.stop().await;
     if was_running {
@@ -90,6 +102,7 @@ async fn accept(server: Server, listener: UnixListener, socket: &Path) -> Result
 pub struct InProcess {
     runtime: Option<Runtime>,
     server: Server,
+    home: Home,
 }
 
 impl InProcess {
@@ -105,7 +118,7 @@ impl InProcess {
         };
         let (ours, theirs) = pair().map_err(Error::cannot("connect to the server"))?;
         runtime.spawn(lsp::serve(server.clone(), ours));
-        Ok((InProcess { runtime: Some(runtime), server }, theirs))
+        Ok((InProcess { runtime: Some(runtime), server, home: home.clone() }, theirs))
     }
 }
 
@@ -114,6 +127,8 @@ impl Drop for InProcess {
         if let Some(runtime) = self.runtime.take() {
             runtime.block_on(self.server.stop());
             runtime.shutdown_background();
+            await_eviction();
+            self.home.clear_litter();
         }
     }
 }
@@ -128,5 +143,7 @@ fn runtime() -> Result<Runtime> {
 /// To stderr, which for a daemon that was started on demand is its log file.
 fn start_logging() {
     let filter = tracing_subscriber::EnvFilter::try_from_env("TCTX_LOG").unwrap_or_else(|_| "tctx=warn".into());
-    let _ = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(std::io::stderr).try_init();
+    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(std::io::stderr);
+    // On a full disk, to complain of the log would be a panic.
+    let _ = logger.log_internal_errors(false).try_init();
 }

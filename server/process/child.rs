@@ -81,7 +81,7 @@ impl Command {
             None => (writer.try_clone(), writer),
         };
         self.0.stdout(stdout.map_err(cannot_run(&program))?).stderr(stderr);
-        let tree = self.mark();
+        let tree = self.mark()?;
         super::meter::enrol(&mut self.0);
         // A daemon that a script started in the background inherits an ignored SIGINT, and would pass that on.
         // SAFETY: `signal` is allowed between fork and exec.
@@ -97,8 +97,8 @@ impl Command {
     }
 
     /// Gives the command a variable by which its descendants can be found.
-    pub fn mark(&mut self) -> Tree {
-        Tree::mark(&mut self.0)
+    pub fn mark(&mut self) -> Result<Tree> {
+        Tree::mark(&mut self.0, self.1).map_err(Error::cannot("start tctx's warden"))
     }
 }
 

@@ -5,6 +5,7 @@ pub mod launch;
 pub mod meter;
 mod output;
 mod replace;
+pub mod strays;
 pub mod trace;
 mod tree;
 
@@ -27,7 +28,7 @@ use crate::model::{Context, Digest, Error, ErrorCode, Result, Stamped, name_from
 const TOOL_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A command cannot be made without a folder and a context, so the daemon's own never leak into one.
-pub struct Command(std::process::Command);
+pub struct Command(std::process::Command, tree::Servers);
 
 pub struct Output {
     pub status: ExitStatus,
@@ -41,7 +42,7 @@ impl Command {
         let variables = context.variables.iter().map(|(name, value)| (name_from_text(name), name_from_text(value)));
         command.current_dir(folder).env_clear().envs(variables).env("PWD", folder);
         command.stdin(Stdio::null()).process_group(0);
-        Command(command)
+        Command(command, tree::Servers::Ended)
     }
 
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Command {
@@ -64,6 +65,11 @@ impl Command {
         self
     }
 
+    /// For a build tool, whose servers also serve the user's own builds, and would be slow to start again.
+    pub fn keeping_servers(self) -> Command {
+        Command(self.0, tree::Servers::Kept)
+    }
+
     /// All that the process would start with.
     pub fn variables(&self) -> BTreeMap<String, String> {
         self.0.get_envs().filter_map(|(name, value)| Some((text_from_name(name), text_from_name(value?)))).collect()
@@ -73,6 +79,7 @@ impl Command {
     pub async fn output(mut self, input: &[u8]) -> Result<Output> {
         let program = self.0.get_program().to_owned();
         self.0.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let _lifeline = tree::Lifeline::attach(&mut self.0).map_err(cannot_run(&program))?;
         meter::enrol(&mut self.0);
         let mut child = tokio::process::Command::from(self.0).spawn().map_err(cannot_run(&program))?;
         let _group = tree::Group::led_by(child.id());
@@ -106,15 +113,7 @@ impl Command {
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(log);
-        // SAFETY: both calls only make system calls, which is allowed between fork and exec.
-        unsafe {
-            command.pre_exec(|| {
-                rustix::process::setsid()?;
-                tree::close_inherited_on_exec();
-                Ok(())
-            })
-        };
-        command.spawn()
+        tree::in_own_session(&mut command).spawn()
     }
 }
 

@@ -1,11 +1,14 @@
 //! Finding and ending all that a child started.
 
 use std::collections::BTreeSet;
+use std::os::unix::process::CommandExt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use crate::platform::{kill_when_closed, process_facts, process_ids, process_variables};
+
+const MARK: &str = "TCTX_RUN";
 
 /// A process group, killed when this is dropped.
 pub(super) struct Group(Option<Pid>);
@@ -51,12 +54,44 @@ pub struct Tree {
 /// A process id and its start time, which together are never reused.
 pub(super) type Member = (u32, u64);
 
+/// What becomes of the descendants that outlive a child.
+#[derive(Clone, Copy)]
+pub(super) enum Servers {
+    Ended,
+    Kept,
+}
+
 impl Tree {
-    pub(super) fn mark(command: &mut std::process::Command) -> Tree {
+    pub(super) fn mark(command: &mut std::process::Command, servers: Servers) -> std::io::Result<Tree> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
-        let value = format!("{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-        command.env("TCTX_RUN", &value);
-        Tree { mark: format!("TCTX_RUN={value}\0") }
+        let kept = if matches!(servers, Servers::Kept) { "kept-" } else { "" };
+        let value = format!("{kept}{}{}", super::strays::owner()?, COUNT.fetch_add(1, Ordering::Relaxed));
+        command.env(MARK, &value);
+        Ok(Tree { mark: format!("{MARK}={value}\0") })
+    }
+
+    /// All the trees whose marks begin so.
+    pub(super) fn of_all(owner: &str) -> Tree {
+        Tree { mark: format!("{MARK}={owner}") }
+    }
+
+    /// Kills the members that do not descend from `spared`, until they have stopped forking.
+    pub(super) fn kill_outside(&self, spared: Option<u32>) {
+        let is_spared = |id: u32| {
+            // The bound is for ids that are used again meanwhile.
+            let line = std::iter::successors(Some(id), |&id| Some(parent_and_start(id)?.0).filter(|&it| it > 0));
+            line.take(1000).any(|id| Some(id) == spared)
+        };
+        let mut killed = BTreeSet::new();
+        for _ in 0..100 {
+            let found: Vec<Member> =
+                self.members(None).difference(&killed).copied().filter(|it| !is_spared(it.0)).collect();
+            if found.is_empty() {
+                break;
+            }
+            found.iter().copied().for_each(kill);
+            killed.extend(found);
+        }
     }
 
     pub(super) fn members(&self, leader: Option<u32>) -> BTreeSet<Member> {
@@ -74,11 +109,13 @@ impl Tree {
     }
 
     pub(super) fn kill(&self, leader: Option<u32>, earlier: BTreeSet<Member>) {
-        for (id, start) in self.members(leader).into_iter().chain(earlier) {
-            if parent_and_start(id).is_some_and(|(_, now)| now == start) {
-                let _ = pid(id).map(|pid| kill_process(pid, Signal::KILL));
-            }
-        }
+        self.members(leader).into_iter().chain(earlier).for_each(kill);
+    }
+}
+
+fn kill((id, start): Member) {
+    if parent_and_start(id).is_some_and(|(_, now)| now == start) {
+        let _ = pid(id).map(|pid| kill_process(pid, Signal::KILL));
     }
 }
 
@@ -90,8 +127,20 @@ fn parent_and_start(id: u32) -> Option<(u32, u64)> {
     process_facts(id).map(|facts| (facts.parent, facts.start))
 }
 
+/// For a process that must outlive this one's terminal and group, and hold none of its pipes.
+pub(super) fn in_own_session(command: &mut std::process::Command) -> &mut std::process::Command {
+    // SAFETY: both calls only make system calls, which is allowed between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            rustix::process::setsid()?;
+            close_inherited_on_exec();
+            Ok(())
+        })
+    }
+}
+
 /// A descriptor that the starter inherited, such as a CI job's pipe, must not live on in a daemon.
-pub(super) fn close_inherited_on_exec() {
+fn close_inherited_on_exec() {
     for descriptor in 3..256 {
         // SAFETY: this only sets a flag, and fails harmlessly on a number that is not open.
         unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };

@@ -1,7 +1,9 @@
 //! The SQLite file that the work trees of one repository share.
 //!
 //! It is a cache: a row that cannot be read is a miss, and one that cannot be written costs a rerun, never a verdict.
+//! A row may also speak against a pass, so a store that has lost one through damage or a failed write serves nothing.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::SystemTime;
@@ -10,15 +12,17 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::{Digest, Error, ErrorCode, FilePath, Record, Result, Seal, Slot, UnitId};
+use super::checked::{self, Unreadable};
+use super::eviction;
+use super::file::{StoreFile, damage};
+use crate::model::{Digest, Error, FilePath, Record, Result, Seal, Slot, UnitId};
 
-const VERSION: u32 = 1;
 /// Enough to go back and forth between a few branches and undo a run of edits.
 pub const RECORDS_PER_SLOT: u32 = 16;
 /// The records from other machines are numbered from here. They rank behind those made here, and have room of their own.
 const FIRST_ADOPTED: i64 = i64::MIN / 2;
 
-/// The numbers are stored.
+/// The numbers are stored. Eviction takes the oldest values of every shelf that it does not list as kept.
 #[derive(Clone, Copy)]
 pub enum Shelf {
     /// By content and grammar.
@@ -51,37 +55,60 @@ pub type Disowned = BTreeSet<(Option<String>, Seal)>;
 pub struct Store {
     connection: Connection,
     data_version: i64,
+    file: StoreFile,
+    limit: u64,
+    is_damaged: Cell<bool>,
+    /// A write that should have withdrawn a pass has failed, and the records have not been forgotten since.
+    is_doubted: bool,
 }
 
 impl Store {
     pub fn open(path: &Path) -> Result<Store> {
-        let mut opened = connect(path);
-        if opened.as_ref().is_err_and(is_damage) {
-            tracing::warn!("{} is damaged: starting a new store", path.display());
-            for suffix in ["sqlite", "sqlite-wal", "sqlite-shm"] {
-                let _ = std::fs::rename(path.with_extension(suffix), path.with_extension(format!("damaged.{suffix}")));
-            }
-            opened = connect(path);
-        }
-        let (connection, version) = opened.map_err(Error::cannot(format!("open the store {}", path.display())))?;
-        if version != VERSION {
-            let message =
-                format!("{} was written by a newer tctx. Upgrade, or set TCTX_HOME elsewhere", path.display());
-            return Err(Error::new(ErrorCode::Internal, message));
-        }
-        let mut store = Store { connection, data_version: 0 };
+        let (limit, (file, connection)) = (eviction::limit()?, StoreFile::open(path)?);
+        let mut store =
+            Store { connection, data_version: 0, file, limit, is_damaged: Cell::new(false), is_doubted: false };
         store.was_changed_by_others();
         Ok(store)
     }
 
-    /// Whether another process has written since this was last asked.
+    /// Whether another process has written since this was last asked. It also mends the store, which counts as such.
     pub fn was_changed_by_others(&mut self) -> bool {
+        let was_unsound = self.mend();
         let query = || self.connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0));
-        logged(query()).is_none_or(|version| std::mem::replace(&mut self.data_version, version) != version)
+        let version = self.logged(query());
+        version.is_none_or(|version| std::mem::replace(&mut self.data_version, version) != version) || was_unsound
+    }
+
+    /// Returns whether there was a need.
+    fn mend(&mut self) -> bool {
+        let is_lost = self.is_damaged.get() || !self.file.is_in_place();
+        if is_lost {
+            match self.file.reopen(self.is_damaged.get()) {
+                Ok(opened) => ((self.file, self.connection), self.is_damaged) = (opened, Cell::new(false)),
+                Err(error) => tracing::debug!("{error}"),
+            }
+        }
+        self.is_doubted |= self.file.doubt().exists();
+        let was_doubted = self.is_doubted;
+        if was_doubted && self.write(|writer| writer.forget(None)).is_ok() {
+            let _ = std::fs::remove_file(self.file.doubt());
+            self.is_doubted = false;
+        }
+        is_lost || was_doubted
+    }
+
+    /// For every read. After damage, the next call of `was_changed_by_others` starts a new store.
+    fn logged<T>(&self, result: rusqlite::Result<T>) -> Option<T> {
+        let note = |error: &rusqlite::Error| {
+            if !self.is_damaged.replace(self.is_damaged.get() || self.file.is_damage(error)) {
+                tracing::warn!("cannot read the store: {error}");
+            }
+        };
+        result.inspect_err(note).ok()
     }
 
     pub fn get<T: DeserializeOwned>(&self, shelf: Shelf, key: &Digest) -> Option<T> {
-        logged(memo(&self.connection, shelf, key))?
+        self.logged(memo(&self.connection, shelf, key))?
     }
 
     /// Newest first.
@@ -96,12 +123,15 @@ impl Store {
 
     fn records_where<T: DeserializeOwned>(&self, slot: &Slot, kin: &str) -> Vec<T> {
         let query = || {
-            let sql = format!("SELECT data FROM records WHERE {IN_SLOT} AND {kin} ORDER BY sequence DESC");
-            let mut select = self.connection.prepare_cached(&sql)?;
-            let rows = select.query_map(columns(slot), |row| Ok(decode(row.get_ref(0)?.as_blob()?)))?;
+            let sql = format!("SELECT id, data FROM records WHERE {IN_SLOT} AND {kin} ORDER BY sequence DESC");
+            let (mut select, columns) = (self.connection.prepare_cached(&sql)?, columns(slot));
+            let rows = select.query_map(columns.each_ref(), |row| {
+                let data = row.get_ref(1)?.as_blob()?;
+                if record_id(&columns, data).0 == row.get::<_, [u8; 32]>(0)? { Ok(decode(data)) } else { Err(damage()) }
+            })?;
             rows.filter_map(rusqlite::Result::transpose).collect()
         };
-        logged(query()).unwrap_or_default()
+        self.logged(query()).filter(|_| !self.is_doubted && !self.is_damaged.get()).unwrap_or_default()
     }
 
     /// The last that were written, newest first.
@@ -112,7 +142,7 @@ impl Store {
             let most = i64::try_from(most).unwrap_or(i64::MAX);
             select.query_map(params![shelf as u8, most], |row| row.get(0).map(Digest))?.collect()
         };
-        logged(query()).unwrap_or_default()
+        self.logged(query()).unwrap_or_default()
     }
 
     /// Those that have a record.
@@ -131,7 +161,7 @@ impl Store {
             })?;
             rows.filter_map(rusqlite::Result::transpose).collect()
         };
-        logged(query()).unwrap_or_default()
+        self.logged(query()).unwrap_or_default()
     }
 
     /// When the file's results were last forgotten. That also goes for older ones which were not here at the time.
@@ -142,10 +172,10 @@ impl Store {
     /// Whether this very record was amended, or forgotten before there was a shelf for its seals.
     pub fn was_forgotten(&self, slot: &Slot, record: &impl Serialize) -> bool {
         let query = || {
-            let id = Digest::of_value(&(&columns(slot), &encode(record)?));
+            let id = record_id(&columns(slot), &encode(record)?);
             self.connection.prepare_cached("SELECT 1 FROM forgotten WHERE id = ?")?.exists([id.0])
         };
-        logged(query()).unwrap_or(true)
+        self.logged(query()).unwrap_or(true)
     }
 
     pub fn disowned(&self, file: &FilePath) -> Disowned {
@@ -160,11 +190,35 @@ impl Store {
             write(&writer)?;
             writer.0.commit()
         };
-        transact().map_err(Error::cannot("write to the store"))
+        let written = transact();
+        match &written {
+            Ok(()) => eviction::start_if_needed(&self.connection, &self.file.path, self.limit),
+            Err(error) => *self.is_damaged.get_mut() |= self.file.is_damage(error),
+        }
+        written.map_err(Error::cannot("write to the store"))
+    }
+
+    /// Call after a write that was to withdraw a pass, with its result. If it failed, no record is served until all have
+    /// been forgotten.
+    pub fn withdrew(&mut self, written: Result<()>) -> Result<()> {
+        if written.is_ok() {
+            // The log's end can be lost with the power.
+            self.logged(self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)"));
+        } else {
+            self.is_doubted = true;
+            let _ = std::fs::File::create(self.file.doubt());
+        }
+        written
+    }
+
+    /// For a write whose purpose is to withdraw passes.
+    pub fn withdraw(&mut self, write: impl FnOnce(&Writer) -> rusqlite::Result<()>) -> Result<()> {
+        let written = self.write(write);
+        self.withdrew(written)
     }
 }
 
-pub struct Writer<'a>(rusqlite::Transaction<'a>);
+pub struct Writer<'a>(pub(super) rusqlite::Transaction<'a>);
 
 impl Writer<'_> {
     pub fn get<T: DeserializeOwned>(&self, shelf: Shelf, key: &Digest) -> rusqlite::Result<Option<T>> {
@@ -173,13 +227,13 @@ impl Writer<'_> {
 
     pub fn put(&self, shelf: Shelf, key: &Digest, value: &impl Serialize) -> rusqlite::Result<()> {
         let mut insert = self.0.prepare_cached("INSERT OR REPLACE INTO memos VALUES (?, ?, ?)")?;
-        insert.execute(params![shelf as u8, key.0, encode(value)?]).map(drop)
+        insert.execute(params![shelf as u8, key.0, encode_memo(key, value)?]).map(drop)
     }
 
     /// Leaves a value that is there.
     pub fn offer(&self, shelf: Shelf, key: &Digest, value: &impl Serialize) -> rusqlite::Result<()> {
         let mut insert = self.0.prepare_cached("INSERT OR IGNORE INTO memos VALUES (?, ?, ?)")?;
-        insert.execute(params![shelf as u8, key.0, encode(value)?]).map(drop)
+        insert.execute(params![shelf as u8, key.0, encode_memo(key, value)?]).map(drop)
     }
 
     /// Makes this the slot's newest record, and lets the oldest go.
@@ -199,7 +253,7 @@ impl Writer<'_> {
         (if_there, kin, first): (&str, &str, i64),
     ) -> rusqlite::Result<()> {
         let (data, columns) = (encode(record)?, columns(slot));
-        let id = Digest::of_value(&(&columns, &data));
+        let id = record_id(&columns, &data);
         let [file, runner, folder, invocation] = &columns;
         let next = format!("coalesce((SELECT max(sequence) FROM records WHERE {kin}) + 1, {first})");
         let sql = format!("INSERT OR {if_there} INTO records VALUES ({next}, ?, ?, ?, ?, ?, ?)");
@@ -212,7 +266,7 @@ impl Writer<'_> {
 
     /// Removes a record that a newer one has made redundant.
     pub fn remove(&self, slot: &Slot, record: &impl Serialize) -> rusqlite::Result<()> {
-        let id = Digest::of_value(&(&columns(slot), &encode(record)?));
+        let id = record_id(&columns(slot), &encode(record)?);
         self.0.prepare_cached("DELETE FROM records WHERE id = ?")?.execute([id.0]).map(drop)
     }
 
@@ -226,11 +280,15 @@ impl Writer<'_> {
         let mut select = self.0.prepare_cached(sql)?;
         let rows = select.query_map(place, |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
         for (old_id, invocation, old) in rows.collect::<rusqlite::Result<Vec<(Vec<u8>, String, Vec<u8>)>>>()? {
+            let columns = [place[0], place[1], place[2], &invocation];
+            if record_id(&columns, &old).0[..] != old_id {
+                return Err(damage());
+            }
             let Some(mut record) = decode(&old) else { continue };
             change(&mut record);
             let data = encode(&record)?;
             if data != old {
-                let id = Digest::of_value(&([place[0], place[1], place[2], &invocation], &data));
+                let id = record_id(&columns, &data);
                 self.0.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [&old_id])?;
                 self.put(Shelf::Forgotten, &Digest::of_value(&Some(file)), &SystemTime::now())?;
                 self.0.execute(
@@ -272,10 +330,26 @@ impl Writer<'_> {
 
 const IN_SLOT: &str = "file = ? AND runner = ? AND folder = ? AND invocation = ?";
 
-fn memo<T: DeserializeOwned>(connection: &Connection, shelf: Shelf, key: &Digest) -> rusqlite::Result<Option<T>> {
+pub(super) fn memo<T: DeserializeOwned>(
+    connection: &Connection,
+    shelf: Shelf,
+    key: &Digest,
+) -> rusqlite::Result<Option<T>> {
     let mut select = connection.prepare_cached("SELECT data FROM memos WHERE shelf = ? AND key = ?")?;
-    let found = select.query_row(params![shelf as u8, key.0], |row| Ok(decode(row.get_ref(0)?.as_blob()?)));
+    let found = select.query_row(params![shelf as u8, key.0], |row| {
+        match checked::decode(&key.0, row.get_ref(0)?.as_blob()?) {
+            Ok(value) => Ok(Some(value)),
+            Err(Unreadable::Strange) if !matches!(shelf, Shelf::Forgotten | Shelf::Disowned) => Ok(None),
+            Err(_) => Err(damage()),
+        }
+    });
     found.optional().map(Option::flatten)
+}
+
+/// `Digest::of_value` of the two, without copying the data byte by byte.
+fn record_id(columns: &[impl Serialize; 4], data: &[u8]) -> Digest {
+    let start = postcard::to_stdvec(&(columns, data.len())).unwrap_or_default();
+    blake3::Hasher::new().update(&start).update(data).finalize().into()
 }
 
 fn columns(slot: &Slot) -> [String; 4] {
@@ -283,24 +357,8 @@ fn columns(slot: &Slot) -> [String; 4] {
     [slot.file.as_str().into(), slot.unit.runner.to_string(), slot.unit.folder.as_str().into(), invocation]
 }
 
-fn connect(path: &Path) -> rusqlite::Result<(Connection, u32)> {
-    // Changing the journal mode does not wait for other connections, so openers take turns.
-    let turn = std::fs::File::create(path.with_extension("lock"));
-    let _ = turn.as_ref().map(std::fs::File::lock);
-    let mut connection = Connection::open(path)?;
-    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")?;
-    let version = |connection: &Connection| connection.pragma_query_value(None, "user_version", |row| row.get(0));
-    if version(&connection)? == 0 {
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        transaction.execute_batch(include_str!("schema.sql"))?;
-        transaction.commit()?;
-    }
-    let version = version(&connection)?;
-    Ok((connection, version))
-}
-
-fn is_damage(error: &rusqlite::Error) -> bool {
-    matches!(error.sqlite_error_code(), Some(rusqlite::ErrorCode::NotADatabase | rusqlite::ErrorCode::DatabaseCorrupt))
+fn encode_memo(key: &Digest, value: &impl Serialize) -> rusqlite::Result<Vec<u8>> {
+    checked::encode(&key.0, value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
 }
 
 fn encode(value: &impl Serialize) -> rusqlite::Result<Vec<u8>> {
@@ -309,10 +367,6 @@ fn encode(value: &impl Serialize) -> rusqlite::Result<Vec<u8>> {
 
 fn decode<T: DeserializeOwned>(data: &[u8]) -> Option<T> {
     postcard::from_bytes(data).ok()
-}
-
-fn logged<T>(result: rusqlite::Result<T>) -> Option<T> {
-    result.inspect_err(|error| tracing::warn!("cannot read the store: {error}")).ok()
 }
 
 #[cfg(test)]
@@ -357,6 +411,27 @@ mod tests {
         store.write(|writer| (0..16u32).try_for_each(|number| writer.add(&slot("a"), &number))).unwrap();
         store.write(|writer| [3u32, 110, 120].iter().try_for_each(|number| writer.adopt(&slot("a"), number))).unwrap();
         assert_eq!(store.records::<u32>(&slot("a")), (0..16).rev().chain((105..=120).rev()).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn a_record_has_the_id_that_the_first_release_gave_it() {
+        let (columns, data) = (columns(&slot("é")), vec![200u8; 300]);
+        assert_eq!(record_id(&columns, &data), Digest::of_value(&(&columns, &data)));
+    }
+
+    #[test]
+    fn a_damaged_record_hides_those_behind_it_and_every_connection_gets_the_new_store() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("store.sqlite");
+        let (mut first, mut second) = (Store::open(&path).unwrap(), Store::open(&path).unwrap());
+        first.write(|writer| (1..3u32).try_for_each(|number| writer.add(&slot("a"), &number))).unwrap();
+        first.connection.execute_batch("UPDATE records SET data = x'07' WHERE sequence = 2").unwrap();
+        assert!(first.records::<u32>(&slot("a")).is_empty() && second.records::<u32>(&slot("a")).is_empty());
+        assert!(first.was_changed_by_others());
+        first.write(|writer| writer.add(&slot("a"), &3u32)).unwrap();
+        assert!(second.was_changed_by_others());
+        drop(first);
+        assert_eq!(second.records::<u32>(&slot("a")), [3]);
     }
 
     #[test]

@@ -18,9 +18,15 @@ impl Home {
     pub fn locate() -> Result<Home> {
         let chosen = std::env::var_os("TCTX_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
         let default = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("tctx"));
-        let path = chosen.or_else(default).ok_or_else(|| {
-            Error::new(ErrorCode::Internal, "there is no home folder to keep state in. Set TCTX_HOME to a folder")
-        })?;
+        let is_writable = |path: &PathBuf| {
+            let mut answers = path.ancestors().map(|folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK));
+            answers.find(|answer| *answer != Err(rustix::io::Errno::NOENT)) == Some(Ok(()))
+        };
+        let spare = || Some(own_folder_in(&std::env::temp_dir()).ok()?.join("state"));
+        let path =
+            chosen.or_else(|| default().filter(is_writable)).or_else(spare).or_else(default).ok_or_else(|| {
+                Error::new(ErrorCode::Internal, "there is no home folder to keep state in. Set TCTX_HOME to a folder")
+            })?;
         std::path::absolute(path).map(Home).map_err(Error::cannot("find TCTX_HOME"))
     }
 
@@ -42,20 +48,16 @@ impl Home {
         if self.0.as_os_str().len() <= MAX_SOCKET_FOLDER {
             return self.folder("sockets");
         }
-        let user = rustix::process::getuid().as_raw();
-        let folder = private_folder(format!("/tmp/tctx-{user}").into())?;
-        match folder.symlink_metadata() {
-            Ok(found) if found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0 => Ok(folder),
-            _ => {
-                let message =
-                    format!("{} is not private. Remove it, or set TCTX_HOME to a shorter path", folder.display());
-                Err(Error::new(ErrorCode::Internal, message))
-            }
-        }
+        own_folder_in(Path::new("/tmp"))
     }
 
     pub fn socket(&self, root: &Root) -> Result<PathBuf> {
-        Ok(self.socket_folder()?.join(name_for(&self.0.join(name_for(root.path()))) + ".sock"))
+        self.socket_named(&name_for(root.path()))
+    }
+
+    /// `daemon` is the name of its folder.
+    pub(super) fn socket_named(&self, daemon: &str) -> Result<PathBuf> {
+        Ok(self.socket_folder()?.join(name_for(&self.0.join(daemon)) + ".sock"))
     }
 
     /// Work trees of one repository give the same `project`, and so share a store.
@@ -72,7 +74,22 @@ impl Home {
                 replace_file(&path, text.as_bytes())?;
             }
         }
+        // Keeps it from being taken for litter.
+        let _ = std::fs::File::create(folder.with_extension("used"));
         Ok(folder)
+    }
+}
+
+/// In a folder where other users write too.
+fn own_folder_in(shared: &Path) -> Result<PathBuf> {
+    let user = rustix::process::getuid().as_raw();
+    let folder = private_folder(shared.join(format!("tctx-{user}")))?;
+    match folder.symlink_metadata() {
+        Ok(found) if found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0 => Ok(folder),
+        _ => {
+            let message = format!("{} is not private. Remove it, or set TCTX_HOME to a shorter path", folder.display());
+            Err(Error::new(ErrorCode::Internal, message))
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 -- Version 1 of the store. Every `data` column holds a postcard encoding.
 
--- Values by their key. `shelf` is the number of a `Shelf`.
+-- Values by their key. `shelf` is the number of a `Shelf`. A checksum may follow the encoding: see checked.rs.
 CREATE TABLE memos (shelf INTEGER NOT NULL, key BLOB NOT NULL, data BLOB NOT NULL, PRIMARY KEY (shelf, key));
 
 -- `id` is the hash of the slot and the data, and `sequence` orders a slot's records by age. Those from other machines

@@ -159,6 +159,7 @@ impl Workspace {
     fn synced<T>(&self, act: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
         self.with(|state| {
             self.sync_state(state, false);
+            state.disk.refuse_if_overfull()?;
             state.config.as_ref().map_err(Error::clone)?;
             act(state)
         })

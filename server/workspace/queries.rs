@@ -167,7 +167,7 @@ impl Workspace {
             if !with_tests.is_empty() {
                 units = with_tests;
             }
-            (state.config.clone(), units, state.disk.last_watcher_error())
+            (state.disk.refuse_if_overfull().and(state.config.clone()), units, state.disk.last_watcher_error())
         });
         let check = |name: &str, ok, found: Option<String>, advice: Option<&str>| CheckReport {
             name: name.into(),
@@ -211,6 +211,7 @@ impl Workspace {
             let contents: BTreeMap<_, _> =
                 before.iter().map(|file| (file.clone(), state.sources.content(&state.db, file))).collect();
             let mut changed = self.sync_state(state, true);
+            state.disk.refuse_if_overfull()?;
             state.config.as_ref().map_err(Error::clone)?;
             changed.retain(|file| {
                 contents.get(file).copied()
@@ -235,7 +236,7 @@ impl Workspace {
             let verdicts: Vec<FileVerdict> = bindings.iter().flat_map(|binding| state.verdicts(binding)).collect();
             let verdicts = verdicts.iter().filter(|verdict| paths.is_empty() || files.contains(&verdict.slot.file));
             let forgotten = verdicts.flat_map(|verdict| &verdict.tests).filter(|test| test.result.is_some()).count();
-            state.store.write(|writer| match paths.is_empty() {
+            state.store.withdraw(|writer| match paths.is_empty() {
                 true => writer.forget(None).and_then(|()| writer.clear(Shelf::Lint)),
                 false => files.iter().try_for_each(|file| writer.forget(Some(file))),
             })?;

@@ -25,6 +25,8 @@ mod csharp;
 mod daemon;
 mod databases;
 mod drop_ins;
+#[cfg(target_os = "linux")]
+mod faults;
 mod functions;
 mod go;
 mod go_lint;

@@ -113,7 +113,8 @@ impl Runner for CommandRunner {
         let command =
             Command::new(&self.program, &host.root.absolute(&settings.folder.0), &self.context).args(arguments);
         let title = format!("the command `{}`", settings.name);
-        let execution = Execution::of(title, command.in_background(job.is_background), cancel).await?;
+        let execution =
+            Execution::of(title, command.keeping_servers().in_background(job.is_background), cancel).await?;
 
         let written = self.reports_in_tree().into_iter().filter(|(path, now)| before.get(path) != Some(now));
         let written: Vec<PathBuf> = written.map(|(path, _)| path).collect();

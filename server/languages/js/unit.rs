@@ -248,7 +248,13 @@ impl Unit for JsUnit {
         let is_anothers = ["vite", "vitest"].iter().any(|it| names::configures(it, name))
             && self.kind() != Kind::Vitest
             || names::configures("jest", name) && self.kind() != Kind::Jest;
+        // An import that cannot be resolved without those settings could lead to any source.
+        let is_unresolved = || {
+            let is_used = self.catalogue.package_of(path).is_some_and(|(folder, _)| self.homes().contains(folder));
+            is_used && [&folder, &self.id().folder].iter().any(|it| !self.catalogue.tsconfig_problems(it).is_empty())
+        };
         (names::is_setting(name) && is_near() && !is_anothers)
+            || (names::is_source(path) && is_unresolved())
             || (name == MANIFEST && self.homes().contains(&folder))
             || (self.catalogue.tsconfigs.contains_key(path) && is_extended())
     }
@@ -299,7 +305,8 @@ impl Unit for JsUnit {
 
     fn warnings(&self, is_used: &dyn Fn(&FilePath) -> bool) -> Vec<String> {
         let stale = |home| outputs::warnings(&self.shared.host.root, &self.catalogue, home, is_used);
-        self.homes().iter().flat_map(stale).chain(self.shared.host.bridges.builds.warnings(self.id())).collect()
+        let warnings = self.homes().iter().flat_map(stale).chain(self.catalogue.tsconfig_problems(&self.id().folder));
+        warnings.chain(self.shared.host.bridges.builds.warnings(self.id())).collect()
     }
 
     /// For the linters that look at more than one file.
@@ -371,6 +378,8 @@ impl Unit for JsUnit {
             }),
             Kind::Node | Kind::Stories => {}
         }
+        let problems = self.catalogue.tsconfig_problems(&self.id().folder).into_iter();
+        checks.extend(problems.map(|it| Check { name: "tsconfig", ok: false, found: None, advice: Some(it) }));
         checks.extend(lint::checks(self).into_iter().filter(|_| self.is_runnable()));
         checks
     }

@@ -1,5 +1,6 @@
 //! tctx's picture of the disk. `sync` brings it up to date: by events where a folder is watched, by `stat` elsewhere.
 
+mod limit;
 mod node;
 mod scan;
 mod watcher;
@@ -32,6 +33,8 @@ pub struct Disk {
     /// The nodes that no watch covers: ignored, outside the root, or behind a link.
     polled: FxHashSet<FilePath>,
     journals: Vec<Weak<Mutex<Journal>>>,
+    /// There are too many files. None is listed then, and each `sync` looks again.
+    is_overfull: bool,
 }
 
 #[derive(Default)]
@@ -68,13 +71,19 @@ impl Disk {
         let markers = host.home.folder(host.home.daemon_folder(&host.root)?.join("markers"))?;
         Ok(Disk {
             root: host.root.clone(),
-            scanner: Scanner { root: host.root.clone(), in_git, home: host.home.path().to_owned() },
+            scanner: Scanner {
+                root: host.root.clone(),
+                in_git,
+                home: host.home.path().to_owned(),
+                limit: limit::files()?,
+            },
             watcher: Watcher::new(&host.root, markers, wake),
             files: BTreeSet::new(),
             folders: BTreeSet::new(),
             nodes: BTreeMap::new(),
             polled: FxHashSet::default(),
             journals: Vec::new(),
+            is_overfull: false,
         })
     }
 
@@ -201,6 +210,12 @@ impl Disk {
         let found = self.scanner.scan(targets, &mut self.watcher);
         let after: BTreeSet<FilePath> = found.files.into_iter().collect();
         self.folders.extend(found.folders);
+        self.is_overfull = self.files.len() + after.len() > self.scanner.limit;
+        if self.is_overfull {
+            std::mem::take(&mut self.folders).iter().for_each(|it| self.watcher.unwatch(&self.root.absolute(it)));
+            before.append(&mut self.files);
+            return before;
+        }
         self.files.extend(after.iter().cloned());
         &before ^ &after
     }

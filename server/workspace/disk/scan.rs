@@ -29,6 +29,8 @@ pub struct Scanner {
     pub in_git: bool,
     /// tctx's own state, should it be inside the root.
     pub home: PathBuf,
+    /// A scan stops when it has found more files than this.
+    pub limit: usize,
 }
 
 #[derive(Default)]
@@ -62,6 +64,7 @@ impl Scanner {
         for entry in walk.build().flatten() {
             let path = self.root.key(entry.path());
             match entry.file_type() {
+                _ if found.files.len() > self.limit => break,
                 _ if !is_wanted(&path) => {}
                 Some(kind) if kind.is_dir() => {
                     watcher.watch(entry.path());

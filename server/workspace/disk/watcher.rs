@@ -1,6 +1,7 @@
 //! File system events, and the means to know that all of them have arrived.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -42,12 +43,15 @@ pub struct Watcher {
     watched: FxHashSet<PathBuf>,
     /// The most folders to watch, for a machine whose watches are needed elsewhere.
     limit: usize,
+    /// With the folder that it led to. No event tells when a folder above it is moved, and another takes its place.
+    root: (Root, Option<(u64, u64)>),
 }
 
 impl Watcher {
     /// `markers` is a folder outside the work tree. `wake` is told of each event.
     pub fn new(root: &Root, markers: PathBuf, wake: Arc<Notify>) -> Watcher {
         let inbox = Arc::new((Mutex::new(Inbox::default()), Condvar::new()));
+        let own = (root.clone(), None);
         let (root, shared, marker_folder) = (root.clone(), inbox.clone(), markers.clone());
         let handler = move |event: notify::Result<notify::Event>| {
             let mut inbox = shared.0.lock();
@@ -84,7 +88,7 @@ impl Watcher {
         });
         let backend = backend.inspect_err(|error| inbox.0.lock().error = Some(error.to_string())).ok();
         let limit = std::env::var("TCTX_WATCH_LIMIT").ok().and_then(|text| text.parse().ok()).unwrap_or(usize::MAX);
-        Watcher { backend, inbox, markers, watched: FxHashSet::default(), limit }
+        Watcher { backend, inbox, markers, watched: FxHashSet::default(), limit, root: own }
     }
 
     pub fn is_working(&self) -> bool {
@@ -140,7 +144,8 @@ impl Watcher {
             }
         }
         let mut events = std::mem::take(&mut self.inbox.0.lock().events);
-        events.lost |= !self.is_working();
+        let folder = self.root.0.path().metadata().ok().map(|folder| (folder.dev(), folder.ino()));
+        events.lost |= std::mem::replace(&mut self.root.1, folder) != folder || !self.is_working();
         events
     }
 

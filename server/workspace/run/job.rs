@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::plan::Plan;
 use crate::languages::{Ending, Events, Job, JobFiles, Runner};
 use crate::model::{Config, Failure, FilePath, Observation, Outcome, Result, RunEvent, Scope, Status, TestId};
+use crate::process::strays::Truce;
 use crate::protocol::duration;
 
 /// A short limit for tests must not cut off a build or a collection.
@@ -33,6 +34,7 @@ pub async fn supervise(
     events: Events<'_>,
     cancel: &CancellationToken,
 ) -> Result<Ended> {
+    let _truce = Truce::begin().await;
     // A compiled unit is built once, and its runner already uses every core.
     let workers = config.workers.filter(|_| !plan.binding.unit.is_compiled() && !plan.is_indivisible());
     let shares = split(&job.files, plan, workers.map_or(1, usize::from));

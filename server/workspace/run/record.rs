@@ -27,6 +27,8 @@ pub struct Recorded {
     pub unconfirmed: Vec<FilePath>,
     pub stored: Result<()>,
     pub warning: Option<String>,
+    /// Something has failed where the store holds a pass.
+    overturns: bool,
 }
 
 impl Evidence {
@@ -77,7 +79,8 @@ pub fn record(
     let warning = builder.borrowing.take().map(|reason| {
         format!("a test does not test this work tree: {reason}. Install the project's packages in this tree")
     });
-    let mut recorded = Recorded { results: FxHashMap::default(), unconfirmed: Vec::new(), stored: Ok(()), warning };
+    let mut recorded =
+        Recorded { results: FxHashMap::default(), unconfirmed: Vec::new(), stored: Ok(()), warning, overturns: false };
     let mut records = Vec::new();
     for (&file, listing) in &listings {
         let slot = plan.slot(file);
@@ -136,6 +139,9 @@ pub fn record(
         built.iter().try_for_each(|(slot, seal)| writer.add(slot, seal))?;
         discovery.iter().try_for_each(|(slot, discovery)| writer.add(slot, discovery))
     });
+    if recorded.overturns {
+        recorded.stored = state.store.withdrew(recorded.stored);
+    }
     records
         .iter()
         .map(|(_, slot, _)| slot)
@@ -156,6 +162,7 @@ fn record_file(
 ) -> Option<Record> {
     let (unit, file) = (&*plan.binding.unit, &slot.file);
     let before = builder.state.verdict(builder.state.saved, unit, slot.clone());
+    recorded.overturns |= listing.error.is_some() && before.is_listed && before.error().is_none();
     let was_together = before.record.as_ref().is_some_and(|record| record.together);
     let before: FxHashMap<&str, &TestVerdict> =
         before.tests.iter().map(|test| (test.test.name.as_str(), test)).collect();
@@ -193,6 +200,8 @@ fn record_file(
             if listing.error.is_some() && outcome.status == Status::Passed && new.reuse == Reuse::Allowed {
                 new.reuse = Reuse::Unsettled("its file failed outside any test".into());
             }
+            recorded.overturns |=
+                is_failure(outcome) && old.and_then(|old| old.current()).is_some_and(|old| !is_failure(&old.outcome));
             let rival =
                 old.and_then(|old| old.current()).filter(|old| contradicts(old, &new) && !apart.contains(&old.seal));
             let is_doubted = |old: &TestResult| old.reuse == Reuse::Allowed && !is_failure(&old.outcome);

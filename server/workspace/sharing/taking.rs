@@ -102,7 +102,7 @@ impl State {
             return Ok(());
         }
         self.shelves.forget(slot);
-        self.store.write(|writer| writer.disown(&slot.file, &told))
+        self.store.withdraw(|writer| writer.disown(&slot.file, &told))
     }
 
     fn doubts<'a>(&mut self, items: impl Iterator<Item = &'a Item>, disowned: &Disowned, is_bound: bool) -> Doubts {

@@ -25,7 +25,7 @@ pub use live::{await_exit, await_that};
 pub use packages::Packages;
 pub use postgres::Postgres;
 pub use process::{Outcome, Running, execute};
-pub use project::{Journal, Project};
+pub use project::{Journal, Project, binary};
 pub use report::Report;
 pub use screen::Screen;
 pub use seaweed::Seaweed;

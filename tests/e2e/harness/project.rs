@@ -13,7 +13,10 @@ use tempfile::TempDir;
 
 use super::{Outcome, Report, Running, execute, repository, walk};
 
-const TCTX: &str = env!("CARGO_BIN_EXE_tctx");
+/// The tctx under test: the one that cargo built, or the one that `TCTX_TEST_BINARY` names.
+pub fn binary() -> PathBuf {
+    std::path::absolute(std::env::var_os("TCTX_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_tctx").into())).unwrap()
+}
 
 /// Dropping a project stops its daemon.
 pub struct Project {
@@ -168,7 +171,7 @@ impl Project {
     }
 
     pub fn provide_tctx(&self) {
-        self.provide(Path::new(TCTX));
+        self.provide(&binary());
     }
 }
 
@@ -263,7 +266,7 @@ impl Project {
     }
 
     pub fn tctx_command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.command(TCTX);
+        let mut command = self.command(binary());
         command.args(arguments);
         command
     }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::Product;
 use crate::languages::Host;
 use crate::model::{Digest, FilePath, Signature, Stamped, read_file};
+use crate::store::{decode_note, encode_note};
 
 /// Losing it costs a build. Hashes of sources may differ between releases.
 const FILE: &str = concat!("builds-1-", env!("CARGO_PKG_VERSION"));
@@ -106,13 +107,13 @@ impl Ledger {
     }
 
     fn with<T>(&self, host: &Host, act: impl FnOnce(&mut Vec<Entry>) -> T) -> T {
-        let load = || postcard::from_bytes(&read_file(&host.home.daemon_folder(&host.root).ok()?.join(FILE))?).ok();
+        let load = || decode_note(&read_file(&host.home.daemon_folder(&host.root).ok()?.join(FILE))?);
         act(self.entries.lock().get_or_insert_with(|| load().unwrap_or_default()))
     }
 }
 
 fn save(host: &Host, entries: &[Entry]) -> Result<(), Box<dyn std::error::Error>> {
-    Ok(std::fs::write(host.home.daemon_folder(&host.root)?.join(FILE), postcard::to_stdvec(entries)?)?)
+    Ok(std::fs::write(host.home.daemon_folder(&host.root)?.join(FILE), encode_note(&entries)?)?)
 }
 
 /// Each with its modification time. The change time decides, since no tool can set that back.

@@ -30,7 +30,7 @@ pub async fn attempt(
     let program =
         if words[0].contains('/') { folder.join(name_from_text(&words[0])) } else { words[0].as_str().into() };
     let command = loader.command(&program, &folder).args(&words[1..]).in_background(is_background);
-    let ended = async { command.spawn()?.finish(cancel).await };
+    let ended = async { command.keeping_servers().spawn()?.finish(cancel).await };
     let failure = match ended.await {
         Ok((status, _)) if status.success() => None,
         Ok((status, output)) => Some((format!("`{}` failed ({status})", words.join(" ")), without_chatter(&output))),

@@ -12,6 +12,7 @@ use super::copies::Copies;
 use crate::languages::Host;
 use crate::languages::cpp::project;
 use crate::model::{Digest, Error, InputKey, Result};
+use crate::store::{decode_note, encode_note};
 
 /// While one is open, no other tctx works in the folder.
 pub struct Ledger {
@@ -46,12 +47,12 @@ impl Ledger {
         while matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
-        let notes = postcard::from_bytes(&std::fs::read(&path).unwrap_or_default()).unwrap_or_default();
+        let notes = decode_note(&std::fs::read(&path).unwrap_or_default()).unwrap_or_default();
         Ok(Ledger { file, opened: SystemTime::now(), notes })
     }
 
     pub fn save(&self) {
-        let bytes = postcard::to_stdvec(&self.notes).unwrap_or_default();
+        let bytes = encode_note(&self.notes).unwrap_or_default();
         let written = self.file.set_len(0).and_then(|()| self.file.write_all_at(&bytes, 0));
         written.unwrap_or_else(|error| tracing::warn!("cannot note the state of a build folder: {error}"));
     }

@@ -64,6 +64,7 @@ impl<'a> Builder<'a> {
                 output.extend([&*console::strip_ansi_codes(&line), "\n"]);
             }
         };
+        let command = command.keeping_servers();
         let (status, _) = command.in_background(self.is_background).lines(true, self.cancel, &mut on_line).await?;
         Ok((!status.success()).then_some(output))
     }

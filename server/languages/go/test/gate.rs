@@ -9,6 +9,7 @@ use super::inputs::source_endings;
 use crate::languages::go::package::Package;
 use crate::languages::go::packages::Packages;
 use crate::model::{Digest, FileSet, InputKey, read_file};
+use crate::store::{decode_note, encode_note};
 
 /// The states that are kept for each package, on average.
 const HISTORY: usize = 16;
@@ -25,7 +26,7 @@ pub struct Gate<'a> {
 impl<'a> Gate<'a> {
     pub fn open(runner: &'a GoTest, packages: &'a Packages, count: usize) -> Gate<'a> {
         let bytes = runner.gate_file().as_deref().and_then(read_file).unwrap_or_default();
-        Gate { runner, packages, count, passed: postcard::from_bytes(&bytes).unwrap_or_default() }
+        Gate { runner, packages, count, passed: decode_note(&bytes).unwrap_or_default() }
     }
 
     /// A comment can break its own package, through a directive or `go vet`, but not an importer. There is no state
@@ -67,7 +68,7 @@ impl<'a> Gate<'a> {
         let Some(path) = self.runner.gate_file().filter(|_| is_steady && !compiled.is_empty()) else { return };
         self.passed.extend(compiled.into_iter().filter_map(|(_, state)| state));
         let kept = &self.passed[self.passed.len().saturating_sub(HISTORY * self.count.max(HISTORY))..];
-        let written = postcard::to_stdvec(kept).map_err(std::io::Error::other).and_then(|it| std::fs::write(path, it));
+        let written = encode_note(&kept).and_then(|it| std::fs::write(path, it));
         written.unwrap_or_else(|error| tracing::warn!("cannot note which Go packages compile: {error}"));
     }
 

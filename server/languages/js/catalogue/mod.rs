@@ -181,6 +181,10 @@ impl Configuration {
 
 /// With comments and trailing commas, as TypeScript allows. Null if it is not JSON.
 fn json(bytes: &[u8]) -> Value {
+    without_comments(bytes).ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+}
+
+fn without_comments(bytes: &[u8]) -> std::io::Result<String> {
     let mut text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
-    json_strip_comments::strip(&mut text).ok().and_then(|()| serde_json::from_str(&text).ok()).unwrap_or_default()
+    json_strip_comments::strip(&mut text).map(|()| text)
 }

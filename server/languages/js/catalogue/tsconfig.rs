@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{Catalogue, json};
+use super::{Catalogue, without_comments};
 use crate::languages::js::names;
 use crate::model::{FilePath, Root};
 
@@ -13,6 +13,8 @@ pub struct Tsconfig {
     pub json: Value,
     pub extends: Vec<FilePath>,
     pub references: Vec<FilePath>,
+    /// Why it could not be read.
+    problem: Option<String>,
 }
 
 /// Those that are ignored too, if another extends them: frameworks write their aliases there.
@@ -38,9 +40,9 @@ pub fn read_all(root: &Root, catalogue: &Catalogue) -> BTreeMap<FilePath, Tsconf
             let spellings = [format!("{path}.json").into(), path.join("tsconfig.json"), path];
             spellings.into_iter().rfind(|it| root.absolute(it).is_file())
         };
-        let mut fields = match json(&root.read(&path).unwrap_or_default()) {
-            Value::Object(fields) => fields,
-            _ => Default::default(),
+        let (mut fields, problem) = match fields_of(&root.read(&path).unwrap_or_default()) {
+            Ok(fields) => (fields, None),
+            Err(problem) => (Map::new(), Some(problem)),
         };
         let list = |value: Option<Value>| match value {
             Some(Value::Array(values)) => values,
@@ -57,12 +59,30 @@ pub fn read_all(root: &Root, catalogue: &Catalogue) -> BTreeMap<FilePath, Tsconf
             references.iter().map(|it| serde_json::json!({ "path": absolute(it) })).collect(),
         );
         pending.extend(extends.iter().chain(&references).cloned());
-        all.insert(path, Tsconfig { json: fields.into(), extends, references });
+        all.insert(path, Tsconfig { json: fields.into(), extends, references, problem });
     }
     all
 }
 
+/// TypeScript takes a file with nothing but comments for an empty object.
+fn fields_of(bytes: &[u8]) -> Result<Map<String, Value>, String> {
+    let text = without_comments(bytes).map_err(|error| error.to_string())?;
+    if text.trim().is_empty() { Ok(Map::new()) } else { serde_json::from_str(&text).map_err(|error| error.to_string()) }
+}
+
 impl Catalogue {
+    /// For each file that cannot be read among those that hold in a folder, what to tell the user.
+    pub fn tsconfig_problems(&self, folder: &FilePath) -> Vec<String> {
+        let named = |folder: FilePath| ["tsconfig.json", "jsconfig.json"].map(|name| folder.join(name));
+        let mut candidates = std::iter::once(folder.clone()).chain(folder.ancestors()).flat_map(named);
+        let nearest = candidates.find(|path| self.tsconfigs.contains_key(path));
+        let describe = |path: FilePath| {
+            let problem = self.tsconfigs.get(&path)?.problem.as_ref()?;
+            Some(format!("{path} is not valid: {problem}. Until you mend it, `affected` lists every test around it"))
+        };
+        nearest.iter().flat_map(|path| self.tsconfig_chain(path, true)).filter_map(describe).collect()
+    }
+
     /// The file itself, what it extends, nearest first, and with `references` what any of them refers to.
     pub fn tsconfig_chain(&self, path: &FilePath, references: bool) -> Vec<FilePath> {
         let (mut chain, mut next) = (vec![path.clone()], 0);

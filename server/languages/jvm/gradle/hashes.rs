@@ -8,13 +8,14 @@ use rustc_hash::FxHashMap;
 
 use crate::languages::jvm::run::Round;
 use crate::model::{Digest, Error, Result, Signature, read_file};
+use crate::store::{decode_note, encode_note};
 
 /// Past this many states of files, starting anew is cheaper than keeping them.
 const MAX_KEPT: usize = 200_000;
 
 pub fn folder(round: &Round) -> Result<PathBuf> {
     let path = round.state_file("files")?;
-    let known = read_file(&path).and_then(|bytes| postcard::from_bytes(&bytes).ok());
+    let known = read_file(&path).and_then(|bytes| decode_note(&bytes));
     let (mut name, mut seen): (u64, FxHashMap<Digest, Digest>) =
         known.unwrap_or_else(|| (fastrand::u64(..), FxHashMap::default()));
     let inputs = round.contents.values().flat_map(|it| &it.files).chain(&round.build.settings);
@@ -32,7 +33,7 @@ pub fn folder(round: &Round) -> Result<PathBuf> {
         (name, seen) = (fastrand::u64(..), FxHashMap::default());
     }
     seen.extend(states);
-    let bytes = postcard::to_stdvec(&(name, seen)).map_err(std::io::Error::other);
+    let bytes = encode_note(&(name, seen));
     bytes.and_then(|it| std::fs::write(path, it)).map_err(Error::cannot("note what Gradle has read"))?;
     folder(name)
 }

@@ -55,7 +55,7 @@ pub async fn run(round: &Round<'_>, clock: &mut Clock<'_>, cancel: &Cancellation
     // A test that runs Gradle, or prints what one did, cannot know this.
     let mark = format!("tctx {} ", Digest::of(round.scratch.as_os_str().as_encoded_bytes()).short());
     let plan = write_plan(round, &mark).map_err(Error::cannot("write Gradle's settings"))?;
-    let command = round.command().args(OPTIONS).arg("--init-script").arg(script).arg(plan);
+    let command = round.command().keeping_servers().args(OPTIONS).arg("--init-script").arg(script).arg(plan);
     let command = command.arg("--project-cache-dir").arg(hashes::folder(round)?);
     // A daemon that a background run started would stay slow, and one that is already there cannot be measured.
     let is_alone = round.job.is_background || crate::process::meter::is_on();

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::languages::jvm::layout::{Place, is_code};
 use crate::languages::jvm::run::{Generated, Round, walk};
 use crate::model::{Digest, Error, FilePath, Result, Signature, read_file};
+use crate::store::{decode_note, encode_note};
 
 /// In the output folder, for the main set and for that of the tests.
 const BY_PRODUCTS: [&[&str]; 2] = [
@@ -41,8 +42,7 @@ fn signatures(paths: impl Iterator<Item = PathBuf>) -> Digest {
 impl<'a> Outputs<'a> {
     pub fn clear(round: &'a Round<'a>) -> Result<Outputs<'a>> {
         let (root, path) = (&round.runner.host.root, round.state_file("built")?);
-        let known: BTreeMap<FilePath, State> =
-            read_file(&path).and_then(|it| postcard::from_bytes(&it).ok()).unwrap_or_default();
+        let known: BTreeMap<FilePath, State> = read_file(&path).and_then(|it| decode_note(&it)).unwrap_or_default();
         let own = |set: usize, takes: &dyn Fn(&FilePath) -> bool| {
             let project = round.project(set);
             let named = project.inputs.iter().map(|it| root.absolute(it));
@@ -120,8 +120,8 @@ impl<'a> Outputs<'a> {
     pub fn remember(self) {
         let state =
             |(&set, state): (&usize, &State)| (self.folder(set), State { classes: self.classes(set), ..*state });
-        let bytes = postcard::to_stdvec(&self.states.iter().map(state).collect::<BTreeMap<_, _>>());
-        let written = bytes.map_err(std::io::Error::other).and_then(|it| std::fs::write(&self.path, it));
+        let bytes = encode_note(&self.states.iter().map(state).collect::<BTreeMap<_, _>>());
+        let written = bytes.and_then(|it| std::fs::write(&self.path, it));
         written.unwrap_or_else(|error| tracing::warn!("cannot note what Maven has built: {error}"));
     }
 }

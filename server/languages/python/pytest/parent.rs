@@ -71,7 +71,7 @@ impl Parent {
         scratch: &Path,
         is_background: bool,
     ) -> Result<Option<Child>> {
-        let (tree, wanted) = (command.mark(), command.variables());
+        let (tree, wanted) = (command.mark()?, command.variables());
         let changed =
             wanted.keys().chain(self.variables.keys()).filter(|name| wanted.get(*name) != self.variables.get(*name));
         let variables: BTreeMap<_, _> = changed.map(|name| (name.clone(), wanted.get(name).cloned())).collect();

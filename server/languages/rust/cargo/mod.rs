@@ -43,6 +43,6 @@ pub struct Cargo {
 
 impl Cargo {
     pub fn command(&self, name: &str) -> Command {
-        Command::new(&self.program, &self.folder, &self.context).args([name, "--color=never"])
+        Command::new(&self.program, &self.folder, &self.context).keeping_servers().args([name, "--color=never"])
     }
 }

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::metadata::Metadata;
 use crate::model::{Digest, Signature, read_file};
+use crate::store::{decode_note, encode_note};
 
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 /// Within the build folder. The number is the version of what it holds.
@@ -74,7 +75,7 @@ impl Tenancy {
         let is_private = usual.is_ok_and(|usual| folder.starts_with(usual)) && !has_guests(build);
         let name = Digest::of_value(metadata.workspace_root.as_os_str()).short();
         let list = (!is_private).then(|| folder.join(name));
-        let own = list.as_deref().and_then(read_file).and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        let own = list.as_deref().and_then(read_file).and_then(|bytes| decode_note(&bytes));
         let tenancy = Tenancy { _locks: locks, list, own: own.unwrap_or_default() };
         // Whoever has had this folder to itself must learn of a guest before the guest builds.
         tenancy.save();
@@ -102,7 +103,7 @@ impl Tenancy {
 
     /// Losing the list costs a build.
     fn save(&self) {
-        if let Some((path, bytes)) = self.list.as_ref().zip(postcard::to_stdvec(&self.own).ok()) {
+        if let Some((path, bytes)) = self.list.as_ref().zip(encode_note(&self.own).ok()) {
             std::fs::write(path, bytes)
                 .unwrap_or_else(|error| tracing::warn!("cannot write {}: {error}", path.display()));
         }

@@ -54,7 +54,7 @@ impl State {
                 subject => drop(unlisted.insert(subject.file())),
             }
         }
-        self.store.write(|writer| unlisted.iter().try_for_each(|file| writer.forget(Some(file))))?;
+        self.store.withdraw(|writer| unlisted.iter().try_for_each(|file| writer.forget(Some(file))))?;
         self.amend_passes(served, suspects.iter(), |_| None)
     }
 
@@ -80,7 +80,7 @@ impl State {
         }
         self.shelves = Default::default();
         let is_servable = |it: &&TestResult| it.reuse == Reuse::Allowed && it.outcome.status != Status::Failed;
-        self.store.write(|writer| {
+        self.store.withdraw(|writer| {
             files.iter().try_for_each(|(file, names)| {
                 writer.amend(served.plan.binding.unit.id(), file, |record: &mut Record| {
                     for entry in record.entries.iter_mut().filter(|entry| names.contains(&entry.test.name)) {

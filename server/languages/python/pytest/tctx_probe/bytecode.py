@@ -50,19 +50,21 @@ def install(files: Files, folder: str, salt: str, prepare: Callable[[CodeType], 
 
     def cached(path: str, variant: str, source: bytes, compile_: Callable[[], CodeType]) -> CodeType:
         entry = f"{folder}/{source_hash(fsencode(f'{sys.implementation.cache_tag}{variant}{path}')).hex()}"
-        header = source_hash(f"{salt}{sys.flags.optimize}".encode() + source)
+        header = source_hash(f"2{salt}{sys.flags.optimize}".encode() + source)
         try:
             with FileIO(entry) as file:
                 data = file.readall()
-            if data.startswith(header):
-                code: CodeType = marshal.loads(data[len(header) :])
+            # Damaged code may well load.
+            if data.startswith(header + source_hash(body := data[2 * len(header) :])):
+                code: CodeType = marshal.loads(body)
                 return code
         except (OSError, EOFError, ValueError):
             pass
         code = compile_()
+        body = marshal.dumps(code)
         try:
             with FileIO(f"{entry}.{getpid()}", "w") as file:
-                file.write(header + marshal.dumps(code))
+                file.write(header + source_hash(body) + body)
             replace(f"{entry}.{getpid()}", entry)
         except OSError:
             pass
