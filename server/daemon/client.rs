@@ -27,7 +27,8 @@ pub struct Connection {
 impl Connection {
     /// `first` is sent right behind the greeting, to save a round trip. A daemon that declines never reads it.
     pub fn open(root: &Root, home: &Home, context: Context, in_process: bool, first: &[u8]) -> Result<Connection> {
-        let hello = Hello { build: super::build(), context };
+        let build = if in_process { super::build() } else { super::build_of(super::installed().ok()) };
+        let hello = Hello { build, context };
         let greeting =
             [&encode(&json!({ "jsonrpc": "2.0", "id": 0, "method": HELLO, "params": hello })), first].concat();
         if in_process {
@@ -122,7 +123,7 @@ fn start(root: &Root, home: &Home, log: &Path) -> Result<std::process::Child> {
         }
         let log = std::fs::File::options().create(true).append(true).open(log)?;
         let arguments = ["--root".into(), root.path().into(), "daemon".into()];
-        Command::detach(&std::env::current_exe()?, &arguments, ("TCTX_HOME", home.path()), log)
+        Command::detach(&super::installed()?, &arguments, ("TCTX_HOME", home.path()), log)
     };
     start().map_err(|cause: std::io::Error| match cause.kind() {
         ErrorKind::ReadOnlyFilesystem | ErrorKind::StorageFull => failed_to_start(log),

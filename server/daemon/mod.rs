@@ -8,6 +8,10 @@ mod reconnect;
 mod relay;
 mod serve;
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
 use client::Connection;
 pub use client::stop;
 pub use commands::{Client, parse};
@@ -19,9 +23,18 @@ use crate::model::{Digest, Signature};
 
 /// Differs as soon as the binary is replaced.
 fn build() -> String {
-    let signature = std::env::current_exe()
-        .ok()
-        .and_then(|binary| binary.metadata().ok())
-        .map(|binary| Signature::new(&binary).identity());
-    Digest::of_value(&(env!("CARGO_PKG_VERSION"), signature)).short()
+    build_of(std::env::current_exe().ok())
+}
+
+fn build_of(binary: Option<PathBuf>) -> String {
+    let signature = binary.and_then(|binary| binary.metadata().ok()).map(|binary| Signature::new(&binary).identity());
+    Digest::of_value(&signature).short()
+}
+
+/// The binary that is now where this one was started from. A client that outlives an upgrade, as `tctx mcp` does, asks for
+/// that one's daemon, since it can start no other.
+fn installed() -> std::io::Result<PathBuf> {
+    let own = std::env::current_exe()?;
+    let replacement = own.as_os_str().as_bytes().strip_suffix(b" (deleted)").filter(|_| !own.exists());
+    Ok(replacement.map_or_else(|| own.clone(), |path| OsStr::from_bytes(path).into()))
 }

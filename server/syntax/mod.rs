@@ -1,6 +1,7 @@
 //! Turns source text into hashes and facts. It is pure, and names no language: each one brings a `Grammar`.
 
 pub mod declarations;
+mod depth;
 mod facts;
 mod hash;
 pub mod items;
@@ -33,7 +34,7 @@ pub const MAX_SOURCE_BYTES: usize = 2 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// Raise this when a change to this folder alters the analysis of any source.
-const REVISION: u32 = 8;
+const REVISION: u32 = 9;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -127,7 +128,7 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
     }
     let deadline = Instant::now() + TIME_LIMIT;
     let tree = if fidelity == Fidelity::Unparsable { None } else { parse(grammar, text, edited_tree, deadline) };
-    let root = tree.as_ref().map(Tree::root_node);
+    let root = tree.as_ref().map(Tree::root_node).filter(|root| !depth::is_excessive(*root));
     let matches = root.and_then(|root| query::run(grammar, text, root, deadline));
     let matched = root.zip(matches.as_deref());
     let symbols = |of: (&Facts, &Places)| matched.map(|(root, it)| grammar.symbols(text, root, it, of));

@@ -3,6 +3,7 @@
 mod limit;
 mod node;
 mod scan;
+mod special;
 mod watcher;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -48,20 +48,20 @@ impl Scanner {
             shared_targets.contains(path) || path.ancestors().any(|folder| shared_targets.contains(&folder))
         };
         let (root, home, keeps) = (self.root.clone(), self.home.clone(), is_wanted.clone());
-
-        // Starting at the root each time is what applies the ignore files above a target.
-        let mut walk = ignore::WalkBuilder::new(self.root.path());
-        walk.hidden(false).require_git(self.in_git).parents(self.in_git).git_global(self.in_git);
-        walk.filter_entry(move |entry| {
+        let is_entered = move |entry: &ignore::DirEntry| {
             let path = root.key(entry.path());
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
             (on_the_way.contains(&path) || keeps(&path))
                 && !is_incidental(path.name())
                 && !(is_folder && (entry.path() == home || is_generated(entry.path())))
-        });
+        };
+
+        // Starting at the root each time is what applies the ignore files above a target.
+        let mut walk = ignore::WalkBuilder::new(self.root.path());
+        walk.hidden(false).require_git(self.in_git).parents(self.in_git).git_global(self.in_git);
 
         let mut found = Found::default();
-        for entry in walk.build().flatten() {
+        for entry in super::special::walk(walk, self.root.path(), is_entered) {
             let path = self.root.key(entry.path());
             match entry.file_type() {
                 _ if found.files.len() > self.limit => break,

@@ -12,7 +12,7 @@ fn a_store_stays_within_its_limit_and_keeps_results_longest() {
     assert_contains(&project.tctx(&["status"]).exits(2).stderr, "TCTX_STORE_MB");
     project.0.set_variable("TCTX_STORE_MB", "1");
     project.run(&[]).passes();
-    project.tctx(&["invalidate", "src/shop/label.py"]).exits(0);
+    project.tctx(&["invalidate", "--file", "src/shop/label.py"]).exits(0);
 
     let (store, name) = (project.store(), "n".repeat(2000));
     let connection = rusqlite::Connection::open(&store).unwrap();

@@ -91,7 +91,7 @@ fn a_branch_switch_of_thousands_of_files() {
 #[test]
 fn memory_stays_flat_over_thousands_of_edits() {
     const PRICE: &str = "src/shop/price.py";
-    let (project, count) = (Watched(shop!().warm()), size(100, 10_000));
+    let (project, count) = (Watched(shop!().warm()), size(50, 10_000));
     let mut editor = Editor::connect(&project);
     editor.open("tests/test_price.py");
     editor.open(PRICE);

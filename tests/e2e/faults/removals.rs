@@ -1,6 +1,10 @@
 //! The root, the state folder, the binary or the toolchain goes or changes under a running daemon.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use serde_json::{Value, json};
 
 use super::runners::Runner;
 use super::runners::Step::CheckPrice;
@@ -21,7 +25,7 @@ fn a_root_that_is_deleted_or_replaced() {
         assert_eq!(project.run(&["--no-rerun-failed"]).fails().failed(), shop::BROKEN_BY_PRICE);
         shop::mend_price(&project);
         project.run(&[]).passes().executes(&NONE);
-        assert_eq!(editor.execute("tctx.status", serde_json::json!([]))["pid"], daemon.as_raw_nonzero().get());
+        assert_eq!(editor.execute("tctx.status", json!([]))["pid"], daemon.as_raw_nonzero().get());
     };
     clone_again(&|| fs::rename(outer.outside("above"), outer.outside("moved")).unwrap());
     clone_again(&|| fs::remove_dir_all(&project.root).unwrap());
@@ -64,7 +68,19 @@ fn a_binary_that_is_replaced_under_a_daemon_with_a_warm_runner() {
     install();
     run().passes();
     let before = project.processes();
+    let mut agent = project.command(&own).arg("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) = (agent.stdin.take().unwrap(), BufReader::new(agent.stdout.take().unwrap()).lines());
+    let mut ask = |id: u32, method: &str, params: Value| {
+        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})).unwrap();
+        serde_json::from_str::<Value>(&output.next().unwrap().unwrap()).unwrap()["result"].take()
+    };
+    let client = json!({"name": "test", "version": "1"});
+    ask(1, "initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
     install();
+    let answer = ask(2, "tools/call", json!({"name": "test_status", "arguments": {}}));
+    assert!(answer["content"].is_array() && answer["isError"] != true, "{answer}");
+    drop(input);
+    agent.wait().unwrap();
     run().passes().executes(&NONE);
     before.iter().for_each(|process| await_exit(process.id));
     shop::break_price(&project);

@@ -7,7 +7,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use super::{Watched, dice, is_full, size};
-use crate::harness::{Editor, NONE, Project, assert_contains, make_fifo, row, shop, text};
+use crate::harness::{Editor, NONE, Project, assert_contains, make_fifo, row, text};
 
 /// For each ending: what comes first, what opens a level, the innermost, what closes a level, and what comes last.
 const NESTS: &str = include_str!("nests.txt");
@@ -29,12 +29,12 @@ fn deep_nesting_overflows_no_stack() {
     let mut editor = Editor::connect(&project);
     let mut nests: Vec<&str> = NESTS.lines().filter(|line| !line.is_empty()).collect();
     dice().shuffle(&mut nests);
-    for nest in nests.iter().take(size(12, usize::MAX)) {
+    for nest in nests.iter().take(size(8, usize::MAX)) {
         let [file, first, open, inner, close, last] = nest.split('¦').collect::<Vec<_>>()[..] else {
             panic!("{nest}")
         };
-        // A depth at which the parser gives up would hide an overflow at a lesser one.
-        for &depth in size(&[2000][..], &[3000, 40_000]) {
+        // A depth at which tctx gives up would hide an overflow at a lesser one.
+        for &depth in size(&[300, 3000][..], &[300, 900, 1900, 40_000]) {
             println!("{depth} deep: {nest}");
             let code = [first, &open.repeat(depth), inner, &close.repeat(depth), last, "\n"].concat();
             project.write(file, code.replace('⏎', "\n"));

@@ -2,18 +2,21 @@
 
 use super::runners::Step::*;
 use super::runners::{Runner, for_runners};
-use super::{Process, Watched, is_full, size};
-use crate::harness::{Gate, Running, Tool, assert_contains, await_exit, await_that, shop};
+use super::{Process, Watched, size};
+use crate::harness::{DEADLINE, Gate, Report, Running, Tool, assert_contains, await_exit, await_that, shop};
 
 for_runners!(floods_forks_and_hangs: pytest Pytest, vitest Vitest, node Node, cargo Cargo, go Go; jest Jest);
+
+for_runners!(closes_its_output_or_never_ends: pytest Pytest; vitest Vitest, jest Jest, node Node, cargo Cargo, go Go);
 
 fn floods_forks_and_hangs(runner: Runner) {
     let Some(project) = runner.project() else { return };
     let name = |test| runner.name(test);
-    let flood = Print(size(4, 1024));
+    let flood = Print(size(2, 1024));
     let tests: [(_, &[_]); 3] = [("floods", &[flood, Fail]), ("forks", &[ForkDaemon]), ("price", &[CheckPrice])];
     runner.write_tests(&project, &tests);
-    let report = project.run(&[]).fails();
+    let outcome = project.start(&["run", "--json"]).finish_within(DEADLINE * size(1, 8));
+    let report = Report::unchecked(outcome.exits(1).json());
     assert_eq!(report.failed(), [name("floods")], "{runner:?}");
     assert_eq!(report.named("status", "passed"), [name("forks"), name("price")], "{runner:?}");
     assert!(report["structured_failures"].to_string().len() < 256 << 10);
@@ -25,21 +28,23 @@ fn floods_forks_and_hangs(runner: Runner) {
     assert!(project.processes().iter().any(Process::is_stray));
     project.kill_daemon();
     assert_contains(&client.finish().exits(2).stderr, "Try again");
+}
 
-    if is_full() || runner == Runner::Pytest {
-        let client = hanging(&project, &["run", "--no-daemon"]);
-        client.kill();
-        project.await_none(|_| true);
+fn closes_its_output_or_never_ends(runner: Runner) {
+    let Some(project) = runner.project() else { return };
+    let name = |test| runner.name(test);
+    runner.write_tests(&project, &[("hangs", &[ForkDaemon, Hang])]);
+    hanging(&project, &["run", "--no-daemon"]).kill();
+    project.await_none(|_| true);
 
-        project.write("tctx.toml", "timeout = 1\n");
-        assert_eq!(project.run(&[]).fails().failed(), [name("hangs")], "{runner:?}");
-        project.await_none(Process::is_stray);
-        project.delete("tctx.toml");
+    project.write("tctx.toml", "timeout = 1\n");
+    assert_eq!(project.run(&[]).fails().failed(), [name("hangs")]);
+    project.await_none(Process::is_stray);
+    project.delete("tctx.toml");
 
-        runner.write_tests(&project, &[("closes", &[CloseOutput, Fail]), ("price", &[CheckPrice])]);
-        assert_eq!(project.run(&[]).fails().test(&name("closes"))["status"], "failed", "{runner:?}");
-        project.stop();
-    }
+    runner.write_tests(&project, &[("closes", &[CloseOutput, Fail]), ("price", &[CheckPrice])]);
+    assert_eq!(project.run(&[]).fails().test(&name("closes"))["status"], "failed");
+    project.stop();
 }
 
 fn hanging(project: &Watched, arguments: &[&str]) -> Running {

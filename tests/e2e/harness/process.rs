@@ -56,8 +56,13 @@ impl Running {
 
     /// Waits for the child to exit and for its pipes to close, so a daemon that keeps one open fails the test.
     #[track_caller]
-    pub fn finish(mut self) -> Outcome {
-        let Ok(output) = self.output.recv_timeout(DEADLINE) else {
+    pub fn finish(self) -> Outcome {
+        self.finish_within(DEADLINE)
+    }
+
+    #[track_caller]
+    pub fn finish_within(mut self, deadline: std::time::Duration) -> Outcome {
+        let Ok(output) = self.output.recv_timeout(deadline) else {
             panic!("{} did not end, or left its pipes open", self.description);
         };
         self.finished = true;

@@ -1,6 +1,7 @@
 // Runs each test file in a process of its own, as `node --test` does, and passes on what each reports.
 
 const { spawn } = require("node:child_process");
+const { once } = require("node:events");
 const { availableParallelism } = require("node:os");
 const { join } = require("node:path");
 const { pathToFileURL } = require("node:url");
@@ -16,6 +17,7 @@ const flags = process.argv.slice(2).filter((flag) => !flag.startsWith(CONCURRENC
 /** Before Node 24 this limits a whole file, and the parent process sees to it. */
 const FILE_TIMEOUT =
   (Number.parseInt(process.versions.node, 10) < 24 && Number(flagValue("--test-timeout="))) || undefined;
+const LAST_OUTPUT_MILLISECONDS = 200;
 const REPORTER = pathToFileURL(join(__dirname, "reporter.mjs")).href;
 
 /** @param {string} file */
@@ -48,7 +50,14 @@ async function run(file) {
     if (message.observed) channel.ask(message);
     else channel.send(message);
   });
-  const [code, signal] = await new Promise((resolve) => child.on("close", (...ending) => resolve(ending)));
+  const closed = once(child, "close");
+  const [[code, signal]] = await Promise.all([once(child, "exit"), once(messages, "close")]);
+  // A process that a test has left behind may keep the output open for ever.
+  const patience = setTimeout(() => {
+    for (const stream of child.stdio) stream?.destroy();
+  }, LAST_OUTPUT_MILLISECONDS);
+  await closed;
+  clearTimeout(patience);
 
   if (child.killed) channel.send({ broken: { file, failure: failureOf([`it timed out after ${FILE_TIMEOUT} ms`]) } });
   // The daemon sees which test was running.
