@@ -78,8 +78,8 @@ fn huge_binary_and_special_files_and_odd_names() {
         symlink(target, project.path(link)).unwrap();
     }
     symlink("/dev/zero", project.path("data/endless.py")).unwrap();
-    let pipes =
-        ["pipe.py", "package.json", "tsconfig.json", "Cargo.toml", "go.mod", "pom.xml", ".ignore", ".gitignore"];
+    // A `.gitignore` among them would hang git.
+    let pipes = ["pipe.py", "package.json", "tsconfig.json", "Cargo.toml", "go.mod", "pom.xml", ".ignore"];
     std::fs::create_dir(project.path("data/pipes")).unwrap();
     pipes.iter().for_each(|name| make_fifo(&project.path("data/pipes").join(name)));
     symlink("pipes/pipe.py", project.path("data/linked.py")).unwrap();

@@ -25,7 +25,7 @@ fn floods_forks_and_hangs(runner: Runner) {
 
     runner.write_tests(&project, &[("hangs", &[ForkDaemon, Hang])]);
     let client = hanging(&project, &["run"]);
-    assert!(project.processes().iter().any(Process::is_stray));
+    await_that("its daemon has started", || project.processes().iter().any(Process::is_stray));
     project.kill_daemon();
     assert_contains(&client.finish().exits(2).stderr, "Try again");
 }
