@@ -32,11 +32,14 @@ use crate::model::Digest;
 /// A larger file is generated data more often than code, and its tree would take some 50 MB.
 pub const MAX_SOURCE_BYTES: usize = 2 << 20;
 
+/// In nodes, of which a call in a chain takes two, and a nested block two to six. The cost of an analysis rises steeply with it.
+const MAX_DEPTH: usize = 2000;
+
 /// Ordinary code of the largest size takes a tenth of this. Noise and very long chains take far longer.
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// Raise this when a change to this folder alters the analysis of any source.
-const REVISION: u32 = 8;
+const REVISION: u32 = 9;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -132,7 +135,7 @@ pub fn analyse(grammar: &dyn Grammar, source: &[u8], edited_tree: Option<&Tree>)
     let deadline = Instant::now() + TIME_LIMIT;
     let tree = if fidelity == Fidelity::Unparsable { None } else { parse(grammar, text, edited_tree, deadline) };
     let nodes = tree.as_ref().map(|tree| nodes(grammar, tree));
-    let root = nodes.as_ref().map(Nodes::root);
+    let root = nodes.as_ref().filter(|nodes| nodes.depth() < MAX_DEPTH).map(Nodes::root);
     let matches = root.and_then(|root| query::run(grammar, text, root, deadline));
     let matched = root.zip(matches.as_deref());
     let symbols = |of: (&Facts, &Places)| matched.map(|(root, it)| grammar.symbols(text, root, it, of));

@@ -30,6 +30,7 @@ impl Vocabulary {
 pub struct Nodes<'a> {
     entries: Vec<Entry<'a>>,
     vocabulary: &'static Vocabulary,
+    depth: usize,
 }
 
 struct Entry<'a> {
@@ -47,7 +48,7 @@ struct Entry<'a> {
 impl<'a> Nodes<'a> {
     pub fn new(tree: &'a Tree, vocabulary: &'static Vocabulary) -> Nodes<'a> {
         let mut entries: Vec<Entry> = Vec::with_capacity(tree.root_node().descendant_count());
-        let (mut cursor, mut parent) = (tree.walk(), 0);
+        let (mut cursor, mut parent, mut level, mut depth) = (tree.walk(), 0, 0, 0);
         loop {
             let (original, index) = (cursor.node(), entries.len() as u32);
             entries.push(Entry {
@@ -60,17 +61,21 @@ impl<'a> Nodes<'a> {
                 field: cursor.field_id().map_or(0, u16::from),
             });
             if original.child_count() > 0 && cursor.goto_first_child() {
-                parent = index;
+                (parent, level, depth) = (index, level + 1, depth.max(level + 1));
                 continue;
             }
             while !cursor.goto_next_sibling() {
                 if !cursor.goto_parent() {
-                    return Nodes { entries, vocabulary };
+                    return Nodes { entries, vocabulary, depth };
                 }
                 entries[parent as usize].end = entries.len() as u32;
-                parent = entries[parent as usize].parent;
+                (parent, level) = (entries[parent as usize].parent, level - 1);
             }
         }
+    }
+
+    pub fn depth(&self) -> usize {
+        self.depth
     }
 
     pub fn root(&'a self) -> Node<'a> {

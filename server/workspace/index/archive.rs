@@ -18,9 +18,9 @@ pub struct Analyses {
     /// By language.
     versions: Vec<Digest>,
     store: PathBuf,
-    /// A connection of its own, since runners ask without the workspace's lock. It only reads.
+    /// A connection of its own, since runners ask without the workspace's lock.
     reader: OnceLock<Option<Mutex<Store>>>,
-    unstored: Mutex<Vec<(Digest, Encoded)>>,
+    unstored: Mutex<Vec<Encoded>>,
 }
 
 impl Analyses {
@@ -36,7 +36,7 @@ impl Analyses {
     /// The analysis waits for `store_new`.
     pub(super) fn parse(&self, language: usize, content: Digest, bytes: &[u8]) -> Analysis {
         let analysis = syntax::analyse(self.languages[language].grammar(), bytes, None).analysis;
-        let entry = (self.key(language, content), Encoded::of(&analysis));
+        let entry = Encoded::new(self.key(language, content), &analysis);
         self.unstored.lock().push(entry);
         analysis
     }
@@ -45,7 +45,7 @@ impl Analyses {
         let new = std::mem::take(&mut *self.unstored.lock());
         if !new.is_empty() {
             let stored =
-                store.write(|writer| new.iter().try_for_each(|(key, it)| writer.put_encoded(Shelf::Analyses, key, it)));
+                store.write(|writer| new.iter().try_for_each(|it| writer.put_encoded(Shelf::Analyses, it)));
             stored.unwrap_or_else(|error| tracing::warn!("{error}"));
         }
     }
@@ -54,7 +54,11 @@ impl Analyses {
 impl Archive for Analyses {
     fn analysis(&self, path: &FilePath, language: usize, content: Digest) -> Option<Analysis> {
         let reader = self.reader.get_or_init(|| Store::open(&self.store).ok().map(Mutex::new));
-        let stored = reader.as_ref().and_then(|store| store.lock().get(Shelf::Analyses, &self.key(language, content)));
+        let stored = reader.as_ref().map(Mutex::lock).and_then(|mut store| {
+            let key = &self.key(language, content);
+            // The store may have been set aside for a new one.
+            store.get(Shelf::Analyses, key).or_else(|| store.was_changed_by_others().then(|| store.get(Shelf::Analyses, key))?)
+        });
         stored.or_else(|| {
             let path = self.root.absolute(path);
             let (now, bytes) = path.is_file().then(|| read_source(&path))?;
