@@ -2,6 +2,8 @@
 
 mod cli;
 mod daemon;
+#[cfg(test)]
+mod dice;
 mod graph;
 mod languages;
 mod lsp;

@@ -124,6 +124,7 @@ fn operand(tokens: &mut Tokens, depth: usize) -> Option<Term> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::dice;
 
     #[test]
     fn expressions_mean_what_they_mean_to_pytest() {
@@ -158,5 +159,15 @@ mod tests {
         for text in ["(".repeat(60) + "a" + &")".repeat(60), "not ".repeat(100_000) + "a", "a or ".repeat(1000) + "a"] {
             assert_eq!(Expression::parse(&text), None);
         }
+    }
+
+    #[test]
+    fn any_expression_that_is_read_can_be_negated() {
+        let holds = |name: &str| name.len().is_multiple_of(2);
+        dice::play(3000, |dice| {
+            let text = dice.mutate_text("not (ab or größe) and c[1-x] or not not d");
+            let Some(read) = Expression::parse(&text).filter(|_| !text.trim().is_empty()) else { return };
+            assert_ne!(Expression::parse(&format!("not ({text})")).unwrap().matches(&holds), read.matches(&holds));
+        });
     }
 }

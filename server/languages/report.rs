@@ -132,13 +132,14 @@ fn joined<'a, 'input: 'a>(nodes: impl Iterator<Item = Node<'a, 'input>>) -> Stri
 }
 
 fn microseconds(seconds: Option<f64>) -> u64 {
-    // The cast takes NaN and negative numbers to 0. The limit keeps a sum of durations from overflowing.
-    ((seconds.unwrap_or_default() * 1e6).round() as u64).min(1 << 40)
+    // The cast takes NaN and negative numbers to 0.
+    ((seconds.unwrap_or_default() * 1e6).round() as u64).min(Outcome::LONGEST_US)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::dice;
 
     const JUNIT: &str = r#"<?xml version="1.0"?><testsuites><testsuite name="Cart" file="cart.rb">
         <testcase classname="shop.Cart" name="sums &amp; rounds" time="1,000.5" line="7"/>
@@ -194,12 +195,23 @@ two]]></failure><system-out>said</system-out></testcase>
     }
 
     #[test]
-    fn a_report_that_was_cut_short_is_refused() {
-        let mut random = fastrand::Rng::with_seed(7);
-        for text in [JUNIT, TRX].repeat(100) {
-            assert!(parse(&text.as_bytes()[..random.usize(..text.len())]).is_err());
-        }
+    fn a_report_that_was_cut_short_is_refused_and_a_damaged_one_has_sane_times() {
+        dice::play(1000, |dice| {
+            let text = dice.pick(&[JUNIT, TRX]);
+            assert!(parse(dice.cut(text).as_bytes()).is_err());
+            for case in parse(&dice.mutate(text.as_bytes())).unwrap_or_default() {
+                assert!(case.duration_us <= Outcome::LONGEST_US);
+                assert_eq!(case.outcome(Vec::new()).failure.is_some(), case.status == Status::Failed);
+            }
+        });
         assert!(parse(b"<html/>").unwrap_err().contains("<html>"));
+    }
+
+    #[test]
+    fn entities_cannot_multiply_a_report() {
+        let text =
+            "<!DOCTYPE a [<!ENTITY a 'aaaa'><!ENTITY b '&a;&a;&a;'>]><testsuite><testcase name='&b;'/></testsuite>";
+        assert!(parse(text.as_bytes()).is_err());
     }
 
     #[test]

@@ -100,6 +100,11 @@ pub struct Outcome {
     pub skip_reason: Option<String>,
 }
 
+impl Outcome {
+    /// About three days, so that no sum of durations overflows. A test that fakes the clock can claim any time.
+    pub const LONGEST_US: u64 = 1 << 38;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {

@@ -74,6 +74,7 @@ impl Decoder {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::dice;
 
     fn decode(stream: &[u8], random: &mut fastrand::Rng) -> Vec<Result<Vec<u8>, String>> {
         let (mut decoder, mut messages, mut rest) = (Decoder::new(100), Vec::new(), stream);
@@ -118,5 +119,29 @@ mod tests {
                 decode(&stream, &mut random).into_iter().flatten().map(|body| body.len()).sum::<usize>() < stream.len()
             );
         }
+    }
+
+    #[test]
+    fn any_split_of_any_stream_gives_the_same_messages_in_bounded_memory() {
+        let bodies = ["é".repeat(40), String::new(), "Content-Length: 1\r\n\r\n".into(), "x".repeat(MAX_HEADER)];
+        dice::play(500, |dice| {
+            let sent: Vec<&[u8]> = (0..4).map(|_| dice.pick(&bodies).as_bytes()).collect();
+            let whole: Vec<u8> = sent.iter().flat_map(|body| frame(body)).collect();
+            let read = |chunks: &[&[u8]]| {
+                let (mut decoder, mut messages) = (Decoder::new(100), Vec::new());
+                for chunk in chunks {
+                    decoder.feed(chunk);
+                    messages.extend(std::iter::from_fn(|| decoder.take()));
+                    assert!(decoder.buffer.len() <= MAX_HEADER + 100);
+                }
+                messages
+            };
+            let expected = sent.iter().map(|body| (body.len() <= 100).then(|| body.to_vec()));
+            assert!(read(&dice.chunks(&whole)).into_iter().map(Result::ok).eq(expected));
+            let damaged = dice.mutate(&whole);
+            // Byte by byte, a long text without a header takes too long.
+            let pieces: Vec<&[u8]> = damaged.chunks(dice.0.usize(50..300)).collect();
+            assert_eq!(read(&pieces), read(&[&damaged]));
+        });
     }
 }

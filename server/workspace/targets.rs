@@ -136,7 +136,11 @@ pub fn as_path(text: &str) -> PathBuf {
 
 #[cfg(test)]
 mod tests {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
     use super::*;
+    use crate::dice;
 
     #[test]
     fn every_spelling_of_a_path_means_the_same() {
@@ -163,5 +167,20 @@ mod tests {
             let text: String = (0..random.usize(1..7)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             assert!(!as_path(&text).as_os_str().is_empty(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_uri_names_its_own_path_and_no_text_leaves_the_root_unnoticed() {
+        let (root, context) = (Root::new(Path::new("/nowhere/shop")), Context::default());
+        dice::play(2000, |dice| {
+            let path = root.absolute(&root.key(OsStr::from_bytes(&dice.mutate(b"a b/c#?%41.py"))));
+            let uri = Url::from_file_path(&path).unwrap();
+            assert_eq!(as_path(uri.as_str()), path, "{uri}");
+
+            let sample = dice.pick(&["file:///nowhere/shop/a/%2e%2e/b", r"\\wsl$\U\nowhere\shop\a", "a/../b/./c"]);
+            let key = locate(&root, &spellings(&root, &context, &dice.mutate_text(sample))[0]);
+            assert!(!key.split('/').any(|name| name == ".."), "{key:?}");
+            assert_eq!(key.is_outside(), !root.absolute(&key).starts_with(root.path()));
+        });
     }
 }

@@ -30,7 +30,7 @@ fn folders_use_only_those_before_them() {
     let mut upward = Vec::new();
     for path in walk(&server).iter().filter(|path| path.extension().is_some_and(|extension| extension == "rs")) {
         let file = path.strip_prefix(&server).unwrap();
-        if file == Path::new("main.rs") || file == Path::new("build.rs") {
+        if ["main.rs", "build.rs", "dice.rs"].map(Path::new).contains(&file) {
             continue;
         }
         let module = file.with_extension("");

@@ -169,3 +169,31 @@ pub(super) fn between<'a>(one: &'a Path, other: &'a Path) -> impl Iterator<Item 
     let own = |from: &'a Path, to: &'a Path| from.ancestors().take_while(move |above| !to.starts_with(above));
     own(one, other).chain(own(other, one))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dice;
+
+    #[test]
+    fn no_arguments_upset_a_drop_in_and_the_real_runner_gets_them_all_in_order() {
+        let samples =
+            ["-xk a -m b tests/a.py::é --tb=short", "-p a --features b --lib c -- --exact --skip d", "run -t a|b"];
+        let samples = [&samples[..], &["-run ^TestA$/b -count=1 -tags a ./...", "-t a.* --bail --seed=1 b"]].concat();
+        assert!(DROP_INS.iter().all(|it| samples.iter().any(|text| it.knows(&words(text)))));
+        dice::play(1000, |dice| {
+            let sample = dice.pick(&samples);
+            let arguments = words(&dice.mutate_text(sample));
+            for drop_in in DROP_INS {
+                let with_unknown = [&["--no-such-flag".into()], &arguments[..]].concat();
+                assert!(!drop_in.knows(&arguments) || !drop_in.knows(&with_unknown));
+                let mut real = drop_in.real_arguments(&arguments).into_iter();
+                assert!(arguments.iter().all(|word| real.any(|it| it == *word)), "{arguments:?}");
+            }
+        });
+    }
+
+    fn words(text: &str) -> Vec<String> {
+        text.split(' ').map(String::from).collect()
+    }
+}

@@ -36,6 +36,7 @@ pub fn portable_regex(text: &str, ignores_case: bool) -> Option<Regex> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::dice;
 
     #[test]
     fn common_expressions_are_read() {
@@ -52,5 +53,17 @@ mod tests {
         for text in ["(", "a**", "a++", "^*", "(?i)a", "(?=a)", "a{2}", "[[:alpha:]]", "[]a]", "[a&&b]", r"\pL", "\\"] {
             assert!(portable_regex(text, false).is_none(), "{text}");
         }
+    }
+
+    #[test]
+    fn what_is_read_matches_what_it_was_written_to() {
+        dice::play(300, |dice| {
+            let text = dice.mutate_text(r"^Test(?:A|[b-c]+?)\.\d*\w$");
+            // The classes that were rewritten mean the same for these names.
+            let (Some(own), Ok(plain)) = (portable_regex(&text, false), Regex::new(&text)) else { return };
+            for name in ["TestA.1x", "Testbc.x", "TestA", "-", ""].iter().filter(|_| !text.contains(['<', '>'])) {
+                assert_eq!(own.is_match(name), plain.is_match(name), "{text} on {name}");
+            }
+        });
     }
 }

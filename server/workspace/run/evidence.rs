@@ -60,7 +60,10 @@ impl Evidence {
             // A runner may run a test more than once, and no later pass makes up for a failure.
             RunEvent::Finished(test, _) if self.outcomes.get(&test).is_some_and(|old| old.status == Status::Failed) => {
             }
-            RunEvent::Finished(test, outcome) => drop(self.outcomes.insert(test, outcome)),
+            RunEvent::Finished(test, outcome) => {
+                let duration_us = outcome.duration_us.min(Outcome::LONGEST_US);
+                self.outcomes.insert(test, Outcome { duration_us, ..outcome });
+            }
             RunEvent::Withdrawn(test) if self.outcomes.get(&test).is_some_and(|old| old.status == Status::Failed) => {}
             RunEvent::Withdrawn(test) => drop(self.outcomes.remove(&test)),
             RunEvent::Observed(scope, observation) => self.observations.entry(scope).or_default().push(observation),

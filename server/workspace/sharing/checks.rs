@@ -2,14 +2,12 @@
 
 use super::marks;
 use super::parcel::{Content, Item, Parcel, Tests};
-use crate::model::{Discovery, Entry, FileSet, InputKey, Part, Reuse, Status, TestResult};
+use crate::model::{Discovery, Entry, FileSet, InputKey, Outcome, Part, Reuse, Status, TestResult};
 
 /// A glob that is much longer, or nests much deeper, is more than the library can compile.
 const MAX_PATTERN: usize = 1024;
 const MAX_GROUPS: usize = 24;
 const MAX_LINE: u32 = 1 << 28;
-/// About three days.
-const MAX_DURATION_US: u64 = 1 << 38;
 
 impl Parcel {
     pub(super) fn is_sound(&self) -> bool {
@@ -47,7 +45,7 @@ pub fn is_servable(result: &TestResult) -> bool {
 fn is_sound_result(result: &TestResult) -> bool {
     is_servable(result)
         && result.outcome.failure.is_none()
-        && result.outcome.duration_us <= MAX_DURATION_US
+        && result.outcome.duration_us <= Outcome::LONGEST_US
         && result.blind_spots.iter().all(|spot| is_within_root(&spot.file) && spot.line <= MAX_LINE)
 }
 

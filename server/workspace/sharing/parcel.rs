@@ -121,6 +121,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
+    use crate::dice;
     use crate::model::{Entry, FileSet, InputKey, ListedTest};
 
     fn parcel(key: InputKey) -> Parcel {
@@ -157,15 +158,29 @@ mod tests {
         let mut misnamed = parcel(InputKey::Environment);
         misnamed.parts[0].1.inputs.clear();
         assert_eq!(Parcel::from_bytes(&misnamed.to_bytes()), Err(Flaw::Damaged));
+    }
 
-        let (bytes, mut random) = (parcel(InputKey::Environment).to_bytes(), fastrand::Rng::with_seed(8));
-        for _ in 0..2000 {
-            let mut body = bytes[48..].to_vec();
-            let at = random.usize(..body.len());
-            body[at] = random.u8(..);
-            if let Ok(read) = Parcel::from_bytes(&[&bytes[..16], &Digest::of(&body).0, &body].concat()) {
-                assert!(read.parts.iter().all(|(id, part)| part.id() == *id));
+    #[test]
+    fn whatever_is_read_stays_in_the_root_and_is_written_back_the_same() {
+        let glob = InputKey::Files(FileSet::Glob("a/{b,c}/*".into()));
+        let stem = InputKey::Stem { folder: "a/b".into(), stem: "c".into() };
+        let keys = [InputKey::Environment, InputKey::Bytes("\0above 1/a/b".into()), glob, stem];
+        let samples = keys.map(|key| Parcel { pack: Some(Digest::of("pack")), ..parcel(key) }.to_bytes());
+        dice::play(3000, |dice| {
+            let bytes = dice.pick(&samples);
+            let damaged = dice.mutate(bytes);
+            assert!(damaged == *bytes || Parcel::from_bytes(&damaged).is_err());
+
+            let body = dice.mutate(&bytes[48..]);
+            let Ok(read) = Parcel::from_bytes(&[&bytes[..16], &Digest::of(&body).0, &body].concat()) else { return };
+            let keys = read.parts.iter().flat_map(|(_, part)| &part.inputs).filter_map(|key| key.path().cloned());
+            for path in read.items.iter().flat_map(|item| [item.slot().file, item.unit.folder.clone()]).chain(keys) {
+                assert!(
+                    (path.as_str() == "/" || !path.is_outside()) && !path.split('/').any(|name| name == ".."),
+                    "{path:?}"
+                );
             }
-        }
+            assert_eq!(Parcel::from_bytes(&read.to_bytes()), Ok(read));
+        });
     }
 }

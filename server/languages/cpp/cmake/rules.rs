@@ -41,6 +41,7 @@ pub fn ninja_s(text: &str) -> Vec<(PathBuf, Vec<PathBuf>)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::dice;
 
     #[test]
     fn any_name_survives_a_dependency_file() {
@@ -55,5 +56,17 @@ mod tests {
             let text = format!("a\\ b.o: \\\n {}\nother.h:\n", escaped.join(" \\\n "));
             assert_eq!(prerequisites(&text), names.iter().map(PathBuf::from).collect::<Vec<_>>());
         }
+    }
+
+    #[test]
+    fn damaged_files_give_no_more_than_they_hold() {
+        dice::play(1000, |dice| {
+            let text = dice
+                .mutate_text("a.o: a\\ é.c \\\n $$b.h\nb.o: #deps 2, deps mtime 1 (VALID)\n    b.c\n    /usr/é.h\n\n");
+            let logged = ninja_s(&text).into_iter().flat_map(|(_, inputs)| inputs);
+            for names in [prerequisites(&text), logged.collect()] {
+                assert!(names.iter().map(|name| name.as_os_str().len()).sum::<usize>() <= text.len());
+            }
+        });
     }
 }

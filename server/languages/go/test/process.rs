@@ -192,3 +192,76 @@ pub fn append(output: &mut String, text: &str) {
         output.replace_range(output.floor_char_boundary(start)..output.floor_char_boundary(end), "\n[…]\n");
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dice;
+    use crate::languages::go::test::failure;
+    use crate::model::Root;
+
+    const EVENTS: &str = r#"{"Action":"start","Package":"shop"}
+{"Action":"run","Test":"TestA"}
+{"Action":"run","Test":"TestA/é"}
+{"Action":"pause","Test":"TestA/é"}
+{"Action":"cont","Test":"TestA/é"}
+{"Action":"output","Test":"TestA/é","Output":"    a_test.go:7: no\n        more\n"}
+{"Action":"fail","Test":"TestA/é","Elapsed":0.5}
+{"Action":"fail","Test":"TestA","Elapsed":1}
+{"Action":"run","Test":"TestB"}
+{"Action":"pass","Test":"TestB","Elapsed":0}
+{"Action":"run","Test":"TestC"}
+{"Action":"output","Test":"TestC","Output":"panic: no [recovered]\n\t/shop/a.go:3:1 +0x1\n"}
+{"Action":"output","Output":"FAIL\n"}
+{"Action":"fail","Elapsed":2}"#;
+
+    /// As it stands once the process has died.
+    fn follow(text: &str) -> Process {
+        let mut process = Process::default();
+        text.lines().filter_map(|line| serde_json::from_str(line).ok()).for_each(|event| _ = process.take(event));
+        process.suspects().into_iter().for_each(|suspect| process.blame(suspect));
+        process
+    }
+
+    #[test]
+    fn events_that_are_cut_or_damaged_make_no_pass() {
+        let passed = |process: &Process| -> Vec<String> {
+            process
+                .tests
+                .iter()
+                .filter(|it| it.state == State::Ended(Status::Passed))
+                .map(|it| it.name.clone())
+                .collect()
+        };
+        assert_eq!(passed(&follow(EVENTS)), ["TestB"]);
+        let root = Root::new("/shop".as_ref());
+        dice::play(1000, |dice| {
+            let process = follow(dice.cut(EVENTS));
+            assert!(process.verdict.is_none() && passed(&process).iter().all(|name| name == "TestB"));
+
+            let mut lines: Vec<&str> = EVENTS.lines().collect();
+            let (one, other) = (dice.0.usize(..lines.len()), dice.0.usize(..lines.len()));
+            lines.swap(one, other);
+            let damaged = dice.mutate_text(&lines.join("\n"));
+            let process = follow(&damaged);
+            let passes = passed(&process).len() + usize::from(process.verdict == Some(true));
+            assert!(passes <= damaged.matches(r#""Action":"pass""#).count());
+            for test in &process.tests {
+                let failure = failure::of_test(&root, &test.output, &|name| Some(name.into()));
+                assert!(failure.frames.iter().all(|frame| !frame.file.is_outside()));
+                assert!(failure::of_build(&root, root.path(), &test.output).is_empty());
+            }
+        });
+    }
+
+    #[test]
+    fn output_is_bounded_however_it_comes() {
+        dice::play(20, |dice| {
+            let mut output = String::new();
+            for _ in 0..8 {
+                append(&mut output, &dice.pick(&["x", "é", "\u{1f600}"]).repeat(dice.0.usize(..MAX_OUTPUT / 2)));
+                assert!(output.len() <= MAX_OUTPUT);
+            }
+        });
+    }
+}

@@ -101,6 +101,7 @@ impl Origin {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::dice;
 
     #[test]
     fn names_with_spaces_and_variables_with_any_value_are_read() {
@@ -111,5 +112,20 @@ mod tests {
             DepInfo::parse(text, Path::new("/w")),
             DepInfo { files, variables: vec!["UNSET".into(), "URL".into()] }
         );
+    }
+
+    #[test]
+    fn any_name_is_read_back() {
+        dice::play(1000, |dice| {
+            // rustc escapes only spaces, so it cannot spell a name with a line break.
+            let mut name = || format!("src/{}.rs", dice.mutate_text("a b/#é: $c").replace(['\n', '\r'], ""));
+            let names = [name(), name(), name()];
+            let spelt = names.clone().map(|name| name.replace(' ', "\\ "));
+            let text = format!("/t/a.d: {}\n\n{}:\n\n# env-dep:A=b:\n", spelt.join(" "), spelt.join(":\n"));
+            let files = names.iter().map(|name| Path::new("/w").join(name)).collect();
+            assert_eq!(DepInfo::parse(&text, Path::new("/w")), DepInfo { files, variables: vec!["A".into()] });
+            let damaged = dice.mutate_text(&text);
+            assert!(DepInfo::parse(&damaged, Path::new("/w")).files.len() <= damaged.lines().count());
+        });
     }
 }

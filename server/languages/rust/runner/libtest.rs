@@ -110,6 +110,9 @@ impl Transcript {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::dice;
+    use crate::languages::rust::runner::failures::Places;
+    use crate::model::Root;
 
     fn read(text: &str) -> (Transcript, Vec<(String, Mark)>) {
         let mut transcript = Transcript::default();
@@ -139,5 +142,27 @@ mod tests {
             );
             assert_eq!(read(&text).0.report(), Some(Report { passed: 1, ignored: 0, failed: ["a".into()].into() }));
         }
+    }
+
+    #[test]
+    fn a_transcript_that_is_cut_or_damaged_hides_no_failure() {
+        let whole = "running 3 tests\ntest a ... FAILED\ntest b - should panic ... ok\ntest c ... ignored, é\n\nfailures:\n\n\
+                     ---- a stdout ----\nthread 'a' panicked at src/lib.rs:3:5:\nno\nstack backtrace:\n  at ./src/lib.rs:3:5\n\n\
+                     failures:\n    a\n\ntest result: FAILED. 1 passed; 1 failed; 1 ignored; 0 measured; finished in 0.01s\n";
+        let (expected, root) = (read(whole).0.report(), Root::new("/nowhere".as_ref()));
+        assert_eq!(expected, Some(Report { passed: 1, ignored: 1, failed: ["a".into()].into() }));
+        dice::play(2000, |dice| {
+            let (transcript, marks) = read(dice.cut(whole));
+            assert!(!marks.contains(&("a".into(), Mark::Passed)));
+            assert!(transcript.report().is_none() || transcript.report() == expected);
+
+            let damaged = dice.mutate_text(whole);
+            let (transcript, places) =
+                (read(&damaged).0, Places { root: &root, workspace: root.path(), package: root.path() });
+            let failed = transcript.report().map(|report| report.failed).unwrap_or_default();
+            assert!(transcript.sections(&failed).keys().all(|name| failed.contains(name)));
+            assert!(!places.explain(&damaged, "a").message.is_empty());
+            assert!(damaged.lines().filter_map(listed).all(|name| damaged.contains(name)));
+        });
     }
 }
