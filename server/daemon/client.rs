@@ -43,6 +43,11 @@ impl Connection {
         let log = || home.daemon_folder(root).map(|folder| folder.join("log"));
         while Instant::now() < deadline {
             if let Ok(stream) = UnixStream::connect(&socket) {
+                // The greeting holds every variable.
+                if !super::is_own_user(&stream) {
+                    let message = format!("another user listens at {}. Remove that socket", socket.display());
+                    return Err(Error::new(ErrorCode::Internal, message));
+                }
                 let Some(connection) = Connection::new(stream, None).greet(&greeting) else { continue };
                 return Ok(connection);
             }

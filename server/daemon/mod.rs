@@ -17,6 +17,11 @@ pub use serve::serve;
 
 use crate::model::{Digest, Signature};
 
+/// The socket's folder keeps other users out. This holds even if somebody has opened that.
+fn is_own_user(socket: &impl std::os::fd::AsFd) -> bool {
+    crate::platform::peer_user(socket.as_fd()) == Some(rustix::process::geteuid().as_raw())
+}
+
 /// Differs as soon as the binary is replaced.
 fn build() -> String {
     let signature = std::env::current_exe()

@@ -54,6 +54,7 @@ async fn accept(server: Server, listener: UnixListener, socket: &Path) -> Result
     loop {
         tokio::select! {
             accepted = listener.accept() => match accepted {
+                Ok((stream, _)) if !super::is_own_user(&stream) => tracing::warn!("turned another user's client away"),
                 Ok((stream, _)) => {
                     idle = Duration::ZERO;
                     connections.spawn(lsp::serve(server.clone(), stream));

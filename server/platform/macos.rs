@@ -1,6 +1,7 @@
 //! macOS, through libproc and sysctl. What it does not tell costs time or leaves a process, and never changes a verdict.
 
 use std::mem::{MaybeUninit, size_of, size_of_val};
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
@@ -47,6 +48,12 @@ pub fn process_variables(id: u32) -> Vec<u8> {
     let failed = unsafe { libc::sysctl(name.as_mut_ptr(), 3, bytes.as_mut_ptr().cast(), &mut size, null_mut(), 0) };
     bytes.truncate(if failed == 0 { size } else { 0 });
     bytes
+}
+
+pub fn peer_user(socket: BorrowedFd) -> Option<u32> {
+    let (mut user, mut group) = (0, 0);
+    // SAFETY: both pointers lead to integers of the right type.
+    (unsafe { libc::getpeereid(socket.as_raw_fd(), &mut user, &mut group) } == 0).then_some(user)
 }
 
 /// The signal of a pipe cannot be chosen here, so a runner outlives a daemon that is killed, until it next reports.

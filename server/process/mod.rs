@@ -131,6 +131,17 @@ pub fn find_program(name: &str, context: &Context) -> Option<PathBuf> {
     which::which_in(name, Some(folders), "/").ok()
 }
 
+/// The context with a `PATH` on which nothing in `folder` is found, wherever the search starts.
+pub fn keeping_out_of(folder: &Path, context: &Context) -> Context {
+    let leads_inside =
+        |entry: &Path| entry.ancestors().any(|it| it.canonicalize().is_ok_and(|it| it.starts_with(folder)));
+    let path = context.path("PATH").unwrap_or_default();
+    let entries = std::env::split_paths(&path).filter(|entry| entry.is_absolute() && !leads_inside(entry));
+    let mut context = context.clone();
+    context.variables.insert("PATH".into(), text_from_name(&std::env::join_paths(entries).unwrap_or_default()));
+    context
+}
+
 /// Tells one build of a program from another, wherever and whenever it was installed.
 pub fn program_hash(path: &Path) -> Option<Digest> {
     static KNOWN: Mutex<BTreeMap<PathBuf, Stamped<Option<Digest>>>> = Mutex::new(BTreeMap::new());

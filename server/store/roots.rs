@@ -39,7 +39,7 @@ impl Home {
     }
 
     pub fn trusts_work_trees(&self, project: &Path) -> bool {
-        read(&self.entry(WORK_TREES, &Root::new(project))).as_deref() == Some(project)
+        self.lists(WORK_TREES, &Root::new(project))
     }
 
     fn remove(&self, list: &str, root: &Root) -> Result<()> {
@@ -50,13 +50,17 @@ impl Home {
     }
 
     pub fn trusts(&self, root: &Root) -> bool {
-        read(&self.entry(TRUSTED, root)).as_deref() == Some(root.path())
+        self.lists(TRUSTED, root)
+    }
+
+    fn lists(&self, list: &str, root: &Root) -> bool {
+        self.existing_folder(list).is_some() && read(&self.entry(list, root)).as_deref() == Some(root.path())
     }
 
     /// Those that still exist.
     pub fn roots(&self) -> Vec<Root> {
-        let entries =
-            [KNOWN, TRUSTED].into_iter().flat_map(|list| self.path().join(list).read_dir()).flatten().flatten();
+        let folders = [KNOWN, TRUSTED].into_iter().filter_map(|list| self.existing_folder(list));
+        let entries = folders.flat_map(|folder| folder.read_dir()).flatten().flatten();
         let roots: BTreeSet<PathBuf> = entries.filter_map(|entry| read(&entry.path())).collect();
         roots.iter().filter(|root| root.is_dir()).map(|root| Root::new(root)).collect()
     }
@@ -66,12 +70,11 @@ impl Home {
     }
 
     fn add(&self, list: &str, root: &Root) -> Result<()> {
-        let path = self.entry(list, root);
-        if read(&path).as_deref() == Some(root.path()) {
+        if self.lists(list, root) {
             return Ok(());
         }
         let file = RootFile { version: VERSION, root: text_from_name(root.path().as_os_str()) };
-        replace_file(&path, &serde_json::to_vec(&file).map_err(Error::cannot("describe the root"))?)
+        replace_file(&self.entry(list, root), &serde_json::to_vec(&file).map_err(Error::cannot("describe the root"))?)
     }
 }
 

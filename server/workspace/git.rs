@@ -1,8 +1,9 @@
 //! Asks git what has changed, without letting an untrusted repository's configuration run anything.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -11,7 +12,7 @@ use super::Workspace;
 use super::disk::is_incidental;
 use super::location::Repository;
 use crate::model::{Context, Error, ErrorCode, FilePath, Result, Stamped};
-use crate::process::{Command, Output, find_program};
+use crate::process::{Command, Output, find_program, keeping_out_of};
 use crate::protocol::DEFAULT_BRANCH;
 
 /// The uncommitted changes, good until a file, the index or `HEAD` changes.
@@ -107,17 +108,17 @@ impl Workspace {
             ["index", "HEAD", "logs/HEAD"].iter().for_each(|name| watch(&repository.git_folder.join(name)))
         });
 
-        let mut arguments = Vec::new();
-        if !self.is_trusted() {
-            // To compare a file, git would pipe it through the filters that the repository names.
-            let filters = self.git(context, &["config", "--name-only", "--get-regexp", r"^filter\."]).await?;
-            for name in String::from_utf8_lossy(&filters.stdout).lines() {
-                arguments.push(format!("--config-env={name}=TCTX_NOTHING"));
+        let (mut arguments, is_trusted) = (Vec::new(), self.is_trusted());
+        if !is_trusted {
+            // To compare a file, git would pipe it through the filters that the repository names, in any encoding.
+            let settings = self.git(context, &["config", "--list", "--name-only", "-z"]).await?;
+            for name in settings.stdout.split(|&byte| byte == 0).filter(|name| name.starts_with(b"filter.")) {
+                arguments.push(OsString::from_vec([b"--config-env=", name, b"=TCTX_NOTHING"].concat()));
             }
         }
         let status = ["status", "--porcelain=v1", "-z", "--untracked-files=all", "--no-renames"];
-        arguments.extend(status.map(String::from));
-        arguments.extend((!self.is_trusted()).then(|| "--ignore-submodules=dirty".into()));
+        arguments.extend(status.map(OsString::from));
+        arguments.extend((!is_trusted).then(|| "--ignore-submodules=dirty".into()));
         arguments.extend(["--".into(), ".".into()]);
         // Each entry begins with two status letters and a space.
         let files = Arc::new(self.paths_in(repository, self.git(context, &arguments).await?, 3)?);
@@ -130,11 +131,25 @@ impl Workspace {
     }
 
     pub(super) fn git_command(&self, context: &Context) -> Result<Command> {
-        let missing =
-            || Error::new(ErrorCode::NoGit, "git is not on PATH. Install it, or name the changed files with --file");
-        let command = Command::new(find_program("git", context).ok_or_else(missing)?, self.host.root.path(), context);
-        let command = command.env("GIT_NO_LAZY_FETCH", "1").env("TCTX_NOTHING", "");
-        Ok(command.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]))
+        let (context, root) = (self.context_for_git(context), self.host.root.path());
+        let missing = || {
+            let proviso = if self.is_trusted() { "" } else { ", or only within this root, which is not trusted" };
+            let message = format!("git is not on PATH{proviso}. Install it, or name the changed files with --file");
+            Error::new(ErrorCode::NoGit, message)
+        };
+        // With `GIT_CONFIG`, `git config` would list other settings than those that the other commands obey.
+        let command =
+            Command::new(find_program("git", &context).ok_or_else(missing)?, root, &context).env_remove("GIT_CONFIG");
+        // A partial clone fetches what it lacks with a program of its own choice. An older git knows only the second.
+        let command = command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").env("TCTX_NOTHING", "");
+        // An older git would take `false` for the monitor's name.
+        Ok(command.args(["--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"]))
+    }
+
+    /// An active virtual environment puts a folder of the root on `PATH`, and that could hold a `git`.
+    pub(super) fn context_for_git<'a>(&self, context: &'a Context) -> Cow<'a, Context> {
+        let folder = self.repository.as_ref().map_or(self.host.root.path(), |it| &it.work_tree);
+        if self.is_trusted() { Cow::Borrowed(context) } else { Cow::Owned(keeping_out_of(folder, context)) }
     }
 
     fn paths_in(&self, repository: &Repository, output: Output, skip: usize) -> Result<BTreeSet<FilePath>> {

@@ -176,7 +176,8 @@ impl Workspace {
             found,
             advice: advice.map(str::to_owned),
         };
-        let (trusted, git) = (self.is_trusted(), find_program("git", context).filter(|_| self.repository.is_some()));
+        let git = find_program("git", &self.context_for_git(context)).filter(|_| self.repository.is_some());
+        let trusted = self.is_trusted();
         let mut checks = vec![
             check("root", true, Some(self.root().path().display().to_string()), None),
             check("state", true, Some(self.host.home.path().display().to_string()), None),

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::model::{Context, Error, ErrorCode, Result, name_from_text, text_from_name};
-use crate::process::{Command, block_on, find_program};
+use crate::model::{Context, Error, ErrorCode, Result, name_from_text, text_from_name, work_tree};
+use crate::process::{Command, block_on, find_program, keeping_out_of};
 
 /// What git and pre-commit set for a hook, beside those that `git rev-parse --local-env-vars` names.
 const HOOK_VARIABLES: &str = "GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_AUTHOR_DATE GIT_EXEC_PATH GIT_REFLOG_ACTION \
@@ -18,6 +18,12 @@ impl Git {
     /// A hook's variables may hold paths from the current folder.
     pub fn in_folder(folder: &Path) -> Git {
         Git { folder: folder.to_owned(), context: Context::of_this_process() }
+    }
+
+    /// For a folder that may not be trusted. It must only be asked about paths.
+    pub fn wary_of(folder: &Path) -> Git {
+        let context = keeping_out_of(work_tree(folder).unwrap_or(folder), &Context::of_this_process());
+        Git { folder: folder.to_owned(), context }
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {

@@ -24,10 +24,10 @@ impl Installation {
             let message = format!("{} is not in a git work tree. Run `git init` there first", root.path().display());
             if cause.message.contains("not a git repository") { Error { message, ..cause } } else { cause }
         };
-        let git = Git::in_folder(root.path());
+        let git = Git::wary_of(root.path());
         let (top, prefix) =
             (git.path(&["--show-toplevel"]).map_err(outside)?, git.ask(&["rev-parse", "--show-prefix"])?);
-        let git = Git::in_folder(&top);
+        let git = Git::wary_of(&top);
         let (folder, common) = (git.path(&["--git-path", "hooks"])?, git.path(&["--git-common-dir"])?);
         if folder.exists() && !folder.is_dir() {
             let message =

@@ -3,7 +3,7 @@
 mod locks;
 mod memory;
 
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
@@ -42,6 +42,16 @@ pub fn process_facts(id: u32) -> Option<ProcessFacts> {
 /// Those that it started with, each followed by a zero byte.
 pub fn process_variables(id: u32) -> Vec<u8> {
     std::fs::read(format!("/proc/{id}/environ")).unwrap_or_default()
+}
+
+/// The user at the other end of a Unix socket.
+pub fn peer_user(socket: BorrowedFd) -> Option<u32> {
+    let (mut peer, mut size) = (libc::ucred { pid: 0, uid: 0, gid: 0 }, size_of::<libc::ucred>() as libc::socklen_t);
+    // SAFETY: the buffer has the stated size.
+    let failed = unsafe {
+        libc::getsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size)
+    };
+    (failed == 0).then_some(peer.uid)
 }
 
 /// Has the kernel kill the child's group once the pipe's other end closes.
