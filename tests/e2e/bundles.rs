@@ -4,7 +4,8 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::harness::{NONE, Project, Tool, assert_contains, repository, shop};
+use crate::dice;
+use crate::harness::{NONE, Project, Tool, assert_contains, repository, shop, walk};
 use crate::rust::with_cargo;
 
 const TOKEN: &str = "tok-5f1c9a77e2d04b";
@@ -89,6 +90,50 @@ fn a_bundle_hits_on_another_machine_and_yields_to_what_is_known_there() {
     export(&first);
     assert_eq!(import(&third, &file)[..2], [0, 6]);
     third.run(&[]).passes().executes(&shop::LABEL);
+}
+
+#[test]
+fn no_bundle_writes_outside_the_store_or_upsets_the_daemon() {
+    let first = shop!().warm();
+    let whole = fs::read(export(&first).1).unwrap();
+    let project = first.on_another_machine("second").with_venv(&require!(Tool::Pytest8));
+    project.tctx(&["register"]).exits(0);
+    let (start, body) = (&whole[..16], &whole[48..]);
+    // With a good checksum, as anybody can make one.
+    let offer = |body: &[u8]| {
+        project.write("../state/offer", [start, blake3::hash(body).as_bytes(), body].concat());
+        let answer = project.tctx(&["cache-import", "--json", "--input", "../state/offer"]).json();
+        assert!(answer["error"].is_null() || answer["error"]["code"] == "invalid_bundle", "{answer}");
+        answer["error"].is_null()
+    };
+    let outside_the_state = || {
+        let mut paths = walk(&project.outside(""));
+        paths.retain(|path| !path.iter().any(|name| name == "state"));
+        Vec::from_iter(paths.into_iter().map(|path| (path.symlink_metadata().unwrap().modified().unwrap(), path)))
+    };
+    let before = outside_the_state();
+
+    // Each is as long as the name that it replaces.
+    for path in ["../../side/escapes0", "tests/../../escaped", "/escapes/0000000.py"] {
+        let mut forged = body.to_vec();
+        for at in memchr::memmem::find_iter(body, "tests/test_price.py") {
+            forged[at..at + path.len()].copy_from_slice(path.as_bytes());
+        }
+        assert!(!offer(&forged), "{path}");
+    }
+    assert_eq!(project.json(&["status"])["tests"]["passed"], 0);
+    dice::play(30, |dice| {
+        // Most changes of length leave nothing that can be read.
+        let forged = std::iter::repeat_with(|| dice.mutate(body)).find(|it| it.len() == body.len()).unwrap();
+        if offer(&forged) {
+            let command = dice.pick(&["status", "explain tests/test_price.py", "run --dry-run"]);
+            project.json(&Vec::from_iter(command.split(' ')));
+        }
+    });
+    assert!(offer(body));
+    assert_eq!(outside_the_state(), before);
+    shop::break_price(&project);
+    assert_eq!(project.run(&["src/shop/price.py"]).fails().failed(), shop::BROKEN_BY_PRICE);
 }
 
 #[test]

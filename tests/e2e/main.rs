@@ -5,6 +5,10 @@
 #[macro_use]
 mod harness;
 
+#[allow(dead_code, reason = "the unit tests use the rest")]
+#[path = "../../server/dice.rs"]
+mod dice;
+
 mod affected;
 mod audit;
 mod background;
@@ -26,6 +30,7 @@ mod daemon;
 mod databases;
 mod drop_ins;
 mod functions;
+mod garbled_probes;
 mod go;
 mod go_lint;
 mod go_live;
@@ -49,7 +54,9 @@ mod lsp_protocol;
 mod lsp_shortcuts;
 mod lsp_tree;
 mod mcp;
+mod model;
 mod neovim;
+mod other_users;
 mod parity;
 mod plugins;
 mod polyglot;
