@@ -1,4 +1,4 @@
-//! The command line's grammar. The comments here are its help text.
+//! The command line's grammar. The comments here are its help text, and the text of `docs/reference/cli.md`.
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ use crate::reports::GraphFormat;
 #[derive(Parser)]
 #[command(name = "tctx", version, after_help = super::drop_in::help())]
 pub struct Arguments {
-    /// The project's folder [default: the enclosing git work tree, else the nearest folder with a manifest]
+    /// The project's folder [default: the enclosing git work tree, else the nearest folder with a manifest or tctx.toml, else the current one]
     #[arg(long, global = true, value_name = "DIR")]
     pub root: Option<PathBuf>,
     /// Print one JSON document
@@ -51,14 +51,19 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         report_out: Option<PathBuf>,
     },
-    /// Show what a file depends on, and what depends on it
+    /// Show what a file depends on, what depends on it, and the variables that it names
     Graph {
+        /// The file in the middle
         file: String,
+        /// How to draw it
         #[arg(long, value_enum, default_value = "text")]
         format: GraphFormat,
     },
     /// Show the current failures, or why a test is cached or stale
-    Explain { test: Option<String> },
+    Explain {
+        /// A test [default: the failures, with their suspects]
+        test: Option<String>,
+    },
     /// Execute the tests for real, and name each failure that the cache would have hidden
     Audit {
         /// As for `run` [default: every test]
@@ -74,7 +79,7 @@ pub enum Command {
     Lint(Lint),
     /// Run the project's own Ruff
     Ruff(Lint),
-    /// Show the state of the index and of the tests
+    /// Count the files and tests, list the projects, and give the miss rate of the audits
     Status,
     /// Name the tools that were found, and say what to do about those that were not
     Doctor,
@@ -107,6 +112,7 @@ pub enum Command {
     },
     /// Do what that hook does, for a program that manages hooks
     HookRun {
+        /// The hook's name
         #[arg(value_enum)]
         hook: super::hooks::Hook,
         /// Every test, not only those that the changes reach
@@ -123,18 +129,24 @@ pub enum Command {
     },
     /// Write the stored results to a bundle, for another checkout or machine
     CacheExport {
+        /// The bundle to write
         #[arg(long, value_name = "FILE")]
         out: String,
     },
     /// Add the results in a bundle to those that are stored
     CacheImport {
+        /// The bundle to read
         #[arg(long, value_name = "FILE")]
         input: String,
     },
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
     /// Write the man pages
     Manual {
+        /// The folder to write them to
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
     },
@@ -188,7 +200,7 @@ pub struct Run {
     /// Stop at the first failure
     #[arg(short = 'x')]
     fail_fast: bool,
-    /// Execute every selected test
+    /// Execute every selected test, and store the results
     #[arg(long)]
     no_cache: bool,
     /// Show a failure from the cache while its inputs are unchanged
@@ -209,7 +221,7 @@ pub struct Run {
     /// Balance the parts by the durations in these outputs of `run --json`. Give every shard the same
     #[arg(long, value_name = "FILE", num_args = 1.., requires = "shard")]
     timings: Vec<PathBuf>,
-    /// Give the verdicts again after each save, until Ctrl-C
+    /// Give the verdicts again after each save, until Ctrl-C. With --json, one document a line
     #[arg(long, conflicts_with = "no_cache")]
     pub watch: bool,
     #[command(flatten)]

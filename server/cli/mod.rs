@@ -6,6 +6,8 @@ mod ci_report;
 mod drop_in;
 mod hooks;
 mod output_file;
+#[cfg(test)]
+mod pages;
 mod profile;
 mod references;
 mod report_file;

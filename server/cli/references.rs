@@ -22,7 +22,7 @@ pub fn write_manual(folder: &Path) -> Result<()> {
 }
 
 /// With the drop-ins, which clap never sees when they are called.
-fn grammar() -> clap::Command {
+pub(super) fn grammar() -> clap::Command {
     let drop_ins = DROP_INS.iter().map(|drop_in| {
         let runner = drop_in.words().join(" ");
         let arguments = Arg::new("ARGUMENT").num_args(0..).allow_hyphen_values(true).value_hint(ValueHint::AnyPath);

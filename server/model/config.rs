@@ -1,4 +1,4 @@
-//! `tctx.toml`.
+//! `tctx.toml`. The comments on the settings are the text of `docs/reference/settings.md`.
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -13,54 +13,92 @@ pub const CONFIG_FILE: &str = "tctx.toml";
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Config {
     /// Test files that tctx leaves alone.
     pub exclude: Patterns,
-    /// Test files whose results are never reused.
+    /// Test files that run every time.
     pub volatile: Patterns,
-    /// Addresses of services that hold nothing which outlives a run.
+    /// The addresses of services that keep nothing between runs, such as `localhost:5432`. `git` stands for the repository.
     pub disposable_services: Vec<String>,
+    /// What some tests depend on, [where tctx cannot see](../validity.md#where-tctx-cannot-see).
     pub inputs: Vec<DeclaredInputs>,
+    /// Tests that [always go with some paths](../choosing.md).
     pub guard: Vec<Guard>,
-    /// For one test, in a requested run.
+    /// The limit for one test, in a requested run.
     pub timeout: Seconds<600>,
-    /// The processes that one unit's test files are split over.
+    /// How many processes one Python or JavaScript unit's test files are split over, or CTest runs at once. Without it, tctx splits nothing.
     pub workers: Option<NonZeroUsize>,
+    /// [Background runs](../background.md).
     pub background: BackgroundConfig,
-    /// Test files of compiled languages whose system calls are not watched.
+    /// Test files of compiled languages whose system calls tctx must not [watch](../tracing.md).
     pub untraced: Patterns,
+    /// How to build a crate that [other languages load](../bridges.md).
     pub build: Vec<BuildConfig>,
+    /// [Any tool that writes a report](../commands.md).
     #[serde(deserialize_with = "commands")]
     pub command: Vec<CommandConfig>,
-    /// Older results are not served.
+    /// [Older results](../sharing.md#age) are not served. Without it, there is no limit.
     pub(super) max_age: Option<Span>,
+    /// A [cache that machines share](../sharing.md#the-remote-cache).
     pub(super) remote: RemoteConfig,
+    /// What every editor shows.
     pub editor: EditorConfig,
+    /// [Python](../python.md).
     pub python: PythonConfig,
+    /// [Rust](../rust.md).
     pub rust: RustConfig,
+    /// [Go](../go.md).
     pub go: GoConfig,
+    /// [C and C++](../cpp.md).
     pub cpp: CppConfig,
+    /// [JavaScript and TypeScript](../javascript.md).
     pub javascript: JavaScriptConfig,
+    /// [C#](../csharp.md).
     pub csharp: CSharpConfig,
+    /// [Java and Kotlin](../jvm.md).
     pub jvm: JvmConfig,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct BackgroundConfig {
-    pub enabled: Option<bool>,
+    /// Whether a change on disk starts a run.
+    pub enabled: Switch,
+    /// Test files that run only on request.
     pub exclude: Patterns,
     /// Test files that may use services in the background.
     pub services: Patterns,
-    /// A test that last took longer is left out.
+    /// A test that last took longer runs only on request.
     pub slow: Seconds<5>,
+    /// The limit for one test, in the background.
     pub timeout: Seconds<30>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct EditorConfig {
-    pub function_lenses: Option<bool>,
+    /// Whether [functions](../symbols.md) get a lens and a hover.
+    pub function_lenses: Switch,
+}
+
+/// On, unless it is set to `false`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
+pub struct Switch(bool);
+
+impl Default for Switch {
+    fn default() -> Switch {
+        Switch(true)
+    }
+}
+
+impl Switch {
+    pub fn is_on(self) -> bool {
+        self.0
+    }
 }
 
 /// A limit, which 0 lifts.
@@ -86,22 +124,28 @@ impl<const DEFAULT: u64> TryFrom<f64> for Seconds<DEFAULT> {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct DeclaredInputs {
+    /// The test files that this is about.
     pub tests: Patterns,
+    /// They also depend on these files, as bytes. A glob sees only files that git does not ignore; a plain path may name any.
     #[serde(default)]
     pub files: Patterns,
+    /// They also depend on these variables.
     #[serde(default)]
     pub variables: Vec<String>,
-    /// These are all the inputs that tctx cannot see, so it need not widen.
+    /// They depend on nothing else that tctx cannot see, so it need not widen.
     #[serde(default)]
     pub complete: bool,
 }
 
-/// Tests that go with some paths: a change to one selects them, and makes their results stale.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Guard {
+    /// A change to one of these selects the tests, and makes their results stale.
     pub paths: Patterns,
+    /// Each is a glob for test files, perhaps with `::` and a name.
     pub tests: Vec<GuardedTests>,
 }
 
@@ -133,9 +177,12 @@ impl Guard {
 /// How to make a crate's Python extension or WebAssembly package again.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct BuildConfig {
+    /// The folder of its `Cargo.toml`.
     #[serde(rename = "crate")]
     pub package: Place,
+    /// The command, such as `["maturin", "develop"]`.
     pub argv: Argv,
     /// Where it is run, if not in the crate's folder.
     pub folder: Option<Place>,
@@ -147,17 +194,23 @@ pub const REPORTS: &str = "{reports}";
 /// A tool that tctx has no runner for.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CommandConfig {
+    /// What reports call it. No two may be the same.
     pub name: String,
+    /// The command, in which `{reports}` stands for an empty folder to write reports to.
     pub argv: Argv,
+    /// Where it is run, if not in the root.
     #[serde(default)]
     pub folder: Place,
+    /// The files that its results depend on.
     pub inputs: Patterns,
+    /// The files that its tests are shown in. They are taken from tctx's own runners.
     #[serde(default)]
     pub tests: Patterns,
-    /// A glob for the reports that it writes into the work tree.
+    /// A glob for the reports that it writes into the work tree, in place of `{reports}`.
     pub report: Option<Place>,
-    /// All of them, if there is no list.
+    /// The variables that its results depend on. Without a list, all of them.
     pub variables: Option<Vec<String>>,
 }
 
@@ -214,58 +267,79 @@ impl TryFrom<String> for Place {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PythonConfig {
+    /// A path from the root, or a name on `PATH`. Without it, tctx finds the project's environment.
     pub interpreter: Option<String>,
+    /// Added to every pytest run.
     pub pytest_args: Vec<String>,
+    /// `false` turns Ruff off. `true` also takes a Ruff on `PATH` that the project does not configure.
     pub ruff: Option<bool>,
-    pub warm: Option<bool>,
+    /// `false` starts pytest afresh for every run.
+    pub warm: Switch,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RustConfig {
+    /// Added to `cargo test`.
     pub cargo_args: Vec<String>,
-    pub clippy: Option<bool>,
+    /// `false` turns Clippy off.
+    pub clippy: Switch,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CppConfig {
-    /// Relative to the project's folder.
+    /// From the project's folder. Without it, tctx finds or makes one.
     pub build_folder: Option<String>,
     /// A configure preset.
     pub preset: Option<String>,
+    /// Added when configuring.
     pub cmake_args: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct GoConfig {
+    /// Added to `go test`.
     pub test_args: Vec<String>,
-    pub lint: Option<bool>,
+    /// `false` turns the linters off.
+    pub lint: Switch,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct JavaScriptConfig {
     /// The script that says how a package's tests are run, where that is not `test`.
     pub script: Option<String>,
-    pub lint: Option<bool>,
-    pub warm: Option<bool>,
+    /// `false` turns the linters off.
+    pub lint: Switch,
+    /// `false` starts Vitest afresh for every run.
+    pub warm: Switch,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct JvmConfig {
+    /// Added to every call of Maven.
     pub maven_args: Vec<String>,
+    /// Added to every call of Gradle.
     pub gradle_args: Vec<String>,
-    /// Whether to use the project's `mvnw` or `gradlew`.
-    pub wrapper: Option<bool>,
+    /// `false` uses the `mvn` or `gradle` on `PATH`, and not the project's `mvnw` or `gradlew`.
+    pub wrapper: Switch,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CSharpConfig {
+    /// Added to `dotnet build` and `dotnet test`.
     pub dotnet_args: Vec<String>,
 }
 

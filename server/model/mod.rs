@@ -10,6 +10,8 @@ mod path;
 mod record;
 mod remote;
 mod repository;
+#[cfg(test)]
+mod schema;
 mod signature;
 
 pub use config::{

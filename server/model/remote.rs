@@ -12,11 +12,17 @@ const LONGEST_SPAN: Duration = Duration::from_secs(1_000_000_000);
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RemoteConfig {
+    /// `s3://BUCKET/PREFIX`, or a folder: absolute, from the root, or from `~/`.
     url: Option<String>,
+    /// An S3 server other than Amazon's.
     endpoint: Option<String>,
+    /// The bucket's region.
     region: Option<String>,
+    /// Whether results are also written there.
     write: bool,
+    /// For all the reading of a run. Without it, 10 seconds.
     timeout: Option<Span>,
 }
 

@@ -48,7 +48,7 @@ impl GoUnit {
     fn lint_check(&self, context: &Context) -> Check {
         let settings = Golangci::settings_file(&self.shared.host.root, &self.id.folder);
         let (found, advice) = match (settings, Golangci::program(context)) {
-            _ if self.config.go.lint == Some(false) => (None, Some("tctx.toml turns it off.")),
+            _ if !self.config.go.lint.is_on() => (None, Some("tctx.toml turns it off.")),
             (Some(_), Some(program)) => (Some(program.display().to_string()), None),
             (Some(_), None) => {
                 (Some("go vet".into()), Some("The project configures golangci-lint. Put it on PATH to use it."))
@@ -153,7 +153,7 @@ impl Unit for GoUnit {
 
     async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {
         // A fixture is often wrong on purpose.
-        if self.config.go.lint == Some(false) || self.on_request() {
+        if !self.config.go.lint.is_on() || self.on_request() {
             return Vec::new();
         }
         let Ok(toolchain) = self.toolchain(context).await else { return Vec::new() };

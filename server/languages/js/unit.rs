@@ -337,7 +337,7 @@ impl Unit for JsUnit {
     async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {
         let is_first = self.catalogue.suites_in(&self.id().folder).first().is_some_and(|it| it.id == *self.id());
         // A fixture is often wrong on purpose.
-        let is_wanted = is_first && self.config.javascript.lint != Some(false) && !self.on_request();
+        let is_wanted = is_first && self.config.javascript.lint.is_on() && !self.on_request();
         if is_wanted { lint::linters(self, context) } else { Vec::new() }
     }
 

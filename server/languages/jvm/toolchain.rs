@@ -48,8 +48,7 @@ pub fn locate_java(context: &Context) -> Result<PathBuf> {
 /// The project's wrapper, or else the installed tool.
 pub fn locate_tool(root: &Root, build: &Build, config: &JvmConfig, context: &Context) -> Result<PathBuf> {
     let (wrapper, program) = build.tool.programs();
-    let own =
-        Some(root.absolute(&build.folder).join(wrapper)).filter(|it| config.wrapper != Some(false) && it.is_file());
+    let own = Some(root.absolute(&build.folder).join(wrapper)).filter(|it| config.wrapper.is_on() && it.is_file());
     own.or_else(|| find_program(program, context)).ok_or_else(|| {
         let message = format!("`{program}` is not on PATH. Install {:?}, or add its bin folder to PATH", build.tool);
         Error::new(ErrorCode::MissingRunner, message)

@@ -144,12 +144,11 @@ impl Unit for JvmUnit {
             return Vec::new();
         }
         let (wrapper, program) = self.build().tool.programs();
-        let mut words =
-            vec![if self.config.jvm.wrapper != Some(false) && files.is_file(&self.id.folder.join(wrapper)) {
-                format!("./{wrapper}")
-            } else {
-                program.into()
-            }];
+        let mut words = vec![if self.config.jvm.wrapper.is_on() && files.is_file(&self.id.folder.join(wrapper)) {
+            format!("./{wrapper}")
+        } else {
+            program.into()
+        }];
         let projects = by_project.iter().filter_map(|(&set, classes)| Some((self.layout.project(set)?, classes)));
         if self.build().tool == Tool::Gradle {
             for (project, classes) in projects {

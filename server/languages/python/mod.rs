@@ -104,7 +104,7 @@ impl Language for Python {
         resolution.projects = projects.clone();
         resolution.update();
         let is_wanted = |folder: &FilePath| projects.all().iter().any(|project| project.folder == *folder);
-        self.0.keepers.lock().retain(|folder, _| config.python.warm != Some(false) && is_wanted(folder));
+        self.0.keepers.lock().retain(|folder, _| config.python.warm.is_on() && is_wanted(folder));
         let unit = |index| Arc::new(PythonUnit::new(self.0.clone(), projects.clone(), index, config.clone())) as _;
         (0..projects.all().len()).map(unit).collect()
     }

@@ -46,7 +46,7 @@ impl PythonUnit {
     }
 
     fn keeper(&self) -> Option<Arc<Keeper>> {
-        let is_wanted = self.shared.host.is_daemon && self.config.python.warm != Some(false);
+        let is_wanted = self.shared.host.is_daemon && self.config.python.warm.is_on();
         is_wanted.then(|| self.shared.keepers.lock().entry(self.id.folder.clone()).or_default().clone())
     }
 

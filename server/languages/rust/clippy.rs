@@ -33,7 +33,7 @@ type Findings = Vec<(FilePath, Finding)>;
 
 impl Clippy {
     pub fn find(unit: &RustUnit, cargo: Cargo, view: Arc<View>) -> Option<Clippy> {
-        view.resolved.as_ref().ok().filter(|_| cargo.config.rust.clippy != Some(false))?;
+        view.resolved.as_ref().ok().filter(|_| cargo.config.rust.clippy.is_on())?;
         // rustup has a stand-in on PATH, whether or not Clippy is installed.
         let on_path = || find_program(PROGRAM, &cargo.context).filter(|_| !view.toolchain.is_by_rustup);
         let program = view.toolchain.program(PROGRAM).or_else(on_path)?;

@@ -192,9 +192,9 @@ impl Unit for RustUnit {
             Err(failure) => checks.push(bad("manifest", format!("{}. `cargo metadata` shows more.", failure.message))),
             Ok(_) => {
                 let found = Clippy::find(self, cargo, view.clone()).map(|clippy| clippy.program.display().to_string());
-                let advice = match self.config.rust.clippy {
-                    Some(false) => "tctx.toml turns it off.",
-                    _ => "For lint, run `rustup component add clippy`.",
+                let advice = match self.config.rust.clippy.is_on() {
+                    false => "tctx.toml turns it off.",
+                    true => "For lint, run `rustup component add clippy`.",
                 };
                 checks.push(Check { name: "clippy", ok: true, advice: found.is_none().then(|| advice.into()), found });
             }

@@ -109,7 +109,7 @@ impl Workspace {
 
     /// The context for background runs, unless they are off.
     fn speculation_context(&self, config: &Result<Arc<Config>>) -> Option<Arc<Context>> {
-        let is_allowed = config.as_ref().is_ok_and(|config| config.background.enabled != Some(false));
+        let is_allowed = config.as_ref().is_ok_and(|config| config.background.enabled.is_on());
         let context = self.background.context.lock().clone();
         context.filter(|context| is_allowed && context.get("TCTX_SPECULATE") != Some("0") && self.is_trusted())
     }

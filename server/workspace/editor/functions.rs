@@ -96,7 +96,7 @@ impl Editor {
 impl State {
     /// Those that get a lens. A file of tests has lenses enough.
     fn functions_in(&self, file: &FilePath, buffers: &Buffers) -> Vec<(String, Span)> {
-        let is_on = self.config.as_ref().is_ok_and(|config| config.editor.function_lenses != Some(false));
+        let is_on = self.config.as_ref().is_ok_and(|config| config.editor.function_lenses.is_on());
         let has_tests = self.units.iter().any(|unit| unit.is_named_like_tests(file) && unit.owns(file));
         let buffer = buffers.get(file).and_then(|buffer| buffer.analysis.as_ref());
         let source = buffer.map(|it| (&*it.facts, &it.places)).or_else(|| self.sources.facts(&self.db, file));

@@ -80,7 +80,7 @@ impl JsRunner {
         let (unit, shared) = (&self.unit, &self.unit.shared);
         // Only one driver is kept for a unit, and that is the one for its test script.
         let is_usual = *unit.invocation() == unit.suite().invocation && order["keepsOrder"] != true && !meter::is_on();
-        let stays = is_usual && unit.kind() == Kind::Vitest && unit.config.javascript.warm != Some(false);
+        let stays = is_usual && unit.kind() == Kind::Vitest && unit.config.javascript.warm.is_on();
         let variables: Vec<_> =
             self.context.variables.iter().filter(|(name, _)| !Context::is_incidental(name)).collect();
         let versions = unit.catalogue.packages.value.get(&unit.id().folder).map(|it| &it.text);
