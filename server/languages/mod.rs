@@ -20,8 +20,10 @@ mod schemas;
 mod steps;
 mod traces;
 mod types;
+mod warm;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -159,7 +161,9 @@ pub trait Unit: Send + Sync {
 
     /// Finds the toolchain that the context leads to. Cheap when nothing has changed.
     async fn runner(&self, context: &Arc<Context>) -> Result<Arc<dyn Runner>>;
-    async fn linters(&self, context: &Arc<Context>) -> Vec<Arc<dyn Linter>>;
+    async fn linters(&self, _context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {
+        Vec::new()
+    }
     async fn doctor(&self, context: &Arc<Context>, trusted: bool) -> Vec<Check>;
 
     /// The runner's name for the test or suite that a scope defines, without parameters.
@@ -267,6 +271,18 @@ pub struct Check {
     pub ok: bool,
     pub found: Option<String>,
     pub advice: Option<String>,
+}
+
+impl Check {
+    /// What was found, or else the error as the advice.
+    pub fn of(name: &'static str, found: Result<String>) -> Check {
+        let advice = found.as_ref().err().map(|error| error.message.clone());
+        Check { name, ok: found.is_ok(), found: found.ok(), advice }
+    }
+
+    pub fn of_program(name: &'static str, found: Result<PathBuf>) -> Check {
+        Check::of(name, found.map(|program| program.display().to_string()))
+    }
 }
 
 /// Leaves out the units whose test files `tctx.toml` all excludes or gives to commands, so that nothing builds them.

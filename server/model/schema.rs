@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Serialize, Serializer};
 
-use super::config::{Argv, GuardedTests, Patterns, Place, Seconds, Switch};
+use super::config::{Argv, GuardedTests, Place, Seconds, Switch};
+use super::globs::Patterns;
 use super::remote::Span;
 
 macro_rules! formats {

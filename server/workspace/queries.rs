@@ -1,18 +1,16 @@
-//! The commands that look at state or reset it: `graph`, `explain`, `status`, `doctor`, `sync` and `invalidate`.
+//! The small commands: `graph`, `sync`, `invalidate` and `workspaces`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Workspace;
-use super::cache::{Binding, FileVerdict, Reasons};
+use super::cache::{Binding, FileVerdict};
 use super::run::{named_slot, plain_slot};
 use super::state::State;
-use super::suspects::{Inquiry, describe};
-use super::targets::{Target, nearest};
+use super::targets::Target;
 use crate::graph::{Files, Hop, View};
 use crate::languages::Unit;
-use crate::model::{CONFIG_FILE, Context, Error, ErrorCode, FilePath, Result, Reuse, Status, TestId};
-use crate::process::find_program;
+use crate::model::{Context, Error, ErrorCode, FilePath, Result};
 use crate::protocol::*;
 use crate::store::{Home, Shelf};
 use crate::syntax::Reference;
@@ -55,156 +53,6 @@ impl Workspace {
     }
 
     /// With no target, the tests that fail now.
-    pub async fn explain(&self, context: &Arc<Context>, request: &ExplainRequest) -> Result<ExplainReport> {
-        let bindings = self.bindings(context).await?;
-        let diff = self.diff(context, None).await;
-        self.with(|state| {
-            let mut inquiry = Inquiry::new(&diff);
-            let texts: Vec<&String> = request.test.iter().chain(&request.targets).collect();
-            let targets = texts.iter().map(|text| state.target(context, text)).collect::<Result<Vec<_>>>()?;
-            let is_meant = |unit: &dyn Unit, file: &FilePath, name: Option<&str>| {
-                targets.iter().any(|target| match target {
-                    Target::Folder(path) | Target::File(path) => file.is_within(path),
-                    Target::Test(path, wanted) => path == file && name.is_none_or(|name| unit.means(wanted, name)),
-                })
-            };
-            let (mut report, mut others) = (ExplainReport::default(), Vec::new());
-            for binding in &bindings {
-                let breakage =
-                    state.activity.breakage.get(binding.unit.id()).filter(|_| targets.is_empty()).into_iter().flatten();
-                report
-                    .structured_failures
-                    .extend(breakage.map(|(at, failure)| describe(at.to_string(), failure, Vec::new())));
-                let mut reasons = Reasons::new(View::SAVED);
-                for verdict in state
-                    .verdicts(binding)
-                    .iter()
-                    .filter(|verdict| targets.is_empty() || is_meant(&*binding.unit, &verdict.slot.file, None))
-                {
-                    let (slot, file) = (&verdict.slot, &verdict.slot.file);
-                    report
-                        .structured_failures
-                        .extend(verdict.error().map(|error| inquiry.report(state, slot, "", None, error)));
-                    for test in &verdict.tests {
-                        let (name, status) = (&test.test.name, test.status());
-                        if !(is_meant(&*binding.unit, file, Some(name))
-                            || (targets.is_empty() && status == Status::Failed))
-                        {
-                            others.extend((!targets.is_empty()).then(|| TestId::format(file, name)));
-                            continue;
-                        }
-                        let why_not = reasons.why_not_served(state, test);
-                        let (cached, reason) = (why_not.is_none(), why_not.unwrap_or_else(|| state.why_cached(test)));
-                        report.tests.push(Explanation { id: TestId::format(file, name), status, cached, reason });
-                        if let Some(result) = test.current()
-                            && let Some(failure) = &result.outcome.failure
-                        {
-                            let footprint = Some(result.seal.footprint);
-                            report.structured_failures.push(inquiry.report(state, slot, name, footprint, failure));
-                        }
-                    }
-                }
-            }
-            match texts.first() {
-                Some(text) if report.tests.is_empty() && report.structured_failures.is_empty() => {
-                    let error = Error::new(
-                        ErrorCode::RejectedTarget,
-                        format!("tctx knows no test `{text}`. Check the name, or run its file first"),
-                    );
-                    Err(Error { candidates: nearest(text, others.into_iter()), ..error })
-                }
-                _ => Ok(report),
-            }
-        })
-    }
-
-    pub async fn status(&self, context: &Arc<Context>) -> Result<StatusReport> {
-        let bindings = self.bindings(context).await?;
-        self.with(|state| {
-            let (mut tests, mut units) = (TestCounts::default(), Vec::new());
-            for binding in &bindings {
-                let (unit, verdicts) = (&binding.unit, state.verdicts(binding));
-                for test in verdicts.iter().filter(|_| !unit.on_request()).flat_map(|verdict| &verdict.tests) {
-                    let is_unsettled = test.current().is_some_and(|result| matches!(result.reuse, Reuse::Unsettled(_)));
-                    *match test.status() {
-                        Status::Failed => &mut tests.failed,
-                        Status::Passed if !is_unsettled => &mut tests.passed,
-                        Status::Skipped if !is_unsettled => &mut tests.skipped,
-                        _ => &mut tests.stale,
-                    } += 1;
-                }
-                units.push(UnitStatus {
-                    runner: unit.id().runner.to_string(),
-                    folder: unit.id().folder.to_string(),
-                    test_files: verdicts.iter().filter(|verdict| !verdict.tests.is_empty()).count(),
-                    on_request: unit.on_request(),
-                    warm_pid: unit.warm_process(),
-                });
-            }
-            Ok(StatusReport {
-                root: self.root().path().display().to_string(),
-                trusted: self.is_trusted(),
-                pid: std::process::id(),
-                files: state.disk.files().len(),
-                sources: state.sources.count(&state.db),
-                parsed: state.index.parsed,
-                last_watcher_error: state.disk.last_watcher_error(),
-                background: self.background_status(&state.config),
-                audit: state.audit_history(),
-                tests,
-                units,
-            })
-        })
-    }
-
-    pub async fn doctor(&self, context: &Arc<Context>) -> DoctorReport {
-        let (config, units, watcher_error) = self.with(|state| {
-            self.sync_state(state, false);
-            let mut units = state.units.clone();
-            // Folders with no tests need no tools, unless there is nothing else to report on.
-            let mut with_tests = units.clone();
-            with_tests.retain(|unit| !unit.on_request() && !state.candidates(&**unit, None).is_empty());
-            if !with_tests.is_empty() {
-                units = with_tests;
-            }
-            (state.disk.refuse_if_overfull().and(state.config.clone()), units, state.disk.last_watcher_error())
-        });
-        let check = |name: &str, ok, found: Option<String>, advice: Option<&str>| CheckReport {
-            name: name.into(),
-            unit: None,
-            ok,
-            found,
-            advice: advice.map(str::to_owned),
-        };
-        let git = find_program("git", &self.context_for_git(context)).filter(|_| self.repository.is_some());
-        let trusted = self.is_trusted();
-        let mut checks = vec![
-            check("root", true, Some(self.root().path().display().to_string()), None),
-            check("state", true, Some(self.host.home.path().display().to_string()), None),
-            check("trust", true, trusted.then(|| "trusted".into()), (!trusted).then_some("Nothing was run, so no version is known. Run `tctx register`, or run the tests once.")),
-            check("git", true, git.as_ref().map(|git| git.display().to_string()), git.is_none().then_some("Outside git, or without it, `affected` needs --file.")),
-            check("watcher", true, watcher_error.clone().or(Some("working".into())), watcher_error.map(|_| "Results stay correct, but each request checks every file. On Linux, raise the fs.inotify limits.")),
-        ];
-        checks.extend(config.err().map(|error| check(CONFIG_FILE, false, None, Some(&error.message))));
-        checks.extend(units.is_empty().then(|| {
-            check(
-                "projects",
-                false,
-                None,
-                Some("There is no project here in a language that tctx knows. Check the root."),
-            )
-        }));
-        for unit in units {
-            let folder = Some(unit.id().folder.to_string());
-            let own = unit.doctor(context, trusted).await.into_iter();
-            checks.extend(own.map(|own| CheckReport {
-                unit: folder.clone(),
-                ..check(own.name, own.ok, own.found, own.advice.as_deref())
-            }));
-        }
-        DoctorReport { ok: checks.iter().all(|check| check.ok), checks }
-    }
-
     /// Looks at every file, whatever the watcher said.
     pub fn sync(&self) -> Result<SyncReport> {
         self.with(|state| {

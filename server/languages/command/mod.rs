@@ -2,6 +2,7 @@
 
 mod execution;
 mod files;
+mod names;
 mod runner;
 mod unit;
 
@@ -9,7 +10,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use self::execution::{Execution, Placed, failed, name_of};
-pub use self::unit::{definition_of, means, scope_of};
+pub use self::names::{definition_of, means, scope_of};
 
 use self::unit::CommandUnit;
 use super::{Host, Unit};

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use super::names::{definition_of, means, scope_of};
 use super::runner::CommandRunner;
 use crate::graph::Files;
-use crate::languages::{Check, Host, Linter, Runner, SourceFile, Unit};
+use crate::languages::{Check, Host, Runner, SourceFile, Unit};
 use crate::model::{CONFIG_FILE, CommandConfig, Context, Error, ErrorCode, FilePath, REPORTS, Result, TestId, UnitId};
 use crate::process::find_program;
-use crate::syntax::{Facts, Role};
+use crate::syntax::Role;
 
 #[derive(Clone)]
 pub struct CommandUnit {
@@ -137,37 +138,7 @@ impl Unit for CommandUnit {
         Ok(Arc::new(CommandRunner { unit: self.clone(), context: context.clone(), program: self.program(context)? }))
     }
 
-    async fn linters(&self, _context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {
-        Vec::new()
-    }
-
     async fn doctor(&self, context: &Arc<Context>, _trusted: bool) -> Vec<Check> {
-        let found = self.program(context);
-        let advice = found.as_ref().err().map(|error| error.message.clone());
-        vec![Check { name: "command", ok: found.is_ok(), found: found.ok().map(|it| it.display().to_string()), advice }]
+        vec![Check::of_program("command", self.program(context))]
     }
-}
-
-/// A test's name without its arguments and its number.
-pub fn definition_of(test: &str) -> &str {
-    let name = test.rsplit_once('#').filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(test, |(name, _)| name);
-    let bare = name.split(['(', '[', '<']).next().unwrap_or(name).trim_end();
-    if bare.is_empty() || !name.ends_with([')', ']']) { name } else { bare }
-}
-
-/// The scope that defines a test, with true; or the class that inherits it, with false.
-pub fn scope_of(facts: &Facts, test: &str) -> Option<(usize, bool)> {
-    let definition = definition_of(test);
-    let find = |name: &str, role| facts.scopes.iter().position(|it| it.role == role && it.name == name);
-    let class = || definition.rmatch_indices('.').find_map(|(at, _)| find(&definition[..at], Role::Suite));
-    find(definition, Role::Test).map(|it| (it, true)).or_else(|| Some((class()?, false)))
-}
-
-/// A class means its tests, and a method its cases, with or without the class before it.
-pub fn means(wanted: &str, test: &str) -> bool {
-    let begins = |test: &str| {
-        test.strip_prefix(wanted)
-            .is_some_and(|it| it.is_empty() || it.trim_start().starts_with(['.', '(', '[', '<', '#']))
-    };
-    begins(test) || definition_of(test).match_indices('.').any(|(at, _)| begins(&test[at + 1..]))
 }

@@ -10,7 +10,7 @@ use super::cmake::Setup;
 use super::ctest::CTest;
 use super::{Shared, names, project};
 use crate::graph::Files;
-use crate::languages::{Check, Filters, Linter, Narrowing, Runner, SourceFile, Unit};
+use crate::languages::{Check, Filters, Narrowing, Runner, SourceFile, Unit};
 use crate::model::{Config, Context, Error, ErrorCode, FilePath, Result, TestId, UnitId};
 use crate::syntax::Role;
 
@@ -162,14 +162,9 @@ impl Unit for CppUnit {
         }))
     }
 
-    async fn linters(&self, _context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {
-        Vec::new()
-    }
-
     async fn doctor(&self, context: &Arc<Context>, _trusted: bool) -> Vec<Check> {
         let found = self.setup(context).map(|it| format!("{}, building in {}", it.cmake.display(), it.build.display()));
-        let advice = found.as_ref().err().map(|error| error.message.clone());
-        vec![Check { name: "cmake", ok: found.is_ok() || !self.is_project, found: found.ok(), advice }]
+        vec![Check { ok: found.is_ok() || !self.is_project, ..Check::of("cmake", found) }]
     }
 }
 

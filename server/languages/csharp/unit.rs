@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use super::projects::{Project, Projects};
 use super::runner::{Builder, Dotnet};
 use crate::graph::Files;
-use crate::languages::{Check, Host, Linter, Runner, SourceFile, Unit, command};
+use crate::languages::{Check, Host, Runner, SourceFile, Unit, command};
 use crate::model::{Config, Context, Digest, Error, ErrorCode, FilePath, Pattern, Result, TestId, UnitId, glob};
 use crate::process::find_program;
 use crate::syntax::{Facts, Role, Scope};
@@ -173,13 +173,7 @@ impl Unit for DotnetUnit {
         Ok(Arc::new(Dotnet { unit: self.clone(), context: context.clone(), releases: releases(&program), program }))
     }
 
-    async fn linters(&self, _context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {
-        Vec::new()
-    }
-
     async fn doctor(&self, context: &Arc<Context>, _trusted: bool) -> Vec<Check> {
-        let found = locate(context);
-        let advice = found.as_ref().err().map(|error| error.message.clone());
-        vec![Check { name: "dotnet", ok: found.is_ok(), found: found.ok().map(|it| it.display().to_string()), advice }]
+        vec![Check::of_program("dotnet", locate(context))]
     }
 }

@@ -170,7 +170,6 @@ impl Unit for GoUnit {
                 .map(|it| format!("{} at {}", it.setting("GOVERSION"), it.program.display())),
             false => locate(context).map(|program| program.display().to_string()),
         };
-        let advice = found.as_ref().err().map(|error| error.message.clone());
-        vec![Check { name: "go", ok: found.is_ok(), found: found.ok(), advice }, self.lint_check(context)]
+        vec![Check::of("go", found), self.lint_check(context)]
     }
 }

@@ -349,10 +349,6 @@ impl Unit for JsUnit {
     }
 
     async fn doctor(&self, context: &Arc<Context>, trusted: bool) -> Vec<Check> {
-        let check = |name, found: Result<String>| {
-            let advice = found.as_ref().err().map(|error| error.message.clone());
-            Check { name, ok: found.is_ok(), found: found.ok(), advice }
-        };
         let mut checks = Vec::new();
         if !matches!(self.kind(), Kind::Stories | Kind::None) {
             let node = match trusted {
@@ -364,17 +360,18 @@ impl Unit for JsUnit {
                     .map(|it| format!("{} at {}", it.value.build, it.value.program.display())),
                 false => locate_node(context).map(|program| program.display().to_string()),
             };
-            checks.push(check("node", node));
+            checks.push(Check::of("node", node));
         }
         match self.kind() {
-            Kind::Vitest => checks
-                .push(check("vitest", self.installed_runner(&self.shared.host.root).map(Option::unwrap_or_default))),
-            Kind::Jest => {
-                checks.push(check("jest", self.installed_runner(&self.shared.host.root).map(Option::unwrap_or_default)))
-            }
+            Kind::Vitest => checks.push(Check::of(
+                "vitest",
+                self.installed_runner(&self.shared.host.root).map(Option::unwrap_or_default),
+            )),
+            Kind::Jest => checks
+                .push(Check::of("jest", self.installed_runner(&self.shared.host.root).map(Option::unwrap_or_default))),
             Kind::None => checks.push(Check {
                 ok: true,
-                ..check("test script", self.installed_runner(&self.shared.host.root).map(Option::unwrap_or_default))
+                ..Check::of("test script", self.installed_runner(&self.shared.host.root).map(Option::unwrap_or_default))
             }),
             Kind::Node | Kind::Stories => {}
         }

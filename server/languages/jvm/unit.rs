@@ -1,7 +1,6 @@
 //! One Maven reactor or Gradle build as a unit.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -14,7 +13,7 @@ use super::names::{class_names, definition_of, is_named_for_failsafe, is_named_l
 use super::run::JvmRunner;
 use super::toolchain::{Toolchain, locate_java, locate_tool};
 use crate::graph::Files;
-use crate::languages::{Check, Host, Linter, Runner, SourceFile, Unit};
+use crate::languages::{Check, Host, Runner, SourceFile, Unit};
 use crate::model::{Config, Context, FilePath, Pattern, Result, Stamped, TestId, UnitId, glob};
 use crate::syntax;
 
@@ -193,16 +192,8 @@ impl Unit for JvmUnit {
         Ok(Arc::new(JvmRunner { host, unit, context: context.clone(), config, toolchain }))
     }
 
-    async fn linters(&self, _context: &Arc<Context>) -> Vec<Arc<dyn Linter>> {
-        Vec::new()
-    }
-
     async fn doctor(&self, context: &Arc<Context>, _trusted: bool) -> Vec<Check> {
-        let check = |name, found: Result<PathBuf>| {
-            let advice = found.as_ref().err().map(|error| error.message.clone());
-            Check { name, ok: found.is_ok(), found: found.ok().map(|it| it.display().to_string()), advice }
-        };
         let tool = locate_tool(&self.host.root, self.build(), &self.config.jvm, context);
-        vec![check(self.build().tool.programs().1, tool), check("java", locate_java(context))]
+        vec![Check::of_program(self.build().tool.programs().1, tool), Check::of_program("java", locate_java(context))]
     }
 }

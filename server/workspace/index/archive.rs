@@ -44,8 +44,7 @@ impl Analyses {
     pub(super) fn store_new(&self, store: &mut Store) {
         let new = std::mem::take(&mut *self.unstored.lock());
         if !new.is_empty() {
-            let stored =
-                store.write(|writer| new.iter().try_for_each(|it| writer.put_encoded(Shelf::Analyses, it)));
+            let stored = store.write(|writer| new.iter().try_for_each(|it| writer.put_encoded(Shelf::Analyses, it)));
             stored.unwrap_or_else(|error| tracing::warn!("{error}"));
         }
     }
@@ -57,7 +56,9 @@ impl Archive for Analyses {
         let stored = reader.as_ref().map(Mutex::lock).and_then(|mut store| {
             let key = &self.key(language, content);
             // The store may have been set aside for a new one.
-            store.get(Shelf::Analyses, key).or_else(|| store.was_changed_by_others().then(|| store.get(Shelf::Analyses, key))?)
+            store
+                .get(Shelf::Analyses, key)
+                .or_else(|| store.was_changed_by_others().then(|| store.get(Shelf::Analyses, key))?)
         });
         stored.or_else(|| {
             let path = self.root.absolute(path);

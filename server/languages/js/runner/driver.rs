@@ -1,11 +1,9 @@
-//! A Node process that drives a runner, with the connections of its workers; and those that are kept warm.
+//! A Node process that drives a runner, with the connections of its workers.
 
 use std::path::Path;
 use std::process::ExitStatus;
-use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -16,17 +14,13 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::wire::Message;
 use crate::languages::Host;
-use crate::model::{Digest, Error, Result, UnitId, text_from_name};
-use crate::platform::is_memory_short;
+use crate::model::{Error, Result, text_from_name};
 use crate::process::Command;
 
 /// How long a process that was asked to stop has to come to rest, before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
 /// Once the process has gone, only a child that escaped its group can still hold a connection open.
 const LAST_MESSAGES: Duration = Duration::from_secs(1);
-const IDLE: Duration = Duration::from_secs(20 * 60);
-const CHECK: Duration = Duration::from_secs(30);
-const MAX_WARM: usize = 4;
 
 type Replies = mpsc::UnboundedSender<Value>;
 type Received = (Result<Message, String>, Replies);
@@ -70,6 +64,14 @@ impl Driver {
         let (id, killed) = (child.id(), kill.clone());
         let exit = tokio::spawn(async move { child.finish(&killed).await });
         Ok(Driver { folder, id, messages, accepting, exit, kill: kill.drop_guard(), control: None })
+    }
+
+    pub fn is_alive(&self) -> bool {
+        !self.exit.is_finished()
+    }
+
+    pub fn process(&self) -> Option<u32> {
+        self.id.filter(|_| self.is_alive())
     }
 
     /// A process cannot take back its priority, so only the workers of a warm one give up theirs.
@@ -145,50 +147,4 @@ async fn serve(mut stream: UnixStream, messages: mpsc::UnboundedSender<Received>
         }
     };
     tokio::select! { () = read => {}, () = write => {} }
-}
-
-/// The drivers that are at rest, the most lately used last.
-#[derive(Default)]
-pub struct Keeper(Mutex<Vec<Warm>>);
-
-struct Warm {
-    unit: UnitId,
-    /// Of all that it was started with.
-    identity: Digest,
-    driver: Driver,
-    used: Instant,
-}
-
-impl Keeper {
-    pub fn process(&self, unit: &UnitId) -> Option<u32> {
-        self.0.lock().iter().find(|warm| warm.unit == *unit && !warm.driver.exit.is_finished())?.driver.id
-    }
-
-    pub fn take(&self, unit: &UnitId, identity: Digest) -> Option<Driver> {
-        let warm = self.0.lock().extract_if(.., |warm| warm.unit == *unit).last()?;
-        (warm.identity == identity && !warm.driver.exit.is_finished()).then_some(warm.driver)
-    }
-
-    pub fn keep(self: &Arc<Self>, unit: UnitId, identity: Digest, driver: Driver) {
-        let mut kept = self.0.lock();
-        let used = Instant::now();
-        tokio::spawn(let_go_in_time(Arc::downgrade(self), used));
-        kept.retain(|warm| warm.unit != unit);
-        kept.push(Warm { unit, identity, driver, used });
-        let surplus = kept.len().saturating_sub(MAX_WARM);
-        kept.drain(..surplus);
-    }
-}
-
-/// Looks after the driver that came to rest at that moment, until it is taken again.
-async fn let_go_in_time(keeper: Weak<Keeper>, used: Instant) {
-    loop {
-        tokio::time::sleep(CHECK).await;
-        let Some(keeper) = keeper.upgrade() else { return };
-        let mut kept = keeper.0.lock();
-        kept.retain(|warm| warm.used != used || (used.elapsed() < IDLE && !is_memory_short()));
-        if kept.iter().all(|warm| warm.used != used) {
-            return;
-        }
-    }
 }

@@ -4,6 +4,7 @@ mod batches;
 mod compiled;
 mod driver;
 mod idle;
+mod keeper;
 mod launch;
 mod loader;
 mod observations;
@@ -18,7 +19,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-pub use self::driver::Keeper;
+pub use self::keeper::Keeper;
 pub use self::session::UNWRITTEN;
 
 use self::driver::{Driver, Outcome};

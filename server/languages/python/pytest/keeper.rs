@@ -1,6 +1,6 @@
 //! Keeps a project's warm parent: learns what to preload from runs, replaces the parent, and lets it go.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
@@ -12,11 +12,10 @@ use tokio_util::sync::CancellationToken;
 use super::Pytest;
 use super::parent::Parent;
 use super::wire::Lessons;
+use crate::languages::warm::{has_expired, look_after};
 use crate::model::Digest;
 use crate::platform::is_memory_short;
 
-const IDLE: Duration = Duration::from_secs(20 * 60);
-const CHECK: Duration = Duration::from_secs(30);
 const LOADING_TIMEOUT: Duration = Duration::from_secs(180);
 /// A run waits this long for a parent that is still loading, and then starts cold.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -86,7 +85,10 @@ impl Keeper {
         let Some(parent) = parent.or_else(|| (!is_memory_short()).then(start)?) else { return };
         let (keeper, weak, lessons) = (Arc::downgrade(self), Arc::downgrade(&parent), kept.lessons.clone());
         if is_new {
-            tokio::spawn(let_go_in_time(keeper.clone(), weak.clone()));
+            tokio::spawn(look_after(keeper.clone(), move |keeper| {
+                keeper.0.lock().warm.take_if(|warm| has_expired(warm.used));
+                weak.strong_count() > 0
+            }));
         }
         let (loading, identity) = (parent.clone(), kept.identity);
         let ready = tokio::spawn(async move {
@@ -108,14 +110,6 @@ impl Keeper {
             *kept = Kept { identity, ..Kept::default() };
         }
         kept
-    }
-}
-
-async fn let_go_in_time(keeper: Weak<Keeper>, parent: Weak<Parent>) {
-    while parent.strong_count() > 0 {
-        tokio::time::sleep(CHECK).await;
-        let Some(keeper) = keeper.upgrade() else { return };
-        keeper.0.lock().warm.take_if(|warm| warm.used.elapsed() > IDLE || is_memory_short());
     }
 }
 
