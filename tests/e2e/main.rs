@@ -47,6 +47,7 @@ mod js_live;
 mod js_runners;
 mod jvm;
 mod jvm_gradle;
+mod large_trees;
 mod layering;
 mod lsp_commands;
 mod lsp_diagnostics;
