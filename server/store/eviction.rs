@@ -67,14 +67,16 @@ fn evict(path: &Path, limit: u64) -> Result<()> {
     }
     let mut store = Evictor { connection: StoreFile::open(path)?.1, goal: limit / 4 * 3 };
     let mut shrink = || {
-        if used(&store.connection)? > limit {
-            store.make_room()?;
+        // No write that comes meanwhile starts another eviction.
+        for _ in 0..8 {
+            if used(&store.connection)? > limit {
+                store.make_room()?;
+            } else if is_hollow(&store.connection, limit) {
+                // Free pages are used again, so this is needed only after a lower limit or a very large write.
+                store.connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")?;
+            }
         }
-        // Free pages are used again, so the file is rewritten only after a lower limit or a very large write.
-        match is_hollow(&store.connection, limit) {
-            true => store.connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);"),
-            false => Ok(()),
-        }
+        rusqlite::Result::<()>::Ok(())
     };
     shrink().map_err(Error::cannot("make room in the store"))
 }
@@ -88,9 +90,9 @@ impl Evictor {
     fn make_room(&mut self) -> rusqlite::Result<()> {
         self.drop_unreached_parts()?;
         self.drop_oldest_memos(self.goal / 2)?;
-        while !self.has_room()? {
+        while self.results_must_go()? {
             self.merge_withdrawals()?;
-            if self.has_room()? || !self.drop_oldest_files()? {
+            if !self.results_must_go()? || !self.drop_oldest_files()? {
                 break;
             }
             self.drop_unreached_parts()?;
@@ -102,6 +104,14 @@ impl Evictor {
 
     fn has_room(&self) -> rusqlite::Result<bool> {
         Ok(used(&self.connection)? <= self.goal)
+    }
+
+    /// Not for the sake of analyses that have been written meanwhile.
+    fn results_must_go(&mut self) -> rusqlite::Result<bool> {
+        let snapshot = self.connection.transaction()?;
+        let (used, sql) = (used(&snapshot)?, format!("SELECT coalesce(sum({MEMO_BYTES}), 0) {}", loose_memos()));
+        let loose = || snapshot.query_row(&sql, [], |row| row.get(0).map(i64::unsigned_abs));
+        Ok(used > self.goal && used.saturating_sub(loose()?) > self.goal / 2)
     }
 
     /// A part that is written again meanwhile has a new row, and so stays.
@@ -153,8 +163,7 @@ impl Evictor {
         if self.has_room()? {
             return Ok(());
         }
-        let others = list(&[&KEPT[..], &[Shelf::Parts]].concat());
-        let sql = format!("SELECT rowid, {MEMO_BYTES} FROM memos WHERE +shelf NOT IN ({others}) ORDER BY rowid");
+        let sql = format!("SELECT rowid, {MEMO_BYTES} {} ORDER BY rowid", loose_memos());
         let rows: Vec<(i64, u32)> =
             self.connection.prepare(&sql)?.query_map([], |row| row.try_into())?.collect::<rusqlite::Result<_>>()?;
         let (mut left, mut rows) = (rows.iter().map(|(_, size)| u64::from(*size)).sum::<u64>(), rows.into_iter());
@@ -226,6 +235,10 @@ fn drop_file(writer: &Writer, file: &FilePath) -> rusqlite::Result<()> {
     });
     let doubts: Disowned = doubts.collect();
     if doubts.is_empty() { Ok(()) } else { writer.disown(file, &doubts) }
+}
+
+fn loose_memos() -> String {
+    format!("FROM memos WHERE +shelf NOT IN ({}, {})", list(&KEPT), Shelf::Parts as u8)
 }
 
 fn list(shelves: &[Shelf]) -> String {
