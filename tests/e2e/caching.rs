@@ -162,22 +162,6 @@ fn stopping_at_the_first_failure_passes_nothing_that_was_not_reached() {
 }
 
 #[test]
-fn a_failure_that_another_file_s_leak_caused_is_no_flakiness_and_goes_with_the_leak() {
-    let project = shop!();
-    project.write("tests/test_a.py", "import shop.price\n\ndef test_leak():\n    pass\n");
-    let project = project.warm();
-    project.replace("tests/test_a.py", "pass", "shop.price.total = lambda net: 0");
-    project.write("tests/test_z.py", "import shop.price\n\ndef test_late():\n    assert shop.price.total(1) == 2\n");
-    project.run(&["tests/test_z.py"]).passes();
-    let report = project.run(&["--no-cache"]).fails();
-    assert!(report.failed().contains(&"test_late") && report.test("test_late")["flaky"] != true);
-
-    project.replace("tests/test_a.py", "shop.price.total = lambda net: 0", "pass");
-    assert_ne!(project.run(&[]).passes().test("test_late")["flaky"], true);
-    project.run(&[]).passes().executes(&NONE);
-}
-
-#[test]
 fn a_flaky_test_is_named_and_not_served_until_its_inputs_change() {
     let project = shop!();
     let gate = Gate::install(&project, "test_z_gated.py");

@@ -206,8 +206,6 @@ fn record_file(
                 old.and_then(|old| old.current()).filter(|old| contradicts(old, &new) && !apart.contains(&old.seal));
             let is_doubted = |old: &TestResult| old.reuse == Reuse::Allowed && !is_failure(&old.outcome);
             let rival = rival.filter(|old| !(plan.is_audit && is_doubted(old)));
-            let rival =
-                rival.filter(|old| !(is_doubted(old) && rests_on_a_leak(builder.state, evidence, file, old, &new)));
             if rival.is_some_and(|old| old.reuse == Reuse::Allowed && is_failure(&old.outcome))
                 && chosen.len() < selected.len()
             {
@@ -238,16 +236,6 @@ fn is_failure(outcome: &Outcome) -> bool {
 fn contradicts(old: &TestResult, new: &TestResult) -> bool {
     let differs = old.reuse == Reuse::Allowed && is_failure(&old.outcome) != is_failure(&new.outcome);
     new.reuse == Reuse::Allowed && old.company == new.company && (differs || old.reuse == Reuse::Flaky)
-}
-
-/// Whether the new result, unlike the old one, depends on another test file that left something behind in this run.
-/// The two then had different inputs.
-fn rests_on_a_leak(state: &State, evidence: &Evidence, file: &FilePath, old: &TestResult, new: &TestResult) -> bool {
-    let leakers = |result: &TestResult| -> FxHashSet<&FilePath> {
-        let paths = state.inputs_behind(vec![result.seal.footprint]).into_iter().filter_map(InputKey::path);
-        paths.filter(|path| *path != file && evidence.sharing.contains(*path)).collect()
-    };
-    !leakers(new).is_subset(&leakers(old))
 }
 
 /// Whether the new record holds wherever the old one does, and has a result wherever that has one.
