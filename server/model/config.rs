@@ -23,40 +23,40 @@ pub struct Config {
     pub disposable_services: Vec<String>,
     /// What some tests depend on, [where tctx cannot see](../validity.md#where-tctx-cannot-see).
     pub inputs: Vec<DeclaredInputs>,
-    /// Tests that [always go with some paths](../choosing.md).
+    /// Tests that [always go with some paths](../guides/choosing.md).
     pub guard: Vec<Guard>,
     /// The limit for one test, in a requested run.
     pub timeout: Seconds<600>,
     /// How many processes one Python or JavaScript unit's test files are split over, or CTest runs at once. Without it, tctx splits nothing.
     pub workers: Option<NonZeroUsize>,
-    /// [Background runs](../background.md).
+    /// [Background runs](../guides/background.md).
     pub background: BackgroundConfig,
-    /// Test files of compiled languages whose system calls tctx must not [watch](../tracing.md).
+    /// Test files of compiled languages whose system calls tctx must not [watch](../languages/tracing.md).
     pub untraced: Patterns,
-    /// How to build a crate that [other languages load](../bridges.md).
+    /// How to build a crate that [other languages load](../languages/bridges.md).
     pub build: Vec<BuildConfig>,
-    /// [Any tool that writes a report](../commands.md).
+    /// [Any tool that writes a report](../languages/commands.md).
     #[serde(deserialize_with = "commands")]
     pub command: Vec<CommandConfig>,
-    /// [Older results](../sharing.md#age) are not served. Without it, there is no limit.
+    /// [Older results](../guides/sharing.md#age) are not served. Without it, there is no limit.
     pub(super) max_age: Option<Span>,
-    /// A [cache that machines share](../sharing.md#the-remote-cache).
+    /// A [cache that machines share](../guides/sharing.md#the-remote-cache).
     pub(super) remote: RemoteConfig,
     /// What every editor shows.
     pub editor: EditorConfig,
-    /// [Python](../python.md).
+    /// [Python](../languages/python.md).
     pub python: PythonConfig,
-    /// [Rust](../rust.md).
+    /// [Rust](../languages/rust.md).
     pub rust: RustConfig,
-    /// [Go](../go.md).
+    /// [Go](../languages/go.md).
     pub go: GoConfig,
-    /// [C and C++](../cpp.md).
+    /// [C and C++](../languages/cpp.md).
     pub cpp: CppConfig,
-    /// [JavaScript and TypeScript](../javascript.md).
+    /// [JavaScript and TypeScript](../languages/javascript.md).
     pub javascript: JavaScriptConfig,
-    /// [C#](../csharp.md).
+    /// [C#](../languages/csharp.md).
     pub csharp: CSharpConfig,
-    /// [Java and Kotlin](../jvm.md).
+    /// [Java and Kotlin](../languages/jvm.md).
     pub jvm: JvmConfig,
 }
 
@@ -80,7 +80,7 @@ pub struct BackgroundConfig {
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct EditorConfig {
-    /// Whether [functions](../symbols.md) get a lens and a hover.
+    /// Whether [functions](../guides/symbols.md) get a lens and a hover.
     pub function_lenses: Switch,
 }
 
