@@ -113,8 +113,8 @@ pub struct Sources {
     /// Ignored files and those outside the root are here too, once a footprint names them.
     analysed: FxHashMap<FilePath, (Source, Arc<Analysed>)>,
     depot: Arc<Depot>,
-    /// salsa never frees an input, so that of a deleted file waits here for the file to come back.
-    retired: FxHashMap<FilePath, Source>,
+    /// salsa never frees an input, so that of a deleted file waits here for the next new one.
+    retired: Vec<Source>,
     /// Goes up whenever a link may have changed.
     revision: u64,
     /// Goes up whenever the `Names` of a file change.
@@ -144,7 +144,7 @@ impl Sources {
             analysed = analysed.with_details(details);
         }
         let (analysed, had_stand_in) = (Arc::new(analysed), self.depot.take_missed(path));
-        let Some(source) = self.source(path).or_else(|| self.retired.remove(path)) else {
+        let Some(source) = self.source(path).or_else(|| self.recycle(db, path, language)) else {
             self.revision += 1;
             let source = Source::new(db, path.clone(), language, facts, names, RwLock::new(analysed.clone()));
             self.analysed.insert(path.clone(), (source, analysed));
@@ -160,6 +160,14 @@ impl Sources {
             source.set_names_hash(db).to(names);
             self.renamings += 1;
         }
+    }
+
+    fn recycle(&mut self, db: &mut Database, path: &FilePath, language: usize) -> Option<Source> {
+        let source = self.retired.pop()?;
+        source.set_path(db).to(path.clone());
+        source.set_language(db).to(language);
+        self.revision += 1;
+        Some(source)
     }
 
     fn replace(&mut self, db: &Database, source: Source, analysed: Arc<Analysed>) {
@@ -181,8 +189,12 @@ impl Sources {
         self.content(path) == Some(content) && !self.depot.has_missed(path)
     }
 
-    pub fn remove(&mut self, path: &FilePath) {
-        self.retired.extend(self.analysed.remove_entry(path).map(|(path, (source, _))| (path, source)));
+    /// If the file was among those that are not ignored, `set_files` must follow before any query.
+    pub fn remove(&mut self, db: &Database, path: &FilePath) {
+        if let Some((source, analysed)) = self.analysed.get(path) {
+            self.replace(db, *source, Arc::new(analysed.without_details()));
+        }
+        self.retired.extend(self.analysed.remove(path).map(|(source, _)| source));
     }
 
     fn source(&self, path: &str) -> Option<Source> {

@@ -79,7 +79,7 @@ impl State {
 
         let is_known = |path: &&FilePath| self.disk.files().contains(*path) || self.footprints.names_source(path);
         let (known, gone): (Vec<&FilePath>, Vec<&FilePath>) = changes.paths.iter().partition(is_known);
-        gone.into_iter().for_each(|path| self.sources.remove(path));
+        gone.iter().for_each(|path| self.sources.remove(&self.db, path));
         let appeared = self.analyse(&known);
 
         let is_manifest = |path: &FilePath| {
@@ -100,6 +100,11 @@ impl State {
         self.activity.forget_breakage_in(&changes.paths);
         if !is_first {
             self.note_edits(&changes);
+        }
+        for path in gone {
+            if self.language_of(path).is_some() && !self.footprints.names(path) {
+                self.disk.forget_if_absent(path);
+            }
         }
         self.write_gists_if_due();
         self.index.mark_ready();

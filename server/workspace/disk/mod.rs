@@ -270,6 +270,16 @@ impl Disk {
         }
     }
 
+    /// Only where the watcher will tell if the path comes back.
+    pub fn forget_if_absent(&mut self, path: &FilePath) {
+        if self.is_watching()
+            && !self.polled.contains(path)
+            && self.nodes.get(path).is_some_and(|node| node.kind == Kind::Absent)
+        {
+            self.nodes.remove(path);
+        }
+    }
+
     pub fn known_nodes(&self) -> impl Iterator<Item = (&FilePath, &Node)> {
         self.nodes.iter()
     }

@@ -86,7 +86,7 @@ impl State {
             let is_there = self.disk.node(path).kind == Kind::File;
             appeared |= self.sources.content(path).is_some() != is_there;
             if !is_there {
-                self.sources.remove(path);
+                self.sources.remove(&self.db, path);
             } else if !self.recall(path, language) {
                 unread.push((path, language));
             }
