@@ -178,7 +178,16 @@ impl Cli {
     }
 
     fn show<T: DeserializeOwned>(&self, name: &str, request: impl Serialize, draw: impl Fn(&T) -> Page) -> Result<u8> {
-        self.ask(name, request, draw).map(|_| SUCCESS)
+        if !self.json {
+            return self.ask(name, request, draw).map(|_| SUCCESS);
+        }
+        // A large report takes longer to parse than to make.
+        let document = self.caller()?.call(name, &request)?;
+        if let Ok(ErrorReport { error }) = serde_json::from_str(document.get()) {
+            return Err(error);
+        }
+        print(&format!("{document}\n"));
+        Ok(SUCCESS)
     }
 
     /// Prints the daemon's answer, and returns it.

@@ -90,7 +90,8 @@ fn an_open_file_has_lenses_before_the_first_index_is_done() {
     let writer = rusqlite::Connection::open(&state_files(&project, ".sqlite")[0]).unwrap();
     writer.execute_batch("BEGIN IMMEDIATE").unwrap();
 
-    let mut editor = Editor::connect(&project);
+    let mut editor = Editor::spawn(&project);
+    editor.initialize(serde_json::Value::Null);
     editor.open("tests/test_price.py");
     let lenses = editor.lenses("tests/test_price.py");
     assert_eq!(lenses.iter().map(|lens| lens.line).collect::<Vec<_>>(), [0, 3, 7]);

@@ -109,7 +109,8 @@ fn memory_stays_flat_over_thousands_of_edits() {
         }
         editor.execute("tctx.status", json!([]));
         editor.lenses("tests/test_price.py");
-        if edit % 50 == 0 {
+        // The first run takes memory of its own, so it must come before the level that the last is compared with.
+        if edit == 1 || edit % 50 == 0 {
             project.run(&[]).passes().executes(&shop::PRICE_AND_CART);
         }
         if edit % (count / 10) == 0 {
