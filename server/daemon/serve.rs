@@ -41,7 +41,7 @@ pub fn serve(root: Root, home: Home) -> Result<bool> {
         // Holding the lock, we know that any socket there is a dead daemon's.
         let _ = std::fs::remove_file(&socket);
         let listener = UnixListener::bind(&socket).map_err(Error::cannot(format!("listen at {}", socket.display())))?;
-        accept(server, listener, &socket).await
+        accept(server, listener, &socket, &path).await
     });
     strays::end_all();
     home.clear_litter();
@@ -51,13 +51,14 @@ pub fn serve(root: Root, home: Home) -> Result<bool> {
     served.map(|()| true)
 }
 
-async fn accept(server: Server, listener: UnixListener, socket: &Path) -> Result<()> {
+async fn accept(server: Server, listener: UnixListener, socket: &Path, lock: &Path) -> Result<()> {
     let listen_for = |kind| signal(kind).map_err(Error::cannot("handle signals"));
     let (mut terminate, mut interrupt) = (listen_for(SignalKind::terminate())?, listen_for(SignalKind::interrupt())?);
     let (mut connections, mut idle) = (JoinSet::new(), Duration::ZERO);
     // Once the state folder has been deleted, a socket of this name is another daemon's.
-    let identity = || socket.metadata().ok().map(|socket| (socket.dev(), socket.ino()));
-    let (own, mut checks) = (identity(), tokio::time::interval(CHECK));
+    let identity = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
+    // The socket of a state folder with a long path lies outside it.
+    let (own, own_lock, mut checks) = (identity(socket), identity(lock), tokio::time::interval(CHECK));
     checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     tracing::info!("serving {}", server.workspace.root().path().display());
     loop {
@@ -78,7 +79,7 @@ async fn accept(server: Server, listener: UnixListener, socket: &Path) -> Result
             _ = checks.tick() => {
                 idle = if connections.is_empty() && server.runs.is_empty() { idle + CHECK } else { Duration::ZERO };
                 let is_rootless = connections.is_empty() && !server.workspace.root().path().exists();
-                if idle >= IDLE || identity() != own || is_rootless {
+                if idle >= IDLE || identity(socket) != own || identity(lock) != own_lock || is_rootless {
                     break;
                 }
             }
@@ -87,7 +88,7 @@ async fn accept(server: Server, listener: UnixListener, socket: &Path) -> Result
             _ = interrupt.recv() => break,
         }
     }
-    if identity() == own {
+    if identity(socket) == own {
         let _ = std::fs::remove_file(socket);
     }
     let was_running = !server.runs.is_empty();

@@ -110,6 +110,6 @@ impl Traced<'_> {
     }
 
     fn spot(&self, kind: &str, effect: Effect, hint: String) -> BlindSpot {
-        BlindSpot { file: self.site.clone(), line: 1, kind: kind.into(), effect, hint }
+        BlindSpot::new(self.site, 1, kind, effect, hint)
     }
 }

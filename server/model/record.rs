@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, FilePath, Seal};
+use super::{Digest, FilePath, Root, Seal};
 
 /// A runner and the folder that it runs in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -92,6 +92,13 @@ pub struct TestResult {
     pub uses_service: bool,
 }
 
+impl TestResult {
+    /// Whether an editor shows it. A pass that belongs to no one state of the inputs would mislead.
+    pub fn is_shown(&self) -> bool {
+        !matches!(self.reuse, Reuse::Unsettled(_)) || self.outcome.status == Status::Failed
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     pub status: Status,
@@ -155,6 +162,11 @@ impl Frame {
         Frame { file, line, col: None, anchor: None }
     }
 
+    pub fn anchored(self, root: &Root) -> Frame {
+        let text = root.text(&self.file);
+        self.anchored_in(&text)
+    }
+
     pub fn anchored_in(self, text: &str) -> Frame {
         let before = self.line.saturating_sub(1) as usize;
         let alike = |own: &str| text.lines().take(before).filter(|line| line.trim() == own).count() as u32;
@@ -178,6 +190,12 @@ pub struct BlindSpot {
     pub kind: String,
     pub effect: Effect,
     pub hint: String,
+}
+
+impl BlindSpot {
+    pub fn new(file: &FilePath, line: u32, kind: &str, effect: Effect, hint: impl Into<String>) -> BlindSpot {
+        BlindSpot { file: file.clone(), line, kind: kind.into(), effect, hint: hint.into() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

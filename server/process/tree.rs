@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use crate::platform::{kill_when_closed, process_facts, process_ids, process_variables};
 
-const MARK: &str = "TCTX_RUN";
+pub(super) const MARK: &str = "TCTX_RUN";
 
 /// A process group, killed when this is dropped.
 pub(super) struct Group(Option<Pid>);

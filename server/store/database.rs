@@ -182,6 +182,10 @@ impl Store {
         self.get(Shelf::Disowned, &Digest::of(file.as_str())).unwrap_or_default()
     }
 
+    pub fn reprieve(&self) -> eviction::Reprieve {
+        eviction::Reprieve(self.file.path.clone())
+    }
+
     /// All of it is written, or none.
     pub fn write(&mut self, write: impl FnOnce(&Writer) -> rusqlite::Result<()>) -> Result<()> {
         let transact = || {

@@ -3,6 +3,7 @@
 //! Losing a row must cost time and never a verdict. So a file's records go together, since a newer one may stand in front
 //! of an older pass; a part goes only when no record reaches it; and what spoke against a pass is remembered.
 
+use std::collections::hash_map;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
@@ -10,7 +11,7 @@ use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::database::{Disowned, Shelf, Writer, memo};
 use super::file::StoreFile;
@@ -60,11 +61,23 @@ pub fn await_eviction() {
     running.into_iter().for_each(|(_, thread)| drop(thread.join()));
 }
 
-fn evict(path: &Path, limit: u64) -> Result<()> {
-    let turn = File::create(path.with_extension("evicting")).map_err(Error::cannot("make room in the store"))?;
-    if turn.try_lock().is_err() {
-        return Ok(());
+/// Keeps every process from evicting, for a writer whose parts come some time before the records that reach them.
+pub struct Reprieve(pub(super) PathBuf);
+
+impl Reprieve {
+    /// Waits for an eviction that is under way. The next one waits until the file is dropped.
+    pub fn take(self) -> Result<File> {
+        turn(&self.0, File::lock_shared).map_err(Error::cannot("write to the store"))
     }
+}
+
+fn turn(store: &Path, lock: fn(&File) -> std::io::Result<()>) -> std::io::Result<File> {
+    let file = File::create(store.with_extension("evicting"))?;
+    lock(&file).map(|()| file)
+}
+
+fn evict(path: &Path, limit: u64) -> Result<()> {
+    let _turn = turn(path, File::lock).map_err(Error::cannot("make room in the store"))?;
     let mut store = Evictor { connection: StoreFile::open(path)?.1, goal: limit / 4 * 3 };
     let mut shrink = || {
         // No write that comes meanwhile starts another eviction.
@@ -88,14 +101,10 @@ struct Evictor {
 
 impl Evictor {
     fn make_room(&mut self) -> rusqlite::Result<()> {
-        self.drop_unreached_parts()?;
+        let mut pinned = self.drop_unreached_parts()?;
         self.drop_oldest_memos(self.goal / 2)?;
-        while self.results_must_go()? {
-            self.merge_withdrawals()?;
-            if !self.results_must_go()? || !self.drop_oldest_files()? {
-                break;
-            }
-            self.drop_unreached_parts()?;
+        while self.results_must_go()? && (self.merge_withdrawals(pinned)? || self.drop_oldest_files()?) {
+            pinned = self.drop_unreached_parts()?;
         }
         self.drop_oldest_memos(0)?;
         let sql = "DELETE FROM memos WHERE shelf = ? AND NOT EXISTS (SELECT 1 FROM records)";
@@ -114,10 +123,11 @@ impl Evictor {
         Ok(used > self.goal && used.saturating_sub(loose()?) > self.goal / 2)
     }
 
-    /// A part that is written again meanwhile has a new row, and so stays.
-    fn drop_unreached_parts(&mut self) -> rusqlite::Result<()> {
+    /// Returns the bytes of those that stay for a withdrawal alone. A part that is written again meanwhile has a new
+    /// row, and so stays.
+    fn drop_unreached_parts(&mut self) -> rusqlite::Result<u64> {
         let snapshot = self.connection.transaction()?;
-        let mut pending = FxHashSet::default();
+        let (mut recorded, mut disowned) = (FxHashSet::default(), FxHashSet::default());
         snapshot
             .prepare("SELECT data FROM records")?
             .query_map([], |row| {
@@ -126,7 +136,7 @@ impl Evictor {
                 let results = postcard::from_bytes::<Record>(data).into_iter().flat_map(|record| record.entries);
                 let seals =
                     results.filter_map(|entry| Some(entry.result?.seal)).chain(postcard::from_bytes::<Seal>(data));
-                pending.extend(seals.map(|seal| seal.footprint));
+                recorded.extend(seals.map(|seal| seal.footprint));
                 Ok(())
             })?
             .collect::<rusqlite::Result<()>>()?;
@@ -135,27 +145,35 @@ impl Evictor {
             .prepare("SELECT data FROM memos WHERE shelf = ?")?
             .query_map([Shelf::Disowned as u8], |row| {
                 let seals: Disowned = postcard::from_bytes(row.get_ref(0)?.as_blob()?).unwrap_or_default();
-                pending.extend(seals.into_iter().map(|(_, seal)| seal.footprint));
+                disowned.extend(seals.into_iter().map(|(_, seal)| seal.footprint));
                 Ok(())
             })?
             .collect::<rusqlite::Result<()>>()?;
 
-        let (mut pending, mut reached) = (Vec::from_iter(pending), FxHashSet::default());
-        while let Some(id) = pending.pop() {
-            if reached.insert(id) {
-                pending.extend(memo::<Part>(&snapshot, Shelf::Parts, &id)?.into_iter().flat_map(|part| part.parts));
+        // With whether a record reaches it. Those are at the end, and so are found first.
+        let tops = disowned.into_iter().map(|id| (id, false)).chain(recorded.into_iter().map(|id| (id, true)));
+        let (mut pending, mut reached) = (Vec::from_iter(tops), FxHashMap::default());
+        while let Some((id, is_recorded)) = pending.pop() {
+            if let hash_map::Entry::Vacant(unseen) = reached.entry(id) {
+                unseen.insert(is_recorded);
+                let below = memo::<Part>(&snapshot, Shelf::Parts, &id)?.into_iter().flat_map(|part| part.parts);
+                pending.extend(below.map(|id| (id, is_recorded)));
             }
         }
-        let unreached: Vec<i64> = snapshot
-            .prepare("SELECT rowid, key FROM memos WHERE shelf = ?")?
-            .query_map(
-                [Shelf::Parts as u8],
-                |row| Ok((!reached.contains(&Digest(row.get(1)?))).then_some(row.get(0)?)),
-            )?
-            .filter_map(rusqlite::Result::transpose)
-            .collect::<rusqlite::Result<_>>()?;
+        let (mut unreached, mut pinned) = (Vec::new(), 0);
+        snapshot
+            .prepare(&format!("SELECT rowid, key, {MEMO_BYTES} FROM memos WHERE shelf = ?"))?
+            .query_map([Shelf::Parts as u8], |row| {
+                match reached.get(&Digest(row.get(1)?)) {
+                    Some(true) => {}
+                    Some(false) => pinned += u64::from(row.get::<_, u32>(2)?),
+                    None => unreached.push(row.get(0)?),
+                }
+                Ok(())
+            })?
+            .collect::<rusqlite::Result<()>>()?;
         drop(snapshot);
-        unreached.chunks(BATCH).try_for_each(|rows| self.delete_memos(rows))
+        unreached.chunks(BATCH).try_for_each(|rows| self.delete_memos(rows)).map(|()| pinned)
     }
 
     /// Until there is room, or they take no more than `kept` bytes.
@@ -191,17 +209,19 @@ impl Evictor {
     }
 
     /// Past an eighth of the room, they give way to one note: nothing that was made elsewhere until now counts here.
-    fn merge_withdrawals(&mut self) -> rusqlite::Result<()> {
+    /// `pinned` are the bytes of their parts. Returns whether they did.
+    fn merge_withdrawals(&mut self, pinned: u64) -> rusqlite::Result<bool> {
         let chosen = format!("FROM memos WHERE shelf IN ({})", list(&WITHDRAWALS));
         let sql = format!("SELECT coalesce(sum({MEMO_BYTES}), 0) + 40 * (SELECT count(*) FROM forgotten) {chosen}");
-        if self.connection.query_row(&sql, [], |row| row.get::<_, i64>(0))?.unsigned_abs() <= self.goal / 8 {
-            return Ok(());
+        if self.connection.query_row(&sql, [], |row| row.get::<_, i64>(0))?.unsigned_abs() + pinned <= self.goal / 8 {
+            return Ok(false);
         }
         self.write(|writer| {
             let sql = format!("DELETE {chosen}; DELETE FROM forgotten; DELETE FROM records WHERE sequence <= 0;");
             writer.0.execute_batch(&sql)?;
             writer.put(Shelf::Forgotten, &Digest::of_value(&None::<FilePath>), &SystemTime::now())
-        })
+        })?;
+        Ok(true)
     }
 
     fn delete_memos(&mut self, rows: &[i64]) -> rusqlite::Result<()> {
@@ -345,5 +365,41 @@ mod tests {
         });
         assert!(store.forgotten_at(&slot(1).file).is_some_and(|moment| moment >= before));
         assert_eq!([0, 1].map(|file| store.records::<Seal>(&slot(file)).len()), [1, 0]);
+    }
+
+    #[test]
+    fn the_footprints_of_withdrawals_do_not_push_results_out() {
+        let (store, _folder) = evicted(|writer| {
+            for file in 10..250 {
+                let seal = add(writer, file, Reuse::Allowed)?;
+                writer.disown(&slot(file).file, &[(None, seal)].into())?;
+            }
+            writer.0.execute_batch("DELETE FROM records")?;
+            (0..10).try_for_each(|file| add(writer, file, Reuse::Allowed).map(drop))
+        });
+        assert!((0..10).all(|file| is_whole(&store, &store.records::<Seal>(&slot(file))[0].footprint)));
+        assert!(store.forgotten_at(&slot(10).file).is_some());
+    }
+
+    #[test]
+    fn parts_that_come_before_their_records_outlast_an_eviction_that_they_set_off() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("store.sqlite");
+        let mut store = Store::open(&path).unwrap();
+        let reprieve = store.reprieve().take().unwrap();
+        let part = Part::new(vec![InputKey::Environment], Vec::new());
+        let fill = |writer: &Writer| {
+            (0..400)
+                .try_for_each(|number| writer.put(Shelf::Analyses, &Digest::of_value(&number), &vec![1u8; 4000]))?;
+            writer.put(Shelf::Parts, &part.id(), &part)
+        };
+        store.write(fill).unwrap();
+        assert!(File::open(path.with_extension("evicting")).unwrap().try_lock().is_err());
+        std::thread::scope(|scope| {
+            scope.spawn(|| evict(&path, LIMIT).unwrap());
+            store.write(|writer| writer.adopt(&slot(0), &Seal { footprint: part.id(), ..Seal::default() })).unwrap();
+            drop(reprieve);
+        });
+        assert!(is_whole(&store, &part.id()) && used(&Connection::open(&path).unwrap()).unwrap() <= LIMIT);
     }
 }

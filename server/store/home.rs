@@ -13,6 +13,8 @@ const MAX_SOCKET_FOLDER: usize = 70;
 /// What a folder's mode lets its group and everybody else do.
 const SHARED: u32 = 0o077;
 const SHARED_WRITING: u32 = 0o022;
+const PUBLIC_WRITING: u32 = 0o002;
+const ROOT: u32 = 0;
 /// In such a folder, as in `/tmp`, nobody can move another's entries.
 const STICKY: u32 = 0o1000;
 
@@ -25,7 +27,9 @@ impl Home {
         let default = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("tctx"));
         let is_writable = |path: &PathBuf| {
             let mut answers = path.ancestors().map(|folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK));
+            // Root can write anywhere, also in the home of whoever ran `sudo -E`.
             answers.find(|answer| *answer != Err(rustix::io::Errno::NOENT)) == Some(Ok(()))
+                && !path.metadata().is_ok_and(|found| found.uid() != user())
         };
         let spare = || Some(own_folder_in(&std::env::temp_dir()).ok()?.join("state"));
         let path =
@@ -40,10 +44,11 @@ impl Home {
         // If this fails, so does making the first folder inside, which says why.
         let _ = DirBuilder::new().recursive(true).mode(0o700).create(&path);
         if let Some(found) = path.metadata().ok().filter(|found| found.is_dir()) {
-            if found.uid() != user() {
+            if found.uid() == user() {
+                close(&path, found.mode(), if found.mode() & STICKY == 0 { SHARED_WRITING } else { 0 })?;
+            } else if found.uid() != ROOT && !was_put_in_place(&path) {
                 return Err(not_private(&path, "belongs to another user", "Set TCTX_HOME to a folder of your own"));
             }
-            close(&path, found.mode(), if found.mode() & STICKY == 0 { SHARED_WRITING } else { 0 })?;
         }
         Ok(Home(path))
     }
@@ -103,6 +108,12 @@ impl Home {
     }
 }
 
+/// By this user or by root, as a container's volume is. In a folder like `/tmp`, anybody may have made it.
+fn was_put_in_place(path: &Path) -> bool {
+    let parent = path.parent().and_then(|parent| parent.metadata().ok());
+    parent.is_some_and(|parent| [user(), ROOT].contains(&parent.uid()) && parent.mode() & SHARED_WRITING == 0)
+}
+
 /// In a folder where other users write too.
 fn own_folder_in(shared: &Path) -> Result<PathBuf> {
     private_folder(shared.join(format!("tctx-{}", user())))
@@ -135,16 +146,20 @@ fn private_folder(path: PathBuf) -> Result<PathBuf> {
     }
 }
 
-/// Closes a folder that others can read. One that they can write may hold their code or their word on trust already.
+/// Closes a folder that was opened to others, as CI does with a cache for its group. One that everybody can write may
+/// hold their code or their word on trust already.
 fn keep_private(path: &Path) -> Result<()> {
     let unreadable = || Error::cannot(format!("read {}", path.display()));
     let (link, found) = (path.symlink_metadata().map_err(unreadable())?, path.metadata().map_err(unreadable())?);
-    let advice = "Remove it, or set TCTX_HOME to a short path of your own";
-    match found.mode() & SHARED_WRITING {
-        _ if link.uid() != user() || found.uid() != user() => Err(not_private(path, "belongs to another user", advice)),
-        0 => close(path, found.mode(), SHARED),
-        _ => Err(not_private(path, "can be written by other users", advice)),
+    if link.uid() != user() || found.uid() != user() {
+        let advice = "If you trust it, take it over with `chown -R`. Or set TCTX_HOME to a short path of your own";
+        return Err(not_private(path, "belongs to another user", advice));
     }
+    if found.mode() & PUBLIC_WRITING != 0 {
+        let advice = "If you trust it, close it with `chmod -R o-w`. Or set TCTX_HOME to a short path of your own";
+        return Err(not_private(path, "can be written by other users", advice));
+    }
+    close(path, found.mode(), SHARED)
 }
 
 fn close(path: &Path, mode: u32, rights: u32) -> Result<()> {
@@ -182,6 +197,13 @@ mod tests {
             Home::at(folder.path().into()).unwrap();
             assert_eq!(folder.path().metadata().unwrap().mode() & 0o7777, after);
         }
+    }
+
+    #[test]
+    fn a_cache_that_was_opened_to_its_group_is_closed_again() {
+        let folder = folder_with(0o2775);
+        private_folder(folder.path().into()).unwrap();
+        assert_eq!(folder.path().metadata().unwrap().mode() & 0o777, 0o700);
     }
 
     /// As for the sockets' folder in `/tmp`, which anybody can make first.

@@ -37,6 +37,7 @@ pub use run::Progress;
 pub use symbols::Standing;
 pub use targets::as_path;
 use tokio::sync::{Notify, broadcast, watch};
+pub use trust::is_trusted;
 
 use self::background::Background;
 use self::cache::Binding;

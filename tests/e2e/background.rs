@@ -47,6 +47,21 @@ fn a_client_that_connects_starts_nothing() {
 }
 
 #[test]
+fn a_save_of_an_ignored_input_counts_after_a_restart() {
+    let project = shop!();
+    project.append(".gitignore", "local.txt\n");
+    project.write("local.txt", "a");
+    project.write("tests/test_local.py", "def test_local():\n    assert open('local.txt').read() == 'a'\n");
+    let project = project.warm();
+    project.tctx(&["daemon", "stop"]).exits(0);
+    let project = project.speculating();
+    let _editor = Editor::connect(&project);
+    assert_eq!(project.settle(), NONE);
+    project.write("local.txt", "b");
+    assert_eq!(project.settle(), ["test_local"]);
+}
+
+#[test]
 fn a_saved_file_is_linted_before_anyone_asks() {
     let project = shop!();
     let (ruff, log) = (require!(Tool::Ruff).join("bin/ruff"), project.outside("side/ruff"));

@@ -94,6 +94,10 @@ fn a_folder_that_others_could_write_is_not_believed() {
 
     if is_root() {
         std::os::unix::fs::chown(project.outside("state"), Some(NOBODY), None).unwrap();
+        // As a volume in a container. It is refused only where that user could have made it.
+        set_mode(&project.outside(""), 0o755);
+        project.tctx(&["status"]).exits(0);
+        set_mode(&project.outside(""), 0o1777);
         let outcome = project.tctx(&["status"]);
         std::os::unix::fs::chown(project.outside("state"), Some(0), None).unwrap();
         assert_contains(&outcome.exits(2).stderr, "belongs to another user");

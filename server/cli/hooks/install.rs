@@ -19,15 +19,16 @@ pub struct Installation {
 }
 
 impl Installation {
-    pub fn locate(root: &Root, hook: Hook) -> Result<Installation> {
+    pub fn locate(root: &Root, hook: Hook, is_trusted: bool) -> Result<Installation> {
         let outside = |cause: Error| {
             let message = format!("{} is not in a git work tree. Run `git init` there first", root.path().display());
             if cause.message.contains("not a git repository") { Error { message, ..cause } } else { cause }
         };
-        let git = Git::wary_of(root.path());
+        let git_in = if is_trusted { Git::in_folder } else { Git::wary_of };
+        let git = git_in(root.path());
         let (top, prefix) =
             (git.path(&["--show-toplevel"]).map_err(outside)?, git.ask(&["rev-parse", "--show-prefix"])?);
-        let git = Git::wary_of(&top);
+        let git = git_in(&top);
         let (folder, common) = (git.path(&["--git-path", "hooks"])?, git.path(&["--git-common-dir"])?);
         if folder.exists() && !folder.is_dir() {
             let message =

@@ -18,6 +18,7 @@ use super::arguments::Arguments;
 use super::{Cli, SUCCESS, print};
 use crate::model::{Error, ErrorCode, Result, text_from_name};
 use crate::reports;
+use crate::store::Home;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Hook {
@@ -34,7 +35,9 @@ impl Hook {
 impl Cli {
     pub(super) fn install_hook(&self, pre_push: bool, uninstall: bool) -> Result<u8> {
         let hook = if pre_push { Hook::PrePush } else { Hook::PreCommit };
-        let installation = Installation::locate(&self.root()?, hook)?;
+        let root = self.root()?;
+        let is_trusted = Home::locate().is_ok_and(|home| crate::workspace::is_trusted(&home, &root));
+        let installation = Installation::locate(&root, hook, is_trusted)?;
         let changed = if uninstall { installation.uninstall()? } else { installation.install()? };
         let (name, path) = (hook.name(), installation.path.display().to_string());
         let earlier = Some(&installation.earlier).filter(|it| exists(it)).map(|it| it.display().to_string());

@@ -70,10 +70,7 @@ impl<'a> Finder<'a> {
         });
         let frame = |found: regex::Captures| {
             let file = self.existing(&found[1])?;
-            Some(
-                Frame::new(file.clone(), found[2].parse().ok().filter(|line| *line > 0)?)
-                    .anchored_in(&self.root.text(&file)),
-            )
+            Some(Frame::new(file, found[2].parse().ok().filter(|line| *line > 0)?).anchored(self.root))
         };
         let mut frames: Vec<Frame> = PLACE.captures_iter(trace).take(MAX_FRAMES).filter_map(frame).collect();
         frames.reverse();

@@ -79,7 +79,7 @@ impl Dotnet {
         let root = &self.unit.host.root;
         let frame = |found: regex::Captures| {
             let file = Some(root.key(&found[1])).filter(|it| !it.is_outside() && root.absolute(it).is_file())?;
-            let frame = Frame::new(file.clone(), found[2].parse().ok()?).anchored_in(&root.text(&file));
+            let frame = Frame::new(file, found[2].parse().ok()?).anchored(root);
             Some((frame, found.get(3).map_or("", |it| it.as_str()).to_owned()))
         };
         pattern.captures_iter(text).filter_map(frame).take(32).collect()
@@ -119,7 +119,7 @@ impl Dotnet {
     fn widen(&self, file: &FilePath, sources: &Snapshot) -> Vec<Observation> {
         let hint = "its tests depend on their whole projects. To narrow that, declare their inputs in tctx.toml, with `complete = true`";
         let unobserved = |file: &FilePath, line, kind: &str, more: Option<FileSet>| Observation::Unobserved {
-            spot: BlindSpot { file: file.clone(), line, kind: kind.into(), effect: Effect::Widened, hint: hint.into() },
+            spot: BlindSpot::new(file, line, kind, Effect::Widened, hint),
             instead: self.all_sources().chain(more.map(InputKey::Files)).collect(),
         };
         let opaque = self.unit.seen().find(|it| it.is_opaque).map(|it| &it.file);

@@ -264,14 +264,8 @@ impl State {
                     Unknown::Unparsed => "unparsed-file",
                     Unknown::Variable => continue,
                 };
-                let hint = "run the tests once so that tctx can observe it, or declare its inputs in tctx.toml".into();
-                spots.insert(BlindSpot {
-                    file: file.clone(),
-                    line: line + 1,
-                    kind: kind.into(),
-                    effect: Effect::Widened,
-                    hint,
-                });
+                let hint = "run the tests once so that tctx can observe it, or declare its inputs in tctx.toml";
+                spots.insert(BlindSpot::new(file, line + 1, kind, Effect::Widened, hint));
             }
         }
     }

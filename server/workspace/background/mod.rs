@@ -1,6 +1,7 @@
 //! Speculation: a save starts the tests that it reaches, before anyone asks.
 
 mod edits;
+mod preload;
 mod slots;
 mod supervisor;
 
@@ -29,6 +30,7 @@ pub struct Background {
     /// The files that wait for the linters which read a whole unit, with the context of whoever asked last.
     unlinted: Mutex<(BTreeSet<FilePath>, Arc<Context>)>,
     lint_asked: Notify,
+    editor_came: Notify,
     board: watch::Sender<Board>,
 }
 
@@ -39,6 +41,7 @@ struct Board {
     /// There are edits to judge, or work that they have caused.
     is_busy: bool,
     is_waiting: bool,
+    is_preloading: bool,
     jobs: u64,
     /// Counts the batches of saves.
     batch: u64,
@@ -97,6 +100,10 @@ impl Workspace {
         if is_editor || self.host.is_daemon {
             *self.background.context.lock() = Some(context.clone());
         }
+        if is_editor {
+            self.background.board.send_modify(|board| board.is_preloading = true);
+            self.background.editor_came.notify_one();
+        }
     }
 
     /// Has the linters that read a whole unit look at these files, once no background test is waiting.
@@ -142,7 +149,7 @@ impl Workspace {
     /// Returns when all that the changes so far have set off is done.
     pub async fn settle(&self) {
         loop {
-            self.background.wait_for(|board| !board.is_busy).await;
+            self.background.wait_for(|board| !board.is_busy && !board.is_preloading).await;
             let (units, has_edits) = self.with(|state| {
                 self.sync_state(state, false);
                 (state.units.clone(), !state.activity.edits.is_empty())

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use futures::future::OptionFuture;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::edits::{Cause, Edits, Judge, merge};
 use crate::model::{Context, FilePath, Result};
@@ -43,6 +44,7 @@ impl Workspace {
     /// Runs until it is stopped, and returns when what had finished is stored.
     pub async fn speculate(self: Arc<Self>, stop: CancellationToken) {
         let mut own = Supervisor::default();
+        let _preloading = AbortOnDropHandle::new(tokio::spawn(self.clone().preload_for_editors()));
         loop {
             if own.flight.is_none() && std::mem::take(&mut own.is_due) {
                 own.flight = self.take_off(std::mem::take(&mut own.pending), &mut own.lints, &stop);

@@ -57,6 +57,11 @@ impl State {
         self.census(unit).loaded_for = paths.to_vec();
     }
 
+    /// Those of the unit's stored results. The unit must have been bound.
+    pub fn unloaded_footprints(&mut self, unit: &dyn Unit) -> Vec<Digest> {
+        self.stored_footprints(unit).keys().filter(|id| self.footprints.part(id).is_none()).copied().collect()
+    }
+
     fn stored_footprints(&mut self, unit: &dyn Unit) -> Arc<Owners> {
         let census = self.census(unit);
         if let Some(known) = &census.footprints {

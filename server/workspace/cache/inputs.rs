@@ -190,7 +190,11 @@ impl State {
             InputKey::Source(path, aspect) => match (self.sources.content(path), aspect) {
                 (Some(content), _) if self.inputs.rejected.contains(&content) => Some(content),
                 (_, Aspect::Whole) => self.sources.gist(path).map(|gist| gist.whole),
-                _ => self.sources.hashes(path).map(|hashes| source_fingerprint(hashes, aspect)),
+                (content, _) => {
+                    let own = self.sources.hashes(path).map(|hashes| source_fingerprint(hashes, aspect));
+                    // A stand-in lacks every name, which must not pass for their absence.
+                    content.filter(|&content| !self.sources.is_current(path, content)).or(own)
+                }
             }
             .unwrap_or_else(|| self.bytes(path)),
             InputKey::Bytes(path) => self.bytes(path),

@@ -28,6 +28,8 @@ pub struct Shelves {
     /// For a unit: the files of a discovery that are not among some candidates.
     strays: FxHashMap<UnitId, Strays>,
     pub(super) censuses: FxHashMap<UnitId, Census>,
+    /// Parts that were found in the store, with all below them, since results were last taken from elsewhere.
+    pub stored_footprints: FxHashSet<Digest>,
     /// The same allocation for as long as no record has come or gone.
     pub stamp: Arc<()>,
 }

@@ -1,6 +1,6 @@
 //! How many of the root's tests stand each way, in one editor's view.
 
-use super::{Buffers, Editor, is_shown};
+use super::{Buffers, Editor};
 use crate::graph::View;
 use crate::model::{Result, Status};
 use crate::protocol::OverviewCounts;
@@ -22,9 +22,11 @@ impl Editor {
                         let status = match live.get(&test.test.name) {
                             Some(outcome) => outcome.as_ref().map(|outcome| outcome.status),
                             None if is_broken => Some(Status::Unknown),
-                            None => {
-                                Some(test.current().filter(is_shown).map_or(Status::Unknown, |it| it.outcome.status))
-                            }
+                            None => Some(
+                                test.current()
+                                    .filter(|it| it.is_shown())
+                                    .map_or(Status::Unknown, |it| it.outcome.status),
+                            ),
                         };
                         match status {
                             None => counts.running += 1,

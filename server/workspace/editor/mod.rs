@@ -21,7 +21,7 @@ use super::state::State;
 use super::symbols::Coverage;
 use crate::graph::View;
 use crate::languages::{SourceFile, Unit};
-use crate::model::{Context, Digest, Failure, FilePath, Frame, InputKey, Outcome, Result, Reuse, Status, TestId};
+use crate::model::{Context, Digest, Failure, FilePath, Frame, InputKey, Outcome, Result, Status, TestId};
 use crate::syntax::{self, Analysis, Facts, Parsed, Span};
 
 pub struct Editor {
@@ -318,7 +318,7 @@ impl State {
 
     fn mark_state(&mut self, reasons: &mut Reasons, test: &TestVerdict, explain: bool) -> MarkState {
         let why_not = reasons.why_not_served(self, test);
-        match test.current().filter(is_shown) {
+        match test.current().filter(|it| it.is_shown()) {
             Some(result) => {
                 let is_cached = why_not.is_none();
                 let reason = why_not.or_else(|| explain.then(|| self.why_cached(test))).unwrap_or_default();
@@ -328,8 +328,4 @@ impl State {
             None => MarkState::NeverRun,
         }
     }
-}
-
-fn is_shown(result: &&Arc<crate::model::TestResult>) -> bool {
-    !matches!(result.reuse, Reuse::Unsettled(_)) || result.outcome.status == Status::Failed
 }

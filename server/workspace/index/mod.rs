@@ -17,7 +17,7 @@ use crate::graph::Sketch;
 use crate::languages::Unit;
 use crate::model::{Digest, FilePath, Signature};
 use crate::store::Shelf;
-use crate::syntax::{Analysis, Gist};
+use crate::syntax::Analysis;
 
 /// Files read at a time, which bounds the memory that their bytes take.
 const BATCH: usize = 256;
@@ -124,8 +124,7 @@ impl State {
             let analysis = stored.unwrap_or_else(|| analyses.parse(language, content, &bytes));
             (file, Arc::new(analysis.gist()), keeps_details.then_some(analysis))
         };
-        let complete: Vec<((&FilePath, usize, Digest), Arc<Gist>, Option<Analysis>)> =
-            changed.into_par_iter().map(complete).collect();
+        let complete: Vec<_> = changed.into_par_iter().map(complete).collect();
         for (file, gist, details) in complete {
             self.sources.set(&mut self.db, file, gist, details);
         }

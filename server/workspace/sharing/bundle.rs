@@ -52,6 +52,7 @@ impl Workspace {
         let path = self.named_file(context, &request.input, "--input")?;
         let parcel = tokio::task::block_in_place(|| read(&path))?;
         let bindings = self.bindings(context).await?;
+        let _taking = self.begin_taking().await?;
         let report = self.with(|state| {
             state.take_pack(context, &parcel)?;
             state.take_items(context, &bindings, parcel.items)

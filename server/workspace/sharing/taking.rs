@@ -1,6 +1,7 @@
 //! Takes parcels into the store. What was learnt here outranks what comes from elsewhere.
 
 use std::collections::{BTreeMap, hash_map};
+use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,9 +10,10 @@ use super::checks::is_servable;
 use super::marks::Marks;
 use super::parcel::{Content, Item, Parcel, Tests, microseconds};
 use crate::graph::View;
-use crate::model::{Context, Digest, Entry, Part, Record, Result, Seal, Slot};
+use crate::model::{Context, Digest, Entry, Error, Part, Record, Result, Seal, Slot};
 use crate::protocol::ImportReport;
 use crate::store::{Disowned, Shelf};
+use crate::workspace::Workspace;
 use crate::workspace::cache::Binding;
 use crate::workspace::state::State;
 
@@ -20,6 +22,17 @@ const CLOCK_SKEW: Duration = Duration::from_secs(3600);
 
 /// By test: the seals on which it failed, was flaky or was invalidated, each with whether it holds today.
 type Doubts = FxHashMap<String, Vec<(Seal, bool)>>;
+
+impl Workspace {
+    /// Keep the file from before a pack is taken until its items are. Eviction would take parts that no record reaches.
+    pub(super) async fn begin_taking(&self) -> Result<File> {
+        let reprieve = self.with(|state| state.store.reprieve());
+        let taken =
+            tokio::task::spawn_blocking(|| reprieve.take()).await.map_err(Error::cannot("write to the store"))?;
+        self.with(|state| state.shelves.stored_footprints.clear());
+        taken
+    }
+}
 
 impl State {
     /// Stores all but the items.
@@ -151,15 +164,17 @@ impl State {
     }
 
     /// Whether the store has every part of a footprint. `whole` keeps the answers.
-    pub(super) fn has_footprint(&self, footprint: Digest, whole: &mut FxHashMap<Digest, bool>) -> bool {
+    pub(super) fn has_footprint(&mut self, footprint: Digest, whole: &mut FxHashMap<Digest, bool>) -> bool {
         let mut pending: Vec<(Digest, Option<Part>)> = vec![(footprint, None)];
         while let Some((id, read)) = pending.pop() {
             if let Some(part) = read {
-                whole.insert(id, part.parts.iter().all(|below| whole.get(below) == Some(&true)));
+                let is_whole = part.parts.iter().all(|below| whole.get(below) == Some(&true));
+                whole.insert(id, is_whole);
+                self.shelves.stored_footprints.extend(is_whole.then_some(id));
             } else if let hash_map::Entry::Vacant(unseen) = whole.entry(id) {
-                let is_loaded = self.footprints.part(&id).is_some();
-                unseen.insert(is_loaded);
-                let stored = (!is_loaded).then(|| self.store.get::<Part>(Shelf::Parts, &id)).flatten();
+                // One that is in memory may have been evicted.
+                let is_known = *unseen.insert(self.shelves.stored_footprints.contains(&id));
+                let stored = (!is_known).then(|| self.store.get::<Part>(Shelf::Parts, &id)).flatten();
                 if let Some(part) = stored {
                     let below: Vec<_> = part.parts.iter().map(|&id| (id, None)).collect();
                     pending.push((id, Some(part)));

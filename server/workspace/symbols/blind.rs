@@ -81,13 +81,7 @@ impl State {
             let is_near = libraries.contains(file) || users.contains(file);
             let is_caller = |index: &u32| own.is_some_and(|own| own.contains(index));
             let mut add = |line: u32, kind: &str, hint: String| {
-                spots.insert(BlindSpot {
-                    file: file.clone(),
-                    line: line + 1,
-                    kind: kind.into(),
-                    effect: Effect::Unseen,
-                    hint,
-                });
+                spots.insert(BlindSpot::new(file, line + 1, kind, Effect::Unseen, hint));
             };
             let name = |index: u32| self.name_of(&(file.clone(), index));
             let hook = |index| format!("code that does not name `{}` calls it; {advice}", name(index));

@@ -15,7 +15,7 @@ use super::roster::Member;
 use crate::graph::View;
 use crate::graph::calls::{Place, Point, members};
 use crate::languages::Unit;
-use crate::model::{Aspect, FilePath, InputKey, Outcome, Reuse, Status, TestId};
+use crate::model::{Aspect, FilePath, InputKey, Outcome, Status, TestId};
 use crate::syntax::Facts;
 use crate::syntax::symbols::{Kind, Names};
 use crate::workspace::affected::takes_part;
@@ -212,9 +212,7 @@ impl Coverage {
                 let look_up = || state.activity.live(binding.unit.id(), &member.file, revision);
                 let live = live.entry(&member.file).or_insert_with(look_up);
                 let is_edited = self.edited.as_ref().is_some_and(|(_, touched)| touched.contains(index));
-                let is_shown =
-                    |reuse: &Reuse, status| !matches!(reuse, Reuse::Unsettled(_)) || status == Status::Failed;
-                let result = member.result.as_ref().filter(|it| !is_edited && is_shown(&it.reuse, it.outcome.status));
+                let result = member.result.as_ref().filter(|it| !is_edited && it.is_shown());
                 let standing = match live.get(&member.test.name) {
                     Some(outcome) => outcome.as_ref().map_or(Standing::Running, Standing::of),
                     None => match result {

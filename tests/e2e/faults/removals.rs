@@ -54,6 +54,12 @@ fn a_daemon_leaves_when_its_root_or_its_state_is_gone() {
     await_exit(first);
     assert_eq!(project.daemon(), second);
     project.stop();
+
+    let (mut project, long) = (project, "long".repeat(20));
+    project.0.set_variable("TCTX_HOME", project.outside(&long));
+    let homeless = project.daemon();
+    fs::remove_dir_all(project.outside(&long)).unwrap();
+    await_exit(homeless);
 }
 
 #[test]

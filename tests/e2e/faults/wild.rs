@@ -30,6 +30,17 @@ fn floods_forks_and_hangs(runner: Runner) {
     assert_contains(&client.finish().exits(2).stderr, "Try again");
 }
 
+#[test]
+fn a_server_is_kept_for_one_who_asks() {
+    let Some(project) = Runner::Pytest.project() else { return };
+    Runner::Pytest.write_tests(&project, &[("forks", &[ForkDaemon])]);
+    project.run_with(&[], |command| command.env("TCTX_KEEP_PROCESSES", "1")).passes();
+    await_that("its daemon has started", || project.processes().iter().any(Process::is_stray));
+    project.tctx(&["daemon", "stop"]).exits(0);
+    project.await_none(|process| !process.is_stray());
+    assert!(project.processes().iter().any(Process::is_stray));
+}
+
 fn closes_its_output_or_never_ends(runner: Runner) {
     let Some(project) = runner.project() else { return };
     let name = |test| runner.name(test);

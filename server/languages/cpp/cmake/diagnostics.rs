@@ -21,8 +21,8 @@ pub fn frames(root: &Root, folder: &Path, output: &str) -> Vec<Frame> {
     let frame = |found: regex::Captures| {
         let file =
             Some(root.key(folder.join(&found[1]))).filter(|it| !it.is_outside() && root.absolute(it).is_file())?;
-        let (col, text) = (found.get(3).and_then(|col| col.as_str().parse().ok()), root.text(&file));
-        Some(Frame { col, ..Frame::new(file, found[2].parse().ok()?) }.anchored_in(&text))
+        let col = found.get(3).and_then(|col| col.as_str().parse().ok());
+        Some(Frame { col, ..Frame::new(file, found[2].parse().ok()?) }.anchored(root))
     };
     PLACE.captures_iter(output).filter_map(frame).take(1).collect()
 }

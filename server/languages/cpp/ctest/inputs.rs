@@ -102,8 +102,8 @@ impl Session<'_> {
     }
 
     fn widened(&self, (file, line): (FilePath, u32), kind: &str) -> Observation {
-        let hint = "declare its inputs in tctx.toml, with `complete = true`".into();
-        let spot = BlindSpot { file, line, kind: kind.into(), effect: Effect::Widened, hint };
+        let hint = "declare its inputs in tctx.toml, with `complete = true`";
+        let spot = BlindSpot::new(&file, line, kind, Effect::Widened, hint);
         // A generator may read from anywhere in the root, as from a folder of schemas that several projects share.
         let folder = if kind == "generated-file" { FilePath::root() } else { self.runner.unit.folder.clone() };
         Observation::Unobserved { spot, instead: vec![InputKey::Files(FileSet::Below(folder))] }

@@ -46,7 +46,7 @@ pub fn of_test(root: &Root, output: &str, find: &dyn Fn(&str) -> Option<FilePath
         },
     };
     let within = places.into_iter().filter(|(file, _)| !file.is_outside());
-    let frames = within.map(|(file, line)| Frame::new(file.clone(), line).anchored_in(&root.text(&file))).collect();
+    let frames = within.map(|(file, line)| Frame::new(file, line).anchored(root)).collect();
     Failure { message, output: output.trim_end().into(), frames }
 }
 

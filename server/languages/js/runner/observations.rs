@@ -320,7 +320,7 @@ fn is_server_of((fact, own): &(Fact, String), address: &str) -> bool {
 }
 
 fn blind_spots(fact: Fact, subject: &str, (file, line): (FilePath, u32)) -> Vec<Observation> {
-    let spot = |kind: &str, effect, hint| BlindSpot { file: file.clone(), line, kind: kind.into(), effect, hint };
+    let spot = |kind: &str, effect, hint: String| BlindSpot::new(&file, line, kind, effect, hint);
     let widened = |kind, cause: String, instead| Observation::Unobserved {
         spot: spot(kind, Effect::Widened, cause + DECLARE_INPUTS),
         instead,

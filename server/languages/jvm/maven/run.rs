@@ -41,7 +41,7 @@ pub async fn run(round: &Round<'_>, clock: &mut Clock<'_>, cancel: &Cancellation
     let modules: BTreeMap<_, _> =
         round.build.projects.iter().map(|it| (it.surefire.outside_parent.clone(), &it.surefire)).collect();
     let parents: ByName = modules.into_iter().map(|(name, it)| (name, Parents::of(&repository, it))).collect();
-    let mut command = round.command().args(OPTIONS).args(&round.runner.toolchain.value.arguments);
+    let mut command = round.command().keeping_servers().args(OPTIONS).args(&round.runner.toolchain.value.arguments);
     command = match round.asked.is_empty() {
         true => command.arg("test-compile"),
         false => {

@@ -55,7 +55,7 @@ pub fn report(round: &Round, told: &Told, events: Events) {
         // Kotlin prints a URI.
         let decoded = lsp_types::Url::parse(&format!("file://{path}")).ok().and_then(|it| it.to_file_path().ok());
         let file = decoded.filter(|it| it.is_file()).map_or_else(|| root.key(path), |it| root.key(it));
-        let frame = Frame { col: *col, ..Frame::new(file.clone(), *line) }.anchored_in(&root.text(&file));
+        let frame = Frame { col: *col, ..Frame::new(file.clone(), *line) }.anchored(root);
         errors.entry(file).or_insert((frame, message));
     }
     for (broken, message) in &told.broken {
@@ -99,7 +99,7 @@ impl<'a> Frames<'a> {
         });
         let frame = |found: regex::Captures| {
             let file = *self.files.get(&(found.get(1).map_or("", |it| it.as_str()), found.get(2)?.as_str()))?;
-            Some(Frame::new(file.clone(), found[3].parse().ok()?).anchored_in(&self.round.runner.host.root.text(file)))
+            Some(Frame::new(file.clone(), found[3].parse().ok()?).anchored(&self.round.runner.host.root))
         };
         let outermost = trace.split("\nCaused by: ").next().unwrap_or_default();
         let mut frames: Vec<Frame> = FRAME.captures_iter(outermost).filter_map(frame).take(32).collect();

@@ -117,14 +117,14 @@ pub fn observe(round: &Round, told: &Told, events: Events) {
 
 fn spot(file: &FilePath, line: u32, kind: &str) -> BlindSpot {
     let hint = "its tests depend on their whole module. To narrow that, declare their inputs in tctx.toml, with `complete = true`";
-    BlindSpot { file: file.clone(), line, kind: kind.into(), effect: Effect::Widened, hint: hint.into() }
+    BlindSpot::new(file, line, kind, Effect::Widened, hint)
 }
 
 fn untraced(round: &Round, set: usize) -> BlindSpot {
     let hint = "tests that read files which they do not name depend on the whole workspace. To narrow that, declare \
                 their inputs in tctx.toml, with `complete = true`";
     let project = round.project(set);
-    BlindSpot { hint: hint.into(), ..spot(project.manifests.first().unwrap_or(&project.folder), 1, "untraced-process") }
+    BlindSpot::new(project.manifests.first().unwrap_or(&project.folder), 1, "untraced-process", Effect::Widened, hint)
 }
 
 fn spot_in(round: &Round, file: usize, unknown: Unknown) -> BlindSpot {

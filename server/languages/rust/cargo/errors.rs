@@ -20,12 +20,7 @@ pub fn frame(root: &Root, base: &Path, place: &str) -> Option<Frame> {
     let mut parts = place.trim().trim_end_matches(':').rsplitn(3, ':');
     let (_column, line): (u32, u32) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
     let file = root.key(base.join(parts.next()?));
-    (!file.is_outside() && root.absolute(&file).is_file()).then(|| anchored(root, Frame::new(file, line)))
-}
-
-pub fn anchored(root: &Root, frame: Frame) -> Frame {
-    let text = root.text(&frame.file);
-    frame.anchored_in(&text)
+    (!file.is_outside() && root.absolute(&file).is_file()).then(|| Frame::new(file, line).anchored(root))
 }
 
 /// For an error that cargo gives only as text, such as one in a manifest or from a build script.
@@ -67,7 +62,7 @@ pub fn of_build(root: &Root, folder: &Path, metadata: &Metadata, build: &Build) 
             let before =
                 span.text.first().map(|line| line.text.chars().take(span.column_start.saturating_sub(1) as usize));
             let col = before.map(|before| before.map(char::len_utf8).sum::<usize>() as u32 + 1);
-            Some(anchored(root, Frame { col, ..Frame::new(file_of(root, metadata, span)?, span.line_start) }))
+            Some(Frame { col, ..Frame::new(file_of(root, metadata, span)?, span.line_start) }.anchored(root))
         };
         let mut frames: Vec<Frame> = error.places().filter_map(framed).collect();
         frames.reverse();

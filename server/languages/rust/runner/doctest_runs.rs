@@ -10,7 +10,6 @@ use super::doctests::{Library, parts};
 use super::libtest::{self, Mark, Transcript};
 use super::pool::Marks;
 use super::{Session, failures};
-use crate::languages::rust::cargo::errors;
 use crate::languages::traces::Trace;
 use crate::model::{Failure, Frame, Observation, Result, RunEvent, Scope, TestId};
 
@@ -152,7 +151,7 @@ impl Session<'_> {
                 let own = Frame::new(self.root().key(self.metadata.workspace_root.join(file)), line);
                 let is_compile_error = failure.message.starts_with("error");
                 failure.frames.retain(|frame| is_compile_error || frame.file != own.file);
-                failure.frames.splice(..0, (!own.file.is_outside()).then(|| errors::anchored(self.root(), own)));
+                failure.frames.splice(..0, (!own.file.is_outside()).then(|| own.anchored(self.root())));
             }
             self.fail(test, duration_us, failure);
         }

@@ -124,8 +124,8 @@ impl Session<'_> {
             observations.extend(items(self.crates.program(id)));
         }
         if compiled.entry.is_none() {
-            let (file, hint) = (self.crates.layout().target_at(id).root.clone(), "run `cargo clean`".into());
-            let spot = BlindSpot { file, line: 1, kind: "unknown-build-inputs".into(), effect: Effect::Widened, hint };
+            let file = &self.crates.layout().target_at(id).root;
+            let spot = BlindSpot::new(file, 1, "unknown-build-inputs", Effect::Widened, "run `cargo clean`");
             observations.push(Observation::Unobserved { spot, instead: inputs.to_vec() });
             return observations;
         }

@@ -39,6 +39,7 @@ impl Exchange<'_> {
         if !self.settings.write {
             self.remote()?.require_folder().await?;
         }
+        let _taking = self.workspace.begin_taking().await.map_err(unstored)?;
         let (packs, mut lookups) = (Packs::default(), Vec::new());
         for Wanted { binding, slots } in wanted {
             let tools = tools_of(binding);
