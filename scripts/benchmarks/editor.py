@@ -16,7 +16,7 @@ from typing import IO, Any
 
 from .processes import BenchmarkError, Environment
 
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 60
 CAPABILITIES = {"textDocument": {"codeLens": {}}, "workspace": {"codeLens": {"refreshSupport": True}}}
 # The title of each lens, by the last part of what it runs: a test's name, a function's, or the file.
 Lenses = dict[str, str]

@@ -125,6 +125,8 @@ class Survey:
         """In one daemon. Its store is kept for the next time, when it executes only what has gone stale."""
         home = kept_folder("store", self.root) if runs_tests else None
         with self.tctx.fresh_state(self.root, self.environment, home) as own:
+            # Lenses from before the end of the index have no verdicts.
+            self.affected(own, next(iter(self.tree.reach)))
             if runs_tests:
                 print(f"running the tests that have no result in {home}", file=sys.stderr)
                 executed = self.run(own)[1]
