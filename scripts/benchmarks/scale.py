@@ -125,8 +125,9 @@ class Survey:
         """In one daemon. Its store is kept for the next time, when it executes only what has gone stale."""
         home = kept_folder("store", self.root) if runs_tests else None
         with self.tctx.fresh_state(self.root, self.environment, home) as own:
+            ask = partial(self.affected, own, next(iter(self.tree.reach)))
             # Lenses from before the end of the index have no verdicts.
-            self.affected(own, next(iter(self.tree.reach)))
+            ask()
             if runs_tests:
                 print(f"running the tests that have no result in {home}", file=sys.stderr)
                 executed = self.run(own)[1]
@@ -141,6 +142,10 @@ class Survey:
                     self.type_in(own, test_file, f"a {Path(test_file).suffix} test file", snippets.test, runs_tests)
                     self.type_in(own, core, f"`{core}`", snippets.function, runs_tests)
             self.note_memory("after the edits")
+            for _ in rounds if runs_tests else ():
+                self.tctx.stop(self.root, own)
+                self.compare("restart with results, to the first answer", RESTART, ask)
+                self.compare("`affected --file` with results", AFFECTED, ask, REPEATS)
 
     def compare(
         self,
