@@ -7,7 +7,6 @@ none finds an edit that another has compiled.
 from __future__ import annotations
 
 import itertools
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -16,14 +15,12 @@ from pathlib import Path
 
 from .contenders import Contender, Tctx
 from .processes import BenchmarkError, Environment, call
-from .projects import Edit
+from .projects import UNSEEN_NUMBERS, Edit
 from .suites import Suite
 from .table import Rounds, Sample, Samples, print_comparison
 
 # A hit takes milliseconds, so one sample of it would be mostly noise.
 UNCHANGED_REPEATS = 21
-
-_numbers = itertools.count(time.time_ns() % 10**9)
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ class Case:
 def cases(suite: Suite) -> list[Case]:
     """In order: each finds the caches as the ones before it left them. No cache has seen its edit."""
     comment, real = (
-        replace(edit, replacement=edit.replacement.replace("NUMBER", str(next(_numbers))))
+        replace(edit, replacement=edit.replacement.replace("NUMBER", str(next(UNSEEN_NUMBERS))))
         for edit in (suite.comment_edit, suite.real_edit)
     )
     return [

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import re
 import shutil
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +20,8 @@ GIT = ("git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.c
 IGNORED = (".venv/", "__pycache__/", ".pytest_cache/", "node_modules/", "target/")
 PYTEST = ("iniconfig==2.3.1", "packaging==26.4", "pluggy==1.7.0", "Pygments==2.21.1", "pytest==9.0.2")
 VITEST = ("vitest@4.0.18", "vite@7.3.1")
+# For edits that no cache has seen, not even in an earlier benchmark.
+UNSEEN_NUMBERS = itertools.count(time.time_ns() % 10**9)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from . import editor, monorepo
 from .contenders import Tctx
 from .family import daemon_mebibytes
 from .processes import BenchmarkError, Environment, call, timed
-from .projects import kept_folder
+from .projects import UNSEEN_NUMBERS, kept_folder
 from .table import RATIOS, Ratio, Rounds, duration, figure, print_table
 
 # The most that each may take, in runs of `git status`.
@@ -28,8 +28,6 @@ MEBIBYTES, DEFAULT_FILES = 100, 10_000
 # Ten times the files may cost 13 times as much.
 GROWTH_OVER_LINEAR = 1.3
 REPEATS, KEYSTROKES = 11, 40
-
-_numbers = itertools.count(time.time_ns() % 10**9)
 
 
 @dataclass(frozen=True)
@@ -231,7 +229,7 @@ class Survey:
             undo: list[editor.Change] = []
 
             def keystroke() -> float:
-                number = next(_numbers)
+                number = next(UNSEEN_NUMBERS)
                 changes = [(end, end, definition.format(number))]
                 if body:
                     changes.append((body, body, SNIPPETS[Path(file).suffix].statement.format(number)))
