@@ -1,5 +1,6 @@
 //! The languages, each behind the same traits. Nothing above this folder names one.
 
+mod aside;
 mod borrowed;
 mod bridges;
 mod command;

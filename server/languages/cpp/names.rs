@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::languages::aside;
 use crate::model::FilePath;
 
 pub const MANIFEST: &str = "CMakeLists.txt";
@@ -9,8 +10,8 @@ pub const COMPILED: [&str; 6] = ["c", "cc", "cpp", "cxx", "c++", "C"];
 const INCLUDED: [&str; 11] = ["h", "hpp", "hh", "hxx", "h++", "H", "inl", "ipp", "tpp", "tcc", "txx"];
 
 /// What is below a folder with one of these names is not the project's own code.
-const ASIDE: &str = "third_party third-party thirdparty 3rdparty vendor vendored external extern deps _deps node_modules \
-                     subprojects example examples samples docs fixtures testdata android ios";
+const ASIDE: &str =
+    "third-party thirdparty 3rdparty vendored external extern deps _deps node_modules subprojects android ios";
 
 fn ending(path: &str) -> &str {
     path.rsplit_once('.').map_or("", |(_, ending)| ending)
@@ -38,7 +39,7 @@ pub fn is_cmake_s(path: &str) -> bool {
 }
 
 pub fn is_aside(path: &str) -> bool {
-    path.split('/').any(|name| name.starts_with('.') || ASIDE.split(' ').any(|aside| aside == name))
+    path.split('/').any(|name| name.starts_with('.') || aside::is_aside(name, ASIDE))
 }
 
 pub fn is_test(path: &FilePath) -> bool {

@@ -9,24 +9,13 @@ use async_trait::async_trait;
 use super::projects::{Project, Projects};
 use super::runner::{Builder, Dotnet};
 use crate::graph::Files;
-use crate::languages::{Check, Host, Runner, SourceFile, Unit, command};
+use crate::languages::{Check, Host, Runner, SourceFile, Unit, aside, command};
 use crate::model::{Config, Context, Digest, Error, ErrorCode, FilePath, Pattern, Result, TestId, UnitId, glob};
 use crate::process::find_program;
 use crate::syntax::{Facts, Role, Scope};
 
 /// A project below a folder with one of these names is not the workspace's own code.
-const ASIDE: [&str; 10] = [
-    "testdata",
-    "testassets",
-    "vendor",
-    "third_party",
-    "example",
-    "examples",
-    "samples",
-    "templates",
-    "docs",
-    "fixtures",
-];
+const ASIDE: &str = "testassets templates";
 /// A longer filter is left out, and all the tests run.
 const MAX_FILTER: usize = 30_000;
 
@@ -108,7 +97,7 @@ impl Unit for DotnetUnit {
             .command
             .iter()
             .any(|it| self.id.folder.is_within(&it.folder.0) && it.argv.words()[0].ends_with("dotnet"));
-        is_commanded || self.id.folder.split('/').any(|name| ASIDE.contains(&&*name.to_lowercase()))
+        is_commanded || self.id.folder.split('/').any(|name| aside::is_aside(&name.to_lowercase(), ASIDE))
     }
 
     fn owns(&self, path: &FilePath) -> bool {

@@ -12,12 +12,12 @@ use super::test::{GoTest, pattern, top_level};
 use super::toolchain::{Toolchain, locate};
 use super::{Shared, names};
 use crate::graph::{Files, Snapshot};
-use crate::languages::{Call, Check, Linter, Meaning, Runner, SourceFile, Unit, Variant};
+use crate::languages::{Call, Check, Linter, Meaning, Runner, SourceFile, Unit, Variant, aside};
 use crate::model::{Config, Context, FilePath, Result, TestId, UnitId};
 use crate::syntax::Role;
 
 /// A module below a folder with one of these names is not the project's own code.
-const ASIDE: &str = "testdata vendor third_party node_modules example examples samples docs fixtures test tests";
+const ASIDE: &str = "node_modules test tests";
 
 #[derive(Clone)]
 pub struct GoUnit {
@@ -66,7 +66,7 @@ impl Unit for GoUnit {
     }
 
     fn on_request(&self) -> bool {
-        let is_aside = |name: &str| name.starts_with(['.', '_']) || ASIDE.split(' ').any(|it| it == name);
+        let is_aside = |name: &str| name.starts_with(['.', '_']) || aside::is_aside(name, ASIDE);
         // A module that is itself named `test` holds the project's tests. One further down is a fixture.
         let names = self.id.folder.rsplit('/').enumerate();
         let mut names = names.filter(|&(height, name)| height > 0 || !matches!(name, "test" | "tests"));

@@ -13,13 +13,12 @@ use super::names::{class_names, definition_of, is_named_for_failsafe, is_named_l
 use super::run::JvmRunner;
 use super::toolchain::{Toolchain, locate_java, locate_tool};
 use crate::graph::Files;
-use crate::languages::{Check, Host, Runner, SourceFile, Unit};
+use crate::languages::{Check, Host, Runner, SourceFile, Unit, aside};
 use crate::model::{Config, Context, FilePath, Pattern, Result, Stamped, TestId, UnitId, glob};
 use crate::syntax;
 
 /// A build below a folder with one of these names is not the project's own code.
-const ASIDE: &str =
-    "testdata vendor third_party example examples samples docs fixtures resources it target build android";
+const ASIDE: &str = "resources it target build android";
 
 type Found = (Arc<Context>, Arc<Stamped<Toolchain>>);
 
@@ -77,7 +76,7 @@ impl Unit for JvmUnit {
     }
 
     fn on_request(&self) -> bool {
-        let is_aside = |name: &str| name.starts_with('.') || ASIDE.split(' ').any(|it| it == name);
+        let is_aside = |name: &str| name.starts_with('.') || aside::is_aside(name, ASIDE);
         // One that is itself named `tests` holds the project's tests. One further down is a fixture.
         let is_fixture = self.id.folder.rsplit('/').skip(1).any(|name| matches!(name, "test" | "tests"));
         self.build().is_special || is_fixture || self.id.folder.split('/').any(is_aside)

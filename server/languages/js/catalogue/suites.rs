@@ -2,6 +2,7 @@
 
 use super::script::invocations;
 use super::{Catalogue, Invocation, Kind, Package};
+use crate::languages::aside;
 use crate::languages::js::names;
 use crate::languages::js::patterns::{Pattern, glob_in};
 use crate::model::{Config, FilePath, Root, UnitId};
@@ -13,8 +14,7 @@ const STORY_GLOB: &str = "**/*.{stories,story}.?(c|m)[jt]s?(x)";
 const STORY_RUNNERS: [&str; 2] = ["@storybook/addon-vitest", "@storybook/experimental-addon-test"];
 
 /// A package below a folder with one of these names is not the project's own code, unless a workspace lists it.
-const ASIDE: &str =
-    "example examples samples docs fixtures __fixtures__ testdata templates vendor third_party test tests";
+const ASIDE: &str = "__fixtures__ templates test tests";
 
 #[derive(Debug)]
 pub struct Suite {
@@ -77,7 +77,7 @@ pub fn find(root: &Root, catalogue: &Catalogue, config: &Config) -> Vec<Suite> {
             (!runs_stories && has_stories()).then(|| Invocation { kind: Kind::Stories, ..Invocation::default() }),
         );
 
-        let is_aside = |name: &str| name.starts_with('.') || names::is_among(ASIDE, name);
+        let is_aside = |name: &str| name.starts_with('.') || aside::is_aside(name, ASIDE);
         let parents = folder.rsplit('/').enumerate().filter(|&(at, name)| at > 0 || !matches!(name, "test" | "tests"));
         let on_request = !package.is_member && parents.into_iter().any(|(_, name)| is_aside(name));
         for (index, invocation) in found.iter().enumerate() {

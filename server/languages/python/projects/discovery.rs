@@ -3,30 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::{Project, Projects, is_manifest, is_passed_over, manifests, prefixes};
+use crate::languages::aside;
 use crate::languages::python::pytest::settings::{CONFIG_FILES, Settings, matches_glob};
 use crate::model::FilePath;
 
 /// A project in or below one of these is there to be read or tested upon, not to be run with the rest.
-const AUXILIARY_FOLDERS: &[&str] = &[
-    "example",
-    "examples",
-    "doc",
-    "docs",
-    "sample",
-    "samples",
-    "demo",
-    "demos",
-    "fixtures",
-    "testdata",
-    "test_data",
-    "vendor",
-    "vendored",
-    "_vendor",
-    "third_party",
-    "third-party",
-    "template",
-    "templates",
-];
+const ASIDE: &str = "doc sample demo demos test_data vendored _vendor third-party template templates";
 
 const VENDOR_FOLDERS: &[&str] =
     &["third_party", "third-party", "3rdparty", "vendor", "extern", "external", "deps", "googletest"];
@@ -95,7 +77,7 @@ fn is_auxiliary(folder: &FilePath, ancestor: Option<&Project>, has_settings: boo
         // `tests/pytest.ini` is the real thing, and so are settings further down that have no project above them.
         let is_above_in_tests =
             (ancestor.is_some() || !has_settings) && step != folder.as_str() && TEST_FOLDERS.contains(&name);
-        AUXILIARY_FOLDERS.contains(&name) || is_above_in_tests || is_passed_over(settings, step)
+        aside::is_aside(name, ASIDE) || is_above_in_tests || is_passed_over(settings, step)
     };
     ancestor.is_some_and(|it| it.on_request) || prefixes(folder).take_while(|it| *it != top).any(is_aside)
 }

@@ -7,37 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use toml::{Table, Value};
 
 use super::layout::{DependencyKind, Described, TargetKind};
+use crate::languages::aside;
 use crate::model::{FilePath, Root, glob};
 
 pub const MANIFEST: &str = "Cargo.toml";
 
 /// A workspace in or below one of these is there to be read or tested upon, not to be run with the rest.
-const AUXILIARY_FOLDERS: &[&str] = &[
-    "bench",
-    "benches",
-    "demo",
-    "demos",
-    "doc",
-    "docs",
-    "example",
-    "examples",
-    "fixture",
-    "fixtures",
-    "fuzz",
-    "sample",
-    "samples",
-    "template",
-    "templates",
-    "test",
-    "test-data",
-    "test_data",
-    "testdata",
-    "tests",
-    "third-party",
-    "third_party",
-    "vendor",
-    "vendored",
-];
+const ASIDE: &str = "bench benches demo demos doc fixture fuzz sample template templates test \
+                     test-data test_data tests third-party vendored";
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Workspace {
@@ -127,7 +104,7 @@ pub fn discover(root: &Root, files: &BTreeSet<FilePath>) -> Vec<Workspace> {
 }
 
 fn is_auxiliary(folder: &FilePath) -> bool {
-    folder.split('/').any(|name| AUXILIARY_FOLDERS.contains(&name) || name.ends_with("-fuzz") || name.contains("{{"))
+    folder.split('/').any(|name| aside::is_aside(name, ASIDE) || name.ends_with("-fuzz") || name.contains("{{"))
 }
 
 fn resolve(root: &Root, folder: &FilePath, path: &str) -> FilePath {
