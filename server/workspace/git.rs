@@ -108,6 +108,11 @@ impl Workspace {
             ["index", "HEAD", "logs/HEAD"].iter().for_each(|name| watch(&repository.git_folder.join(name)))
         });
 
+        if let Some(fifo) = self.with(|state| state.disk.fifo_in_gits_way()) {
+            let message = format!("{fifo} is a FIFO, on which git would wait for ever. Remove it");
+            return Err(Error::new(ErrorCode::NoGit, message));
+        }
+
         let (mut arguments, is_trusted) = (Vec::new(), self.is_trusted());
         if !is_trusted {
             // To compare a file, git would pipe it through the filters that the repository names, in any encoding.

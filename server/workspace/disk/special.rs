@@ -1,9 +1,21 @@
-//! Keeps a walk from opening an ignore file that is a FIFO or a device, which would never end.
+//! Keeps a walk, and git, from opening an ignore file that is a FIFO or a device, which would never end.
 
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 
 use ignore::{DirEntry, WalkBuilder};
+
+use super::Disk;
+use crate::model::FilePath;
+
+impl Disk {
+    pub fn fifo_in_gits_way(&self) -> Option<FilePath> {
+        let is_fifo =
+            |path: &FilePath| self.root.absolute(path).symlink_metadata().is_ok_and(|it| it.file_type().is_fifo());
+        self.folders.iter().map(|folder| folder.join(".gitignore")).find(is_fifo)
+    }
+}
 
 /// Within a folder that has such a file, nothing is ignored. Those folders come last.
 pub fn walk(

@@ -78,7 +78,6 @@ fn huge_binary_and_special_files_and_odd_names() {
         symlink(target, project.path(link)).unwrap();
     }
     symlink("/dev/zero", project.path("data/endless.py")).unwrap();
-    // A `.gitignore` among them would hang git.
     let pipes = ["pipe.py", "package.json", "tsconfig.json", "Cargo.toml", "go.mod", "pom.xml", ".ignore"];
     std::fs::create_dir(project.path("data/pipes")).unwrap();
     pipes.iter().for_each(|name| make_fifo(&project.path("data/pipes").join(name)));
@@ -93,6 +92,18 @@ fn huge_binary_and_special_files_and_odd_names() {
     assert_eq!(project.run(&[]).failed(), ["test_huge", "test_odd"]);
     assert_eq!(project.daemon(), daemon);
     assert!(project.memory("VmHWM") < 1 << 20);
+    project.stop();
+}
+
+#[test]
+fn git_is_not_started_where_its_ignore_file_is_a_fifo() {
+    let project = Watched(shop!());
+    project.commit();
+    make_fifo(&project.path("src/.gitignore"));
+    project.run(&[]).passes();
+    assert_contains(&project.error(&["affected"], "no_git"), "src/.gitignore is a FIFO");
+    project.delete("src/.gitignore");
+    assert_eq!(project.json(&["affected"])["changed"], json!([]));
     project.stop();
 }
 
