@@ -58,9 +58,27 @@ pub enum Aspect {
     Shell,
     /// The values and the definitions of tests that have this name, or their absence.
     Named(String),
+    /// `Lines`, but for how the tokens of a body are spread over the lines that it has.
+    OutlineLines,
+    BodyLines(String),
 }
 
 impl Aspect {
+    pub fn is_of_lines(&self) -> bool {
+        matches!(self, Aspect::Lines | Aspect::OutlineLines | Aspect::BodyLines(_))
+    }
+
+    /// Those that tell where this one's tokens are.
+    pub fn lines(&self) -> Vec<Aspect> {
+        match self {
+            Aspect::Whole | Aspect::Lines => vec![Aspect::Lines],
+            Aspect::Body(name) | Aspect::BodyLines(name) => vec![Aspect::OutlineLines, Aspect::BodyLines(name.clone())],
+            Aspect::Outline | Aspect::Frame | Aspect::Shell | Aspect::Named(_) | Aspect::OutlineLines => {
+                vec![Aspect::OutlineLines]
+            }
+        }
+    }
+
     /// What the literal defaults of a function are `Named`. They are also part of its body.
     pub fn defaults_of(body: &str) -> String {
         format!("{body}()")

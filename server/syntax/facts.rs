@@ -11,7 +11,7 @@ use super::ports::Port;
 use super::symbols::Symbols;
 use crate::model::Digest;
 
-/// Three parts that change at different rates: a blank line moves only `places` (and `hashes.lines`), an edit to a body
+/// Three parts that change at different rates: a blank line moves only `places` (and the hashes of lines), an edit to a body
 /// changes `hashes`, and only a new import or definition changes `facts`, and with them the graph.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Analysis {
@@ -49,7 +49,7 @@ impl Analysis {
     }
 }
 
-/// None of these sees ordinary comments, and only `lines` sees layout.
+/// None of these sees ordinary comments, and only those of lines see layout.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hashes {
     pub whole: Digest,
@@ -65,12 +65,18 @@ pub struct Hashes {
     pub named: Vec<(String, Digest)>,
     /// The line that each token is on.
     pub lines: Digest,
+    /// The same for the tokens of the outline, and which lines hold any token.
+    pub outline_lines: Digest,
+    /// The same for the tokens of each of `bodies`. Empty if the language does not tell them apart.
+    pub body_lines: Vec<Digest>,
 }
 
 impl Hashes {
     /// For a file with no sections.
     pub fn undivided(whole: Digest, lines: Digest) -> Hashes {
-        Hashes { whole, outline: whole, frame: whole, shell: whole, bodies: Vec::new(), named: Vec::new(), lines }
+        let (bodies, named, body_lines) = Default::default();
+        let (outline, frame, shell, outline_lines) = (whole, whole, whole, lines);
+        Hashes { whole, outline, frame, shell, bodies, named, lines, outline_lines, body_lines }
     }
 
     pub(super) fn with_residue(mut self, residue: &[u8]) -> Hashes {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::pieces::{self, Piece};
+use super::pieces::{self, Piece, Row};
 use super::{Cut, Grammar, Hashes, Node};
 use crate::model::Digest;
 
@@ -79,7 +79,7 @@ pub fn of_tree<'a>(grammar: &'a dyn Grammar, source: &'a [u8], root: Node<'a>, c
         layout: grammar.layout(),
         position: 0,
         stream: Vec::with_capacity(source.len() * 4),
-        lines: Vec::with_capacity(source.len()),
+        rows: Vec::with_capacity(source.len() / 4),
         meaning: Vec::new(),
         open: Vec::new(),
         cuts,
@@ -93,7 +93,7 @@ pub fn of_tree<'a>(grammar: &'a dyn Grammar, source: &'a [u8], root: Node<'a>, c
         }
     }
     walk.gap_until(source.len());
-    Some(pieces::hash(&walk.stream, &walk.pieces, Digest::of(&walk.lines)))
+    Some(pieces::hash(&walk.stream, &walk.pieces, &walk.rows))
 }
 
 fn shapes(grammar: &dyn Grammar) -> Vec<Shape> {
@@ -113,7 +113,7 @@ struct Walk<'a> {
     /// The end of the last token.
     position: usize,
     stream: Vec<u8>,
-    lines: Vec<u8>,
+    rows: Vec<Row>,
     meaning: Vec<u8>,
     /// The nodes that have been entered and not left.
     open: Vec<Open<'a>>,
@@ -178,7 +178,8 @@ impl<'a> Walk<'a> {
         let first = self.pieces.len();
         while let Some((cut, rest)) = self.cuts.split_first() {
             if cut.node == node {
-                self.pieces.push(Piece { cut, stream: self.stream.len()..self.stream.len() });
+                let (at, token) = (self.stream.len(), self.rows.len());
+                self.pieces.push(Piece { cut, stream: at..at, tokens: token..token });
             } else if cut.node.start_byte() >= node.start_byte() {
                 break;
             }
@@ -188,7 +189,9 @@ impl<'a> Walk<'a> {
     }
 
     fn end_pieces(&mut self, pieces: Range<usize>) {
-        self.pieces[pieces].iter_mut().for_each(|piece| piece.stream.end = self.stream.len());
+        for piece in &mut self.pieces[pieces] {
+            (piece.stream.end, piece.tokens.end) = (self.stream.len(), self.rows.len());
+        }
     }
 
     fn exit(&mut self) {
@@ -250,7 +253,7 @@ impl<'a> Walk<'a> {
     }
 
     fn line_of(&mut self, node: Node) {
-        self.lines.extend_from_slice(&(node.start_position().row as u32).to_le_bytes());
+        self.rows.push((node.start_position().row as u32).to_le_bytes());
     }
 
     fn text(&self, node: Node) -> &'a [u8] {

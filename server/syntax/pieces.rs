@@ -10,13 +10,18 @@ use crate::model::{Aspect, Digest};
 pub struct Piece<'a> {
     pub cut: &'a Cut<'a>,
     pub stream: Range<usize>,
+    /// Its tokens, by their numbers.
+    pub tokens: Range<usize>,
 }
+
+/// The line that a token is on.
+pub type Row = [u8; 4];
 
 /// Stands where a piece was taken out. No mark of the stream has this value.
 const HOLE: u8 = u8::MAX;
 
 /// The pieces are in the order of the stream, an outer one first.
-pub fn hash(stream: &[u8], pieces: &[Piece], lines: Digest) -> Hashes {
+pub fn hash(stream: &[u8], pieces: &[Piece], rows: &[Row]) -> Hashes {
     use SectionKind::{Body, Default, Test, Value};
     let file = |kinds: &[SectionKind]| without(stream, 0..stream.len(), pieces, kinds);
     let has = |kind| pieces.iter().any(|piece| piece.cut.kind == kind);
@@ -25,11 +30,14 @@ pub fn hash(stream: &[u8], pieces: &[Piece], lines: Digest) -> Hashes {
     let frame = if has(Value) || has(Default) { file(&[Body, Value, Default]) } else { outline };
     let shell = if has(Test) { file(&[Body, Value, Default, Test]) } else { frame };
 
-    let (mut bodies, mut named) = (BTreeMap::new(), BTreeMap::new());
+    let (mut bodies, mut named, mut body_lines) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
     let mut groups: Vec<&Piece> = Vec::new();
     for (index, piece) in pieces.iter().enumerate() {
         let name = &piece.cut.name;
         let own = || Digest::of(&stream[piece.stream.clone()]);
+        if matches!(piece.cut.kind, Body | Default) {
+            add(&mut body_lines, name.clone(), Digest::of(rows[piece.tokens.clone()].as_flattened()));
+        }
         match piece.cut.kind {
             Body => add(
                 &mut bodies,
@@ -52,7 +60,34 @@ pub fn hash(stream: &[u8], pieces: &[Piece], lines: Digest) -> Hashes {
         }
     }
     let (bodies, named) = (bodies.into_iter().collect(), named.into_iter().collect());
-    Hashes { whole, outline, frame, shell, bodies, named, lines }
+    let (lines, body_lines) = (Digest::of(rows.as_flattened()), body_lines.into_values().collect());
+    Hashes {
+        whole,
+        outline,
+        frame,
+        shell,
+        bodies,
+        named,
+        lines,
+        outline_lines: outline_lines(pieces, rows),
+        body_lines,
+    }
+}
+
+/// A function shows which lines it spans without being called, so of a body only their number of tokens is left out.
+fn outline_lines(pieces: &[Piece], rows: &[Row]) -> Digest {
+    let (mut kept, mut copied) = (Vec::with_capacity(rows.len()), 0);
+    for Piece { tokens, .. } in pieces.iter().filter(|piece| piece.cut.kind == SectionKind::Body) {
+        if tokens.start >= copied {
+            kept.extend_from_slice(&rows[copied..tokens.start]);
+            kept.extend(rows[tokens.clone()].chunk_by(Row::eq).map(|line| line[0]));
+            // No row has this value.
+            kept.push([HOLE; 4]);
+            copied = tokens.end;
+        }
+    }
+    kept.extend_from_slice(&rows[copied..]);
+    Digest::of(kept.as_flattened())
 }
 
 fn add(hashes: &mut BTreeMap<String, Digest>, name: String, digest: Digest) {

@@ -295,13 +295,18 @@ pub fn bytes_fingerprint(content: Digest, executable: bool) -> Digest {
 }
 
 pub fn source_fingerprint(hashes: &Hashes, aspect: &Aspect) -> Digest {
-    let find = |all: &[(String, Digest)], name| Some(all[all.binary_search_by(|(it, _)| it.cmp(name)).ok()?].1);
+    let place = |all: &[(String, Digest)], name| all.binary_search_by(|(it, _)| it.cmp(name)).ok();
+    let find = |all: &[(String, Digest)], name| Some(all[place(all, name)?].1);
     match aspect {
         Aspect::Whole => hashes.whole,
         Aspect::Outline => hashes.outline,
         Aspect::Frame => hashes.frame,
         Aspect::Shell => hashes.shell,
         Aspect::Lines => hashes.lines,
+        Aspect::OutlineLines => hashes.outline_lines,
+        Aspect::BodyLines(name) => {
+            *place(&hashes.bodies, name).and_then(|at| hashes.body_lines.get(at)).unwrap_or(&hashes.lines)
+        }
         // A file that counts as its bytes has no bodies.
         Aspect::Body(name) => find(&hashes.bodies, name).unwrap_or(hashes.whole),
         // Whatever is not a section is in the shell.

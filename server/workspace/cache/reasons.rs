@@ -28,7 +28,7 @@ impl Change {
 
     /// The keys are declared from the most telling to the least.
     fn rank(&self) -> (bool, &InputKey) {
-        (matches!(self.key, InputKey::Source(_, Aspect::Lines)), &self.key)
+        (matches!(&self.key, InputKey::Source(_, aspect) if aspect.is_of_lines()), &self.key)
     }
 }
 
@@ -165,7 +165,9 @@ fn describe(Change { key, was, is }: &Change) -> String {
         () => "changed",
     };
     match key {
-        InputKey::Source(path, Aspect::Lines) if !appeared && !went => format!("lines moved in {path}"),
+        InputKey::Source(path, aspect) if aspect.is_of_lines() && !appeared && !went => {
+            format!("lines moved in {path}")
+        }
         InputKey::Source(path, Aspect::Named(_)) => format!("{path} changed"),
         InputKey::Source(path, _) | InputKey::Bytes(path) | InputKey::Presence(path) => format!("{path} {happened}"),
         InputKey::Listing(folder) | InputKey::Entries { folder, .. } => {

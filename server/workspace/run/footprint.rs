@@ -285,14 +285,17 @@ impl<'a> Builder<'a> {
             let used: Vec<&Component> = used.filter_map(|&node| built[node as usize].as_ref()).collect();
             used.iter().for_each(|component| merge(&mut traits, &component.traits));
 
-            let mut sources_as = |aspect: Aspect, of: fn(&Component) -> Option<Digest>| {
-                let sources =
-                    inputs.iter().filter(|key| matches!(key, InputKey::Source(..))).filter_map(InputKey::path);
-                let keys = sources.map(|path| InputKey::Source(path.clone(), aspect.clone())).collect();
+            let mut sources_as = |aspects: fn(&Aspect) -> Vec<Aspect>, of: fn(&Component) -> Option<Digest>| {
+                let mut keys = Vec::new();
+                for key in &inputs {
+                    if let InputKey::Source(path, own) = key {
+                        keys.extend(aspects(own).into_iter().map(|aspect| InputKey::Source(path.clone(), aspect)));
+                    }
+                }
                 self.intern(Part::new(keys, used.iter().filter_map(|component| of(component)).collect()))
             };
-            let lines = needs_lines.then(|| sources_as(Aspect::Lines, |it| it.lines)).flatten();
-            let outlines = needs_outlines.then(|| sources_as(Aspect::Outline, |it| it.outlines)).flatten();
+            let lines = needs_lines.then(|| sources_as(Aspect::lines, |it| it.lines)).flatten();
+            let outlines = needs_outlines.then(|| sources_as(|_| vec![Aspect::Outline], |it| it.outlines)).flatten();
             let part = self.intern(Part::new(inputs, used.iter().filter_map(|component| component.part).collect()));
             let component = Component { part, lines, outlines, traits };
             members.iter().for_each(|&member| built[member as usize] = Some(component.clone()));

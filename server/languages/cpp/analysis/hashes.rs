@@ -42,12 +42,10 @@ pub fn hashes(tokens: &[Token], outline: &Outline) -> Hashes {
     outline.tests.iter().for_each(|test| bodies.entry(&test.name).or_default().push(part(test.body.clone())));
     let frame = without(&mut outline.bodies.iter());
     Hashes {
-        whole: Digest::of(&stream),
         outline: frame,
         frame,
         shell: without(&mut outline.tests.iter().map(|test| &test.body)),
         bodies: bodies.into_iter().map(|(name, parts)| (name.into(), Digest::of_value(&parts))).collect(),
-        named: Vec::new(),
-        lines: Digest::of(&lines),
+        ..Hashes::undivided(Digest::of(&stream), Digest::of(&lines))
     }
 }

@@ -110,6 +110,22 @@ fn only_the_lines_hash_sees_code_move() {
 }
 
 #[test]
+fn a_body_has_lines_of_its_own() {
+    let before = analyse("def f():\n    return (a,\n        b, c)\ndef g():\n    return 1\nh = 2\n").hashes;
+    for (new, expected) in [
+        ("def f():\n    return (a,\n        b, c)\ndef g():\n    return 1 + 1\nh = 2\n", [false, false, true]),
+        ("def f():\n    return (a, b,\n        c)\ndef g():\n    return 1\nh = 2\n", [false, true, false]),
+        ("def f():\n    return (a,\n        b, c)\ndef g():\n    return 1\n\nh = 2\n", [true, false, false]),
+        ("def f():\n    return (a,\n\n        b, c)\ndef g():\n    return 1\nh = 2\n", [true, true, true]),
+        ("def f():\n    return (a, b, c)\n\ndef g():\n    return 1\nh = 2\n", [true, true, false]),
+    ] {
+        let after = analyse(new).hashes;
+        let body = |index: usize| before.body_lines[index] != after.body_lines[index];
+        assert_eq!([before.outline_lines != after.outline_lines, body(0), body(1)], expected, "{new}");
+    }
+}
+
+#[test]
 fn random_layout_changes_neither_hashes_nor_facts() {
     let expected = analyse(SAMPLE);
     let mut random = fastrand::Rng::with_seed(3);
