@@ -20,15 +20,17 @@ use crate::workspace::Progress;
 
 impl Session {
     /// An error is an ordinary result, so that a program gets the same document as from the command line.
+    ///
+    /// It is returned as text, which the connection puts into the reply as it is: a large one is slow to make as a `Value`.
     pub async fn execute(self: &Arc<Self>, params: ExecuteCommandParams) -> Value {
         if self.abilities().drops_answers {
             self.spawn(self.clone().execute_and_show(params));
             return Value::Null;
         }
-        self.dispatch(params).await.or_else(|error| document(ErrorReport { error })).unwrap_or_default()
+        self.dispatch(params).await.or_else(|error| document(ErrorReport { error })).map_or(Value::Null, Value::String)
     }
 
-    pub async fn dispatch(self: &Arc<Self>, params: ExecuteCommandParams) -> Result<Value> {
+    pub async fn dispatch(self: &Arc<Self>, params: ExecuteCommandParams) -> Result<String> {
         let (workspace, context) = (&self.server.workspace, &self.context);
         let (arguments, token) = (params.arguments, params.work_done_progress_params.work_done_token);
         match &*params.command {
@@ -78,7 +80,7 @@ impl Session {
 
     /// The run has a task of its own: it must store what it finished even if this request is cancelled, and it goes on if
     /// the client only goes away.
-    pub async fn run(self: &Arc<Self>, request: RunRequest, token: Option<ProgressToken>) -> Result<Value> {
+    pub async fn run(self: &Arc<Self>, request: RunRequest, token: Option<ProgressToken>) -> Result<String> {
         let (session, cancel, waits) = (self.clone(), self.server.stopping.child_token(), request.wait != Some(false));
         let on_drop = cancel.clone().drop_guard();
         if !waits {
@@ -106,7 +108,7 @@ impl Session {
         }
     }
 
-    async fn audit(self: &Arc<Self>, request: AuditRequest, token: Option<ProgressToken>) -> Result<Value> {
+    async fn audit(self: &Arc<Self>, request: AuditRequest, token: Option<ProgressToken>) -> Result<String> {
         self.apart("audit", |session, cancel| async move {
             let task = Task::begin(&session, token, "Auditing", Some(&cancel));
             let observer = session.follow(&task, &cancel).await;
@@ -117,7 +119,7 @@ impl Session {
         .await
     }
 
-    async fn profile(self: &Arc<Self>, request: ProfileRequest, token: Option<ProgressToken>) -> Result<Value> {
+    async fn profile(self: &Arc<Self>, request: ProfileRequest, token: Option<ProgressToken>) -> Result<String> {
         self.apart("profile", |session, cancel| async move {
             let task = Task::begin(&session, token, "Profiling", Some(&cancel));
             let observer = Arc::new(session.follow(&task, &cancel).await);
@@ -133,7 +135,7 @@ impl Session {
         self: &Arc<Self>,
         name: &str,
         work: impl FnOnce(Arc<Self>, CancellationToken) -> F,
-    ) -> Result<Value> {
+    ) -> Result<String> {
         let cancel = self.server.stopping.child_token();
         let on_drop = cancel.clone().drop_guard();
         let report = self.server.runs.spawn(work(self.clone(), cancel)).await;
@@ -141,7 +143,7 @@ impl Session {
         document(report.map_err(Error::cannot(format!("finish the {name}")))??)
     }
 
-    async fn drop_in(self: &Arc<Self>, request: DropInRequest, token: Option<ProgressToken>) -> Result<Value> {
+    async fn drop_in(self: &Arc<Self>, request: DropInRequest, token: Option<ProgressToken>) -> Result<String> {
         self.apart("run", |session, cancel| async move {
             let task = Task::begin(&session, token, "Testing", Some(&cancel));
             let observer = session.follow(&task, &cancel).await;
@@ -207,6 +209,6 @@ fn request<T: DeserializeOwned + Default>(arguments: Vec<Value>) -> Result<T> {
     }
 }
 
-pub fn document(report: impl Serialize) -> Result<Value> {
-    serde_json::to_value(Document::new(report)).map_err(Error::cannot("write the report"))
+pub fn document(report: impl Serialize) -> Result<String> {
+    serde_json::to_string(&Document::new(report)).map_err(Error::cannot("write the report"))
 }

@@ -7,7 +7,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures::{FutureExt, SinkExt, StreamExt};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::net::unix::OwnedReadHalf;
@@ -19,7 +19,7 @@ use tower_service::Service;
 use super::Server;
 use super::handlers::Backend;
 use super::session::Session;
-use crate::protocol::framing::{Decoder, MAX_MESSAGE, encode};
+use crate::protocol::framing::{Decoder, MAX_MESSAGE, encode, frame};
 use crate::protocol::{HELLO, Hello, STOP, TESTS};
 
 struct Reader {
@@ -93,16 +93,23 @@ pub async fn serve(server: Server, stream: UnixStream) {
         }
         let (id, outbox) = (request.id().cloned(), outbox.clone());
         let is_in_order = id.is_none() || matches!(request.method(), "initialize" | "shutdown");
+        let is_command = request.method() == "workspace/executeCommand";
         let handling = AssertUnwindSafe(service.call(request)).catch_unwind().map(move |handled| {
             let panicked = || id.map(|id| Response::from_error(id, jsonrpc::Error::internal_error()));
             if let Some(response) = handled.map_or_else(|_| panicked(), |response| response.ok().flatten()) {
-                let _ = outbox.send(encode(&response));
+                let _ = outbox.send(if is_command { with_document(&response) } else { encode(&response) });
             }
         });
         if is_in_order { handling.await } else { drop(tokio::spawn(handling)) }
     }
     let _ = outbox.send(Vec::new());
     let _ = writing.await;
+}
+
+/// The reply to a command, whose result is the text of its document.
+fn with_document(response: &Response) -> Vec<u8> {
+    let Some(Value::String(document)) = response.result() else { return encode(response) };
+    frame(format!(r#"{{"jsonrpc":"2.0","result":{document},"id":{}}}"#, json!(response.id())).as_bytes())
 }
 
 impl Reader {

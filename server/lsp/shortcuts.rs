@@ -18,7 +18,7 @@ impl Session {
         shortcuts.chain(command::ALL).map(|&name| name.into()).collect()
     }
 
-    pub async fn shortcut(self: &Arc<Self>, name: &str, arguments: &[Value]) -> Result<Value> {
+    pub async fn shortcut(self: &Arc<Self>, name: &str, arguments: &[Value]) -> Result<String> {
         let (cursor, refuse) = (self.cursor(arguments)?, |message| Error::new(ErrorCode::InvalidRequest, message));
         let request = match (name, cursor) {
             (shortcut::SHOW_OUTPUT, cursor) => return document(self.output(cursor.as_ref()).await?),

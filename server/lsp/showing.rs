@@ -16,7 +16,7 @@ use crate::store::Home;
 impl Session {
     pub async fn execute_and_show(self: Arc<Self>, params: ExecuteCommandParams) {
         let name = params.command.clone();
-        let shown = async { self.show(&name, &text_of(&name, self.dispatch(params).await?)?).await };
+        let shown = async { self.show(&name, &text_of(&name, &self.dispatch(params).await?)?).await };
         if let Err(error) = shown.await {
             self.show_error(&error.message).await;
         }
@@ -54,13 +54,14 @@ impl Session {
 }
 
 /// What the command line would print.
-fn text_of(name: &str, answer: Value) -> Result<String> {
+fn text_of(name: &str, document: &str) -> Result<String> {
     fn read<T: DeserializeOwned>(answer: Value) -> Result<T> {
         serde_json::from_value(answer).map_err(Error::cannot("read the report"))
     }
     fn page<T: DeserializeOwned>(answer: Value, page: impl Fn(&T) -> Page) -> Result<String> {
         Ok(console::strip_ansi_codes(&page(&read(answer)?).render(Length::Full)).into_owned())
     }
+    let answer: Value = serde_json::from_str(document).map_err(Error::cannot("read the report"))?;
     match name {
         // The run says how it ended.
         _ if answer["started"] == true => Ok(String::new()),

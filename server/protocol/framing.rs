@@ -66,7 +66,7 @@ impl Decoder {
                 Some(Err(format!("a message of {length} bytes is over the limit of {}", self.limit)))
             }
             Some(length) if self.buffer.len() - start < length => None,
-            Some(length) => Some(Ok(self.buffer.drain(..start + length).skip(start).collect())),
+            Some(length) => Some(Ok(self.buffer.drain(..start + length).as_slice()[start..].to_vec())),
         }
     }
 }
