@@ -27,6 +27,8 @@ FIRST_INDEX, RESTART, AFFECTED, FRESH_LENSES, CACHED_RUN = 400, 10, 0.5, 0.5, 1
 MEBIBYTES, DEFAULT_FILES = 100, 10_000
 # Ten times the files may cost 13 times as much.
 GROWTH_OVER_LINEAR = 1.3
+# The daemon gives memory back once it has had no request for a while.
+REST_SECONDS = 0.5
 REPEATS, KEYSTROKES = 11, 40
 
 
@@ -174,6 +176,7 @@ class Survey:
 
     def note_memory(self, when: str) -> None:
         self.settle()
+        time.sleep(REST_SECONDS)
         row = self.rows[f"the daemon's memory {when}"]
         row.target = MEBIBYTES if self.files < DEFAULT_FILES * 1.05 else None
         row.values.append(daemon_mebibytes())

@@ -24,7 +24,7 @@ use serde_json::json;
 
 use self::arguments::{Arguments, Command, DaemonAction, Lint};
 use self::call::Caller;
-use crate::daemon::parse;
+use crate::daemon::{parse, unless_error};
 use crate::model::{Error, ErrorCode, Result, Root};
 use crate::process::{launch, meter, strays, trace};
 use crate::protocol::*;
@@ -182,11 +182,7 @@ impl Cli {
             return self.ask(name, request, draw).map(|_| SUCCESS);
         }
         // A large report takes longer to parse than to make.
-        let document = self.caller()?.call(name, &request)?;
-        if let Ok(ErrorReport { error }) = serde_json::from_str(document.get()) {
-            return Err(error);
-        }
-        print(&format!("{document}\n"));
+        print(&format!("{}\n", unless_error(self.caller()?.call(name, &request)?)?));
         Ok(SUCCESS)
     }
 

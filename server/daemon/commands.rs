@@ -98,8 +98,14 @@ impl Client {
 }
 
 pub fn parse<T: DeserializeOwned>(document: &RawValue) -> Result<T> {
-    serde_json::from_str(document.get()).map_err(|cause| match serde_json::from_str(document.get()) {
-        Ok(ErrorReport { error }) => error,
-        Err(_) => Error::cannot("read the daemon's answer")(cause),
-    })
+    let unreadable = Error::cannot("read the daemon's answer");
+    serde_json::from_str(document.get()).map_err(|cause| error_in(document).unwrap_or_else(|| unreadable(cause)))
+}
+
+pub fn unless_error(document: Box<RawValue>) -> Result<Box<RawValue>> {
+    error_in(&document).map_or(Ok(document), Err)
+}
+
+fn error_in(document: &RawValue) -> Option<Error> {
+    serde_json::from_str(document.get()).ok().map(|ErrorReport { error }| error)
 }

@@ -14,26 +14,24 @@ use std::path::PathBuf;
 
 use client::Connection;
 pub use client::stop;
-pub use commands::{Client, parse};
+pub use commands::{Client, parse, unless_error};
 pub use keeper::keep_warm;
 pub use relay::relay;
 pub use serve::serve;
 
-use crate::model::{Digest, Signature};
+use crate::model::Signature;
 
 /// The socket's folder keeps other users out. This holds even if somebody has opened that.
 fn is_own_user(socket: &impl std::os::fd::AsFd) -> bool {
     crate::platform::peer_user(socket.as_fd()) == Some(rustix::process::geteuid().as_raw())
 }
 
-/// Differs as soon as the binary is replaced.
 fn build() -> String {
     build_of(std::env::current_exe().ok())
 }
 
 fn build_of(binary: Option<PathBuf>) -> String {
-    let signature = binary.and_then(|binary| binary.metadata().ok()).map(|binary| Signature::new(&binary).identity());
-    Digest::of_value(&signature).short()
+    Signature::of_binary(binary).short()
 }
 
 /// The binary that is now where this one was started from. A client that outlives an upgrade, as `tctx mcp` does, asks for

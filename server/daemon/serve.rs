@@ -16,7 +16,7 @@ use crate::lsp::{self, Server};
 use crate::model::{Error, Result, Root};
 use crate::process::strays;
 use crate::store::{Home, await_eviction};
-use crate::workspace::Workspace;
+use crate::workspace::{QUIET, Workspace};
 
 /// With no client and no run. Results outlive the daemon, so leaving costs only the next start.
 const IDLE: Duration = Duration::from_secs(30 * 60);
@@ -138,6 +138,8 @@ impl Drop for InProcess {
 fn runtime() -> Result<Runtime> {
     tokio::runtime::Builder::new_multi_thread()
         .enable_all()
+        // A thread keeps its share of the heap until it ends.
+        .thread_keep_alive(QUIET / 2)
         .build()
         .map_err(Error::cannot("start the server's threads"))
 }

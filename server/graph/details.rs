@@ -15,6 +15,8 @@ use crate::syntax::{Analysis, Gist, Hashes, Places};
 
 /// The most sections and definitions to keep between requests: some 5 MB, or all of a project of 500 files.
 const MAX_WEIGHT: usize = 30_000;
+/// The same while nothing is asked, in a project that has more. Most of what it holds then is left from one pass over all.
+const RESTING_WEIGHT: usize = MAX_WEIGHT / 10;
 
 pub trait Archive: Send + Sync {
     /// Nothing if the file has other contents by now, and their analysis was not kept.
@@ -31,6 +33,7 @@ struct Ledger {
     /// The files whose details are in memory, oldest first, each with its weight.
     loaded: VecDeque<(FilePath, usize)>,
     weight: usize,
+    has_overflowed: bool,
     /// The files that had a stand-in for their details.
     missed: FxHashSet<FilePath>,
 }
@@ -40,12 +43,16 @@ impl Depot {
         Depot { archive, ledger: Mutex::default() }
     }
 
-    /// The next file whose details should go, while there are too many.
-    pub fn surplus(&self) -> Option<FilePath> {
-        let ledger = &mut *self.ledger.lock();
-        let (path, weight) = ledger.loaded.pop_front_if(|_| ledger.weight > MAX_WEIGHT)?;
-        ledger.weight -= weight;
-        Some(path)
+    /// The files whose details should go.
+    pub fn surplus(&self, is_resting: bool) -> Vec<FilePath> {
+        let (ledger, mut surplus) = (&mut *self.ledger.lock(), Vec::new());
+        ledger.has_overflowed |= ledger.weight > MAX_WEIGHT;
+        let most = if is_resting && ledger.has_overflowed { RESTING_WEIGHT } else { MAX_WEIGHT };
+        while let Some((path, weight)) = ledger.loaded.pop_front_if(|_| ledger.weight > most) {
+            ledger.weight -= weight;
+            surplus.push(path);
+        }
+        surplus
     }
 
     pub fn has_missed(&self, path: &FilePath) -> bool {

@@ -1,6 +1,7 @@
 //! What a change reaches: a breadth-first walk over the links, reversed and packed as integers.
 
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -38,7 +39,7 @@ pub struct Edges {
     /// All that they were resolved from.
     pub basis: Digest,
     /// To a node from one that depends on it, sorted. Only those from a language whose resolver has an identity.
-    edges: Vec<(u32, u32, Via)>,
+    pub(super) edges: Vec<(u32, u32, Via)>,
 }
 
 /// The hash of all that links are resolved from, and by language whether that covers its resolver.
@@ -76,7 +77,7 @@ pub(super) struct Adjacency {
 }
 
 #[salsa::tracked(no_eq)]
-pub(super) fn adjacency(db: &dyn salsa::Database, tree: Tree) -> Adjacency {
+pub(super) fn adjacency(db: &dyn salsa::Database, tree: Tree) -> Arc<Adjacency> {
     let index = tree.index(db);
     let files: IndexSet<FilePath, FxBuildHasher> = index.files.iter().cloned().collect();
     let mut first_node = vec![0];
@@ -109,7 +110,8 @@ pub(super) fn adjacency(db: &dyn salsa::Database, tree: Tree) -> Adjacency {
             edges.extend(to.zip(own.clone().nth(link.from as usize)).map(|(to, from)| (to, from, hop)));
         }
     }
-    edges.sort_unstable();
+    // Quick where most are an earlier daemon's, which are in order.
+    edges.sort();
     edges.dedup();
     loading.sort_unstable();
     let mut first_dependent = vec![0; total as usize + 1];
@@ -119,8 +121,8 @@ pub(super) fn adjacency(db: &dyn salsa::Database, tree: Tree) -> Adjacency {
     for node in 0..total as usize {
         first_dependent[node + 1] += first_dependent[node];
     }
-    let dependents = edges.into_iter().map(|(_, from, hop)| (from, hop)).collect();
-    Adjacency { files, first_node, first_dependent, dependents, loading }
+    let dependents = edges.iter().map(|&(_, from, hop)| (from, hop)).collect();
+    Arc::new(Adjacency { files, first_node, first_dependent, dependents, loading })
 }
 
 impl Adjacency {
@@ -145,8 +147,8 @@ enum Step {
     FromGhost(u32, Hop),
 }
 
-pub struct Impact<'db> {
-    adjacency: &'db Adjacency,
+pub struct Impact {
+    adjacency: Arc<Adjacency>,
     /// For the nodes that were reached.
     steps: FxHashMap<u32, Step>,
     /// Nearest first.
@@ -154,13 +156,13 @@ pub struct Impact<'db> {
     ghosts: Vec<FilePath>,
 }
 
-impl<'db> Impact<'db> {
-    fn new(adjacency: &'db Adjacency) -> Impact<'db> {
-        Impact { adjacency, steps: FxHashMap::default(), reached: Vec::new(), ghosts: Vec::new() }
+impl Impact {
+    fn new(adjacency: &Arc<Adjacency>) -> Impact {
+        Impact { adjacency: adjacency.clone(), steps: FxHashMap::default(), reached: Vec::new(), ghosts: Vec::new() }
     }
 
     pub(super) fn walk(
-        adjacency: &'db Adjacency,
+        adjacency: &Arc<Adjacency>,
         changed: &[FilePath],
         ghost_links: Vec<(FilePath, Link, Hop)>,
     ) -> Self {
@@ -179,7 +181,7 @@ impl<'db> Impact<'db> {
         impact.spread(edited)
     }
 
-    pub(super) fn from_scopes(adjacency: &'db Adjacency, scopes: &[(FilePath, u32)]) -> Impact<'db> {
+    pub(super) fn from_scopes(adjacency: &Arc<Adjacency>, scopes: &[(FilePath, u32)]) -> Impact {
         let mut impact = Impact::new(adjacency);
         for node in scopes.iter().filter_map(|(file, scope)| adjacency.nodes(file).nth(*scope as usize)) {
             impact.reach(node, Step::Start);
@@ -195,10 +197,10 @@ impl<'db> Impact<'db> {
     }
 
     /// Only the first `edited` nodes have new bytes, so only they affect those who read them as data.
-    fn spread(mut self, edited: usize) -> Impact<'db> {
-        let mut next = 0;
+    fn spread(mut self, edited: usize) -> Impact {
+        let (adjacency, mut next) = (self.adjacency.clone(), 0);
         while let Some(&node) = self.reached.get(next) {
-            for &(dependent, hop) in self.adjacency.dependents(node) {
+            for &(dependent, hop) in adjacency.dependents(node) {
                 if !matches!(hop.via, Via::Data | Via::Embed) || next < edited {
                     self.reach(dependent, Step::From(node, hop));
                 }
@@ -209,7 +211,7 @@ impl<'db> Impact<'db> {
     }
 
     /// The files with a scope that was reached, nearest first.
-    pub fn files(&self) -> Vec<&'db FilePath> {
+    pub fn files(&self) -> Vec<&FilePath> {
         let mut seen = rustc_hash::FxHashSet::default();
         self.reached.iter().map(|&node| self.adjacency.file(node)).filter(|file| seen.insert(*file)).collect()
     }

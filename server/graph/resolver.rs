@@ -24,6 +24,9 @@ pub trait Resolver: Debug + Send + Sync + std::panic::RefUnwindSafe {
         None
     }
 
+    /// Lets go of what it has kept only to be quick at resolving many files.
+    fn rest(&self) {}
+
     /// An index over many files, made again only when something that it asked of `files` has changed.
     fn summarise(&self, _files: &dyn Files) -> Option<Summary> {
         None

@@ -12,6 +12,7 @@ use super::calls::{self, Calls, Network, Place};
 use super::details::{Analysed, Archive, Depot};
 use super::impact::{self, Edges, Hop, Impact};
 use super::lookup::Lookup;
+use super::slack::trim;
 use super::{Database, Link, Resolver, Snapshot, Summary};
 use crate::model::{Digest, FilePath};
 use crate::syntax::symbols::Names;
@@ -176,8 +177,8 @@ impl Sources {
     }
 
     /// Lets go of the details that have been in memory longest, if there are too many.
-    pub fn lighten(&mut self, db: &Database) {
-        while let Some(path) = self.depot.surplus() {
+    pub fn lighten(&mut self, db: &Database, is_resting: bool) {
+        for path in self.depot.surplus(is_resting) {
             if let Some((source, analysed)) = self.analysed.get(&path) {
                 self.replace(db, *source, Arc::new(analysed.without_details()));
             }
@@ -230,7 +231,8 @@ impl Sources {
         }
     }
 
-    pub fn set_earlier_edges(&mut self, db: &mut Database, edges: Edges) {
+    pub fn set_earlier_edges(&mut self, db: &mut Database, mut edges: Edges) {
+        trim(&mut edges.edges);
         self.tree.set_earlier(db).to(Some(edges));
     }
 
@@ -238,6 +240,11 @@ impl Sources {
     pub fn new_edges(&self, db: &Database) -> Option<Edges> {
         let is_known = || self.tree.earlier(db).as_ref().is_some_and(|it| it.basis == impact::basis(db, self.tree).0);
         (self.was_walked.get() && !is_known()).then(|| impact::edges(db, self.tree))
+    }
+
+    pub fn rest(&mut self, db: &Database) {
+        self.lighten(db, true);
+        self.tree.resolvers(db).iter().for_each(|resolver| resolver.rest());
     }
 
     pub fn revision(&self) -> u64 {
@@ -325,7 +332,7 @@ impl Sources {
     }
 
     /// All that a change to these files reaches. One that is gone reaches whatever would link to it if it came back.
-    pub fn impact<'db>(&self, db: &'db Database, changed: &[FilePath]) -> Impact<'db> {
+    pub fn impact(&self, db: &Database, changed: &[FilePath]) -> Impact {
         self.was_walked.set(true);
         let index = self.tree.index(db);
         let ghosts: Vec<FilePath> = changed.iter().filter(|path| !index.files.contains(*path)).cloned().collect();
@@ -350,7 +357,7 @@ impl Sources {
     }
 
     /// All that depends on these scopes.
-    pub fn impact_of_scopes<'db>(&self, db: &'db Database, scopes: &[(FilePath, u32)]) -> Impact<'db> {
+    pub fn impact_of_scopes(&self, db: &Database, scopes: &[(FilePath, u32)]) -> Impact {
         Impact::from_scopes(impact::adjacency(db, self.tree), scopes)
     }
 }

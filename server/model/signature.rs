@@ -7,6 +7,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+use super::Digest;
+
 /// Includes the inode and the change time, which no tool can put back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signature {
@@ -36,6 +38,11 @@ impl Signature {
     /// What stays the same when a file is only given another name.
     pub fn identity(&self) -> impl Serialize + use<> {
         (self.inode, self.size, self.modified)
+    }
+
+    /// Differs as soon as the binary is replaced.
+    pub fn of_binary(path: Option<PathBuf>) -> Digest {
+        Digest::of_value(&path.and_then(|path| Signature::of(&path)).map(|signature| signature.identity()))
     }
 
     pub fn changed_at(&self) -> SystemTime {

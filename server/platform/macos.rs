@@ -75,3 +75,6 @@ pub fn is_memory_short() -> bool {
 pub fn lock_contests() -> Vec<(u32, u32)> {
     Vec::new()
 }
+
+/// The system's allocator sees to that itself.
+pub fn trim_system_heap() {}

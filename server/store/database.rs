@@ -73,6 +73,7 @@ impl Store {
 
     /// Whether another process has written since this was last asked. It also mends the store, which counts as such.
     pub fn was_changed_by_others(&mut self) -> bool {
+        self.end_reading();
         let was_unsound = self.mend();
         let query = || self.connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0));
         let version = self.logged(query());
@@ -105,6 +106,28 @@ impl Store {
             }
         };
         result.inspect_err(note).ok()
+    }
+
+    /// Makes the reads that follow share one lock, which takes as long to get as a row. Returns false if they do already.
+    ///
+    /// They do not see what others write meanwhile. A write ends it, and so does `was_changed_by_others`.
+    pub fn begin_reading(&self) -> bool {
+        self.connection.is_autocommit() && self.command("BEGIN")
+    }
+
+    pub fn end_reading(&self) {
+        if !self.connection.is_autocommit() {
+            self.command("ROLLBACK");
+        }
+    }
+
+    /// Lets go of the pages in memory.
+    pub fn rest(&self) {
+        self.logged(self.connection.release_memory());
+    }
+
+    fn command(&self, sql: &str) -> bool {
+        self.logged(self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute([]))).is_some()
     }
 
     pub fn get<T: DeserializeOwned>(&self, shelf: Shelf, key: &Digest) -> Option<T> {
@@ -188,6 +211,7 @@ impl Store {
 
     /// All of it is written, or none.
     pub fn write(&mut self, write: impl FnOnce(&Writer) -> rusqlite::Result<()>) -> Result<()> {
+        self.end_reading();
         let transact = || {
             // A deferred transaction would fail, not wait, on finding another writer.
             let writer = Writer(self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?);
@@ -419,6 +443,21 @@ mod tests {
         second.write(|writer| writer.forget(Some(&"a".into()))).unwrap();
         assert!(first.records::<u32>(&slot("a")).is_empty());
         assert_eq!(first.records::<u32>(&slot("b")), [7]);
+    }
+
+    #[test]
+    fn a_spell_of_reading_holds_up_no_write_and_hides_no_change() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("store.sqlite");
+        let (mut first, mut second) = (Store::open(&path).unwrap(), Store::open(&path).unwrap());
+        assert!(first.begin_reading() && !first.begin_reading());
+        assert!(first.records::<u32>(&slot("a")).is_empty());
+        second.write(|writer| writer.add(&slot("a"), &1u32)).unwrap();
+        first.write(|writer| writer.add(&slot("a"), &2u32)).unwrap();
+        assert!(first.was_changed_by_others() && first.begin_reading());
+        assert_eq!(first.records::<u32>(&slot("a")), [2, 1]);
+        second.write(|writer| writer.forget(None)).unwrap();
+        assert!(first.was_changed_by_others() && first.records::<u32>(&slot("a")).is_empty());
     }
 
     #[test]

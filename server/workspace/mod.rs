@@ -46,13 +46,14 @@ use self::location::Repository;
 use self::state::State;
 use crate::languages::{Host, Language, Unit};
 use crate::model::{Context, Error, ErrorCode, FilePath, Result, Root};
+use crate::platform;
 use crate::protocol::TestReport;
 use crate::store::Home;
 
 /// Lets a save by renaming, or a burst of writes, arrive as one batch.
 const SETTLE: Duration = Duration::from_millis(15);
 /// So long without a request ends a spell of work.
-const QUIET: Duration = Duration::from_millis(250);
+pub const QUIET: Duration = Duration::from_millis(250);
 /// How often every file is looked at, in case an event was lost without a word.
 const RECONCILE: Duration = Duration::from_secs(10 * 60);
 /// The same without a watcher. It is stretched so that looking takes no more than a fiftieth of the time.
@@ -102,7 +103,7 @@ impl Workspace {
         });
 
         tokio::spawn(follow_disk(Arc::downgrade(&workspace), wake));
-        tokio::spawn(release_memory(workspace.used.clone()));
+        tokio::spawn(release_memory(Arc::downgrade(&workspace), workspace.used.clone()));
         Ok(workspace)
     }
 
@@ -208,6 +209,11 @@ impl Workspace {
     }
 
     async fn bindings(&self, context: &Arc<Context>) -> Result<Vec<Binding>> {
+        // Tools take a while to say what they are. They can do so while the first index is being made.
+        let early = self.indexing().wait_for(|it| it.ready || it.units.is_some()).await.map(|it| it.units.clone());
+        let early = early.ok().flatten().unwrap_or_default();
+        futures::future::join_all(early.iter().map(|unit| self.binding(unit, context))).await;
+
         let units = self.synced(|state| Ok(state.units.clone()))?;
         let bindings = futures::future::join_all(units.iter().map(|unit| self.binding(unit, context))).await;
         self.with(State::update_resolvers);
@@ -236,13 +242,16 @@ async fn follow_disk(workspace: Weak<Workspace>, wake: Arc<Notify>) {
 }
 
 /// Gives freed memory back after each spell of work. The allocator would only do that when it is next busy.
-async fn release_memory(used: Arc<Notify>) {
+async fn release_memory(workspace: Weak<Workspace>, used: Arc<Notify>) {
     loop {
         used.notified().await;
         while tokio::time::timeout(QUIET, used.notified()).await.is_ok() {}
+        let Some(workspace) = workspace.upgrade() else { return };
+        workspace.state.try_lock().iter_mut().for_each(|state| state.rest());
         // SAFETY: it takes no pointer. It looks only at the pages of the thread that calls it, and at those of none.
         let collect = || unsafe { libmimalloc_sys::mi_collect(true) };
         rayon::spawn_broadcast(move |_| collect());
         collect();
+        platform::trim_system_heap();
     }
 }

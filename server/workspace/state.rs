@@ -70,29 +70,34 @@ impl State {
         }
         self.lighten();
         let is_first = !self.index.is_ready();
-        let changes = if is_first { self.scan_and_remember() } else { self.disk.sync(everything) };
+        let recollection = is_first.then(|| self.begin_to_remember());
+        let changes = self.disk.sync(everything || is_first);
         if changes.paths.is_empty() && !is_first {
             return changes.paths;
         }
         self.revision += 1;
         tracing::debug!(paths = changes.paths.len(), first = ?changes.paths.first(), "the disk has changed");
 
-        let is_known = |path: &&FilePath| self.disk.files().contains(*path) || self.footprints.names_source(path);
-        let (known, gone): (Vec<&FilePath>, Vec<&FilePath>) = changes.paths.iter().partition(is_known);
-        gone.iter().for_each(|path| self.sources.remove(&self.db, path));
-        let appeared = self.analyse(&known);
-
         let is_manifest = |path: &FilePath| {
             **path == *CONFIG_FILE || self.languages.iter().any(|language| language.is_manifest(path))
         };
         let manifests: Vec<&FilePath> = changes.paths.iter().filter(|path| is_manifest(path)).collect();
-        let has_new_files = is_first || appeared || !changes.came_or_went.is_empty();
+        // Known to the disk from here on, so that a change is seen through a link too.
+        manifests.iter().for_each(|path| _ = self.disk.node(path));
+        if is_first {
+            self.find_units();
+            self.index.announce_units(&self.units);
+        }
+
+        let is_known = |path: &&FilePath| self.disk.files().contains(*path) || self.footprints.names_source(path);
+        let (known, gone): (Vec<&FilePath>, Vec<&FilePath>) = changes.paths.iter().partition(is_known);
+        gone.iter().for_each(|path| self.sources.remove(&self.db, path));
+        recollection.into_iter().for_each(|recollection| self.remember(recollection, &known));
+        let has_new_files = self.analyse(&known) || is_first || !changes.came_or_went.is_empty();
         if has_new_files {
             self.sources.set_files(&mut self.db, self.disk.files());
         }
-        if has_new_files || !manifests.is_empty() {
-            // Known to the disk from here on, so that a change is seen through a link too.
-            manifests.into_iter().for_each(|path| _ = self.disk.node(path));
+        if !is_first && (has_new_files || !manifests.is_empty()) {
             self.find_units();
         }
         self.host.bridges.builds.refresh(&self.sources.files(&self.db), self.sources.revision());
@@ -109,6 +114,28 @@ impl State {
         self.write_gists_if_due();
         self.index.mark_ready();
         changes.paths
+    }
+
+    /// For work that reads many rows of the store.
+    pub fn reading<T>(&mut self, act: impl FnOnce(&mut State) -> T) -> T {
+        let is_outermost = self.store.begin_reading();
+        let done = act(self);
+        if is_outermost {
+            self.store.end_reading();
+        }
+        done
+    }
+
+    /// After a spell of work: lets go of what only made that quicker.
+    pub fn rest(&mut self) {
+        self.lighten();
+        self.sources.rest(&self.db);
+        self.footprints.rest();
+        self.inputs.rest();
+        self.store.rest();
+        self.index.analyses.rest();
+        let is_loaded = |footprint| self.footprints.part(footprint).is_some();
+        self.index.sketch.take_if(|_| self.shelves.footprints().all(is_loaded));
     }
 
     /// Not folders, and not ignored files that no test is known to read.
@@ -141,7 +168,7 @@ impl State {
         self.language_of(path).is_none_or(|language| self.languages[language].is_document())
     }
 
-    pub fn find_units(&mut self) {
+    fn find_units(&mut self) {
         self.survey += 1;
         let path = FilePath::from(CONFIG_FILE);
         let bytes = (self.disk.node(&path).kind == Kind::File).then(|| std::fs::read(self.host.root.absolute(&path)));

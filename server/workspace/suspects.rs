@@ -93,8 +93,9 @@ impl Inquiry<'_> {
             return self.by_footprint.get(&footprint).cloned().unwrap_or_default();
         }
         state.load_footprint(&footprint);
+        let inputs = state.footprints.inputs_below(&[footprint]);
         let mut used: BTreeMap<&FilePath, Vec<&InputKey>> = BTreeMap::new();
-        for key in state.inputs_behind(vec![footprint]) {
+        for key in &inputs {
             if let InputKey::Source(path, _) | InputKey::Bytes(path) | InputKey::Presence(path) = key
                 && self.diff.files.contains_key(path)
             {

@@ -64,6 +64,31 @@ fn a_restart_sees_what_changed_while_no_daemon_ran() {
 }
 
 #[test]
+fn a_restart_names_the_tests_of_the_record_that_holds() {
+    let project = shop!();
+    project.write("src/shop/sizes.py", "SIZES = ['s']\n");
+    let test = "@pytest.mark.parametrize('size', SIZES)\ndef test_size(size): pass\n";
+    project.write("tests/test_sizes.py", format!("import pytest\nfrom shop.sizes import SIZES\n{test}"));
+    let after_restart = || {
+        stop(&project);
+        let report = project.json(&["affected", "--file", "src/shop/sizes.py"]);
+        items(&report["tests"]).iter().map(|test| text(&test["name"]).to_owned()).collect::<Vec<_>>()
+    };
+    project.run(&[]).passes();
+    assert_eq!(after_restart(), ["test_size[s]"]);
+    project.replace("src/shop/sizes.py", "'s'", "'m', 'l'");
+    project.run(&[]).passes();
+    assert_eq!(after_restart(), ["test_size[m]", "test_size[l]"]);
+    project.replace("src/shop/sizes.py", "'m', 'l'", "'s'");
+    assert_eq!(after_restart(), ["test_size[s]"]);
+
+    project.tctx(&["invalidate"]).exits(0);
+    project.run(&[]).passes();
+    project.append("tests/test_sizes.py", "def test_new(): pass\n");
+    assert_eq!(after_restart(), ["test_size[s]", "test_new"]);
+}
+
+#[test]
 fn links_are_resolved_again_under_other_settings() {
     let project = Project::empty();
     pad(&project, 250);

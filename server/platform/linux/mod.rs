@@ -77,3 +77,12 @@ pub fn is_remote(folder: &Path) -> bool {
         [0x6969, 0x517B, 0xFF53_4D42, 0xFE53_4D42, 0x0102_1997, 0x6573_5546, 0x786F_4256, 0x00C3_6400];
     rustix::fs::statfs(folder).is_ok_and(|found| KINDS.contains(&(found.f_type as u32)))
 }
+
+/// Gives back what C libraries, such as SQLite, have freed.
+pub fn trim_system_heap() {
+    // SAFETY: it takes no pointer, and locks what it touches.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}

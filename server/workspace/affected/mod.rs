@@ -25,6 +25,8 @@ use crate::syntax::Unknown;
 pub struct Reach {
     pub files: Vec<ReachedFile>,
     pub blind_spots: BTreeSet<BlindSpot>,
+    /// Every file that the graph leads to from a changed one.
+    pub dependents: Vec<FilePath>,
 }
 
 pub struct ReachedFile {
@@ -100,28 +102,37 @@ impl State {
         changed: &[FilePath],
         is_wanted: impl Fn(usize, &FilePath) -> bool,
     ) -> Vec<(usize, FileVerdict)> {
+        self.judge_test_files(bindings, changed, |state, unit, file| {
+            is_wanted(unit, file).then(|| state.loaded_verdict(&*bindings[unit].unit, file))
+        })
+    }
+
+    fn loaded_verdict(&mut self, unit: &dyn Unit, file: &FilePath) -> FileVerdict {
+        let verdict = self.verdict(View::SAVED, unit, plain_slot(unit, file));
+        let results = verdict.tests.iter().filter_map(|test| test.result.as_ref());
+        results.for_each(|result| self.load_footprint(&result.seal.footprint));
+        verdict
+    }
+
+    fn judge_test_files(
+        &mut self,
+        bindings: &[Binding],
+        changed: &[FilePath],
+        judge: impl Fn(&mut State, usize, &FilePath) -> Option<FileVerdict>,
+    ) -> Vec<(usize, FileVerdict)> {
         let mut verdicts = Vec::new();
         for (index, binding) in bindings.iter().enumerate() {
             let unit = &*binding.unit;
             self.bind(binding);
-            if takes_part(unit, changed) {
-                for file in self.test_files(unit, &Arc::default()).0.iter() {
-                    if !is_wanted(index, file) {
-                        continue;
-                    }
-                    let verdict = self.verdict(View::SAVED, unit, plain_slot(unit, file));
-                    let results = verdict.tests.iter().filter_map(|test| test.result.as_ref());
-                    results.for_each(|result| self.load_footprint(&result.seal.footprint));
-                    // The runner has passed over it, for reasons that an edit to it does not change.
-                    if !verdict.tests.is_empty() && unit.claims(file)
-                        || verdict
-                            .record
-                            .as_ref()
-                            .map_or(unit.claims(file), |record| !record.entries.is_empty() || record.error.is_some())
-                    {
-                        verdicts.push((index, verdict));
-                    }
-                }
+            let files = takes_part(unit, changed).then(|| self.test_files(unit, &Arc::default()).0);
+            for file in files.iter().flat_map(|files| files.iter()) {
+                let Some(verdict) = judge(self, index, file) else { continue };
+                // The runner has passed over it, for reasons that an edit to it does not change.
+                let is_tested = match &verdict.record {
+                    Some(record) if !record.entries.is_empty() || record.error.is_some() => true,
+                    record => (record.is_none() || !verdict.tests.is_empty()) && unit.claims(file),
+                };
+                verdicts.extend(is_tested.then_some((index, verdict)));
             }
         }
         verdicts
@@ -131,30 +142,44 @@ impl State {
         let guards = self.guards_of(changed.iter());
         let guarded = guards.iter().flat_map(|(guard, _)| self.guarded_files(&guard.tests));
         let named: Vec<FilePath> = guarded.chain(changed.iter().cloned()).collect();
-        let units = || bindings.iter().filter(|binding| takes_part(&*binding.unit, &named));
-        for binding in units() {
-            self.bind(binding);
-            self.load_results(&*binding.unit, changed);
-        }
-        let mut observed = Observed::new(self, changed);
-        let (mut near, is_ruled) = self.near(bindings, changed);
-        units().for_each(|binding| near.extend(self.files_resting_on(&*binding.unit, &observed.holders)));
-        let config = self.config.clone().unwrap_or_default();
-        let declared = config.inputs.iter().filter(|rule| changed.iter().any(|path| rule.files.matches(path)));
-        let declared: Vec<_> = declared.collect();
-        let verdicts = self.test_verdicts(bindings, &named, |unit, file| {
-            is_ruled[unit]
-                || near.contains(file)
-                || declared.iter().any(|rule| rule.tests.matches(file))
-                || guards.iter().any(|(guard, _)| guard.takes(file, |_| true))
-        });
-
+        let units = || bindings.iter().enumerate().filter(|(_, binding)| takes_part(&*binding.unit, &named));
+        // A binding can change the links.
+        units().for_each(|(_, binding)| drop(self.bind(binding)));
         let impact = self.sources.impact(&self.db, changed);
-        let mut executed = observed.without_mere_loads(&impact);
         let unnamed = self.unnamed_uses(&impact, bindings, changed);
         let rules: Vec<Option<Way>> =
             bindings.iter().map(|binding| self.unit_rule(&*binding.unit, &impact, changed)).collect();
-        let mut reach = Reach::default();
+        // What such a file's tests were seen to use can add nothing.
+        let is_whole = |unit: usize, file: &FilePath| rules[unit].is_some() || impact.find(file, Some(0)).is_some();
+        for (index, binding) in units() {
+            self.bind(binding);
+            self.load_results(&*binding.unit, changed, |file| !is_whole(index, file));
+        }
+
+        let mut observed = Observed::new(self, changed);
+        let dependents: Vec<FilePath> = impact.files().into_iter().cloned().collect();
+        let mut near: FxHashSet<FilePath> = dependents.iter().cloned().collect();
+        near.extend(unnamed.iter().flat_map(|(_, impact)| impact.files()).cloned());
+        units().for_each(|(_, binding)| near.extend(self.files_resting_on(&*binding.unit, &observed.holders)));
+        let config = self.config.clone().unwrap_or_default();
+        let declared = config.inputs.iter().filter(|rule| changed.iter().any(|path| rule.files.matches(path)));
+        let declared: Vec<_> = declared.collect();
+        let is_wanted = |unit: usize, file: &FilePath| {
+            rules[unit].is_some()
+                || near.contains(file)
+                || declared.iter().any(|rule| rule.tests.matches(file))
+                || guards.iter().any(|(guard, _)| guard.takes(file, |_| true))
+        };
+        let verdicts = self.judge_test_files(bindings, &named, |state, index, file| {
+            let unit = &*bindings[index].unit;
+            is_wanted(index, file).then(|| match is_whole(index, file) {
+                true => state.roll_call(unit, plain_slot(unit, file)),
+                false => state.loaded_verdict(unit, file),
+            })
+        });
+
+        let mut executed = observed.without_mere_loads(&impact);
+        let mut reach = Reach { dependents, ..Reach::default() };
         for (index, verdict) in verdicts {
             let (unit, file) = (&*bindings[index].unit, &verdict.slot.file);
             let on_to_file = |(chain, route): Way| ([chain, vec![file.clone()]].concat(), route);
@@ -204,17 +229,8 @@ impl State {
         reach
     }
 
-    /// The files that a change reaches by the graph, and for each unit whether it reaches all its tests.
-    fn near(&self, bindings: &[Binding], changed: &[FilePath]) -> (FxHashSet<FilePath>, Vec<bool>) {
-        let impact = self.sources.impact(&self.db, changed);
-        let unnamed = self.unnamed_uses(&impact, bindings, changed);
-        let files = unnamed.iter().map(|(_, impact)| impact).chain([&impact]).flat_map(Impact::files);
-        let is_ruled = bindings.iter().map(|binding| self.unit_rule(&*binding.unit, &impact, changed).is_some());
-        (files.cloned().collect(), is_ruled.collect())
-    }
-
     /// Until a test has run, a read or a process that its source does not name may be of any file.
-    fn unnamed_uses(&self, impact: &Impact, bindings: &[Binding], changed: &[FilePath]) -> Vec<(FilePath, Impact<'_>)> {
+    fn unnamed_uses(&self, impact: &Impact, bindings: &[Binding], changed: &[FilePath]) -> Vec<(FilePath, Impact)> {
         let is_test_file = |file: &FilePath| bindings.iter().any(|binding| binding.unit.is_named_like_tests(file));
         let scopes_with = |unknown: Unknown, within: &dyn Fn(&FilePath) -> bool| {
             let scopes = self.sources.scopes_with(&self.db, unknown).iter().filter(|(file, _)| within(file));

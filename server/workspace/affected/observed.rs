@@ -22,8 +22,8 @@ impl Observed {
     pub fn new(state: &mut State, changed: &[FilePath]) -> Observed {
         let mut keys = FxHashMap::default();
         for path in changed {
-            keys.extend(state.footprints.keys_of(path).map(|key| (key.clone(), path.clone())));
-            let mut listings: Vec<_> = state.footprints.keys_of(&path.parent().unwrap_or_default()).cloned().collect();
+            keys.extend(state.footprints.keys_of(path).map(|key| (key, path.clone())));
+            let mut listings: Vec<_> = state.footprints.keys_of(&path.parent().unwrap_or_default()).collect();
             listings.retain(|key| state.is_entry(key, path.name()));
             keys.extend(listings.into_iter().map(|key| (key, path.clone())));
             let sets = state.inputs.file_sets().to_vec().into_iter().filter(|set| state.is_in_set(set, path));
@@ -58,7 +58,7 @@ impl Observed {
                     Route::Data
                 }
             };
-            let own = part.inputs().filter_map(|key| Some((self.keys.get(key)?.clone(), route(key))));
+            let own = part.inputs().filter_map(|key| Some((self.keys.get(&key)?.clone(), route(&key))));
             own.chain(part.parts().filter_map(|part| known.get(part)?.clone())).min_by_key(|(_, route)| *route)
         });
         self.found.get(footprint)?.clone().map(|(path, route)| (vec![path], route))

@@ -55,7 +55,7 @@ impl State {
             by_unit.into_iter().filter_map(|(index, tests)| self.command(&*bindings[index].unit, &tests, &[]));
 
         let test_files: BTreeSet<FilePath> = reach.files.iter().map(|reached| reached.file.clone()).collect();
-        let tests: Vec<AffectedTest> = reach.files.iter().flat_map(|reached| reached.tests.clone()).collect();
+        let tests: Vec<AffectedTest> = reach.files.into_iter().flat_map(|reached| reached.tests).collect();
         let causes: FxHashSet<&FilePath> = tests.iter().filter_map(|test| test.chain.first()).collect();
         let is_untested = |path: &&FilePath| {
             let reaches_tests = || {
@@ -70,10 +70,10 @@ impl State {
                 && !causes.contains(path)
                 && !reaches_tests()
         };
-        let mut modules: Vec<FilePath> = self.sources.impact(&self.db, &changed).files().into_iter().cloned().collect();
+        let mut modules = reach.dependents;
         modules.extend(callers.into_iter().filter(|file| symbols.iter().all(|symbol| symbol.file != *file)));
         modules.retain(|file| !test_files.contains(file) && changed.binary_search(file).is_err());
-        modules.sort();
+        modules.sort_unstable();
         modules.dedup();
         let mut counts = BTreeMap::new();
         tests.iter().for_each(|test| *counts.entry(test.via).or_default() += 1);
@@ -106,6 +106,7 @@ impl Reach {
     /// A test that both have keeps its way in this one.
     fn add(&mut self, other: Reach) {
         self.blind_spots.extend(other.blind_spots);
+        self.dependents.extend(other.dependents);
         let known: FxHashMap<_, _> = self.files.iter().map(|it| (it.unit, it.file.clone())).zip(0..).collect();
         for mut reached in other.files {
             let Some(own) = known.get(&(reached.unit, reached.file.clone())).map(|&at: &usize| &mut self.files[at])

@@ -28,7 +28,7 @@ impl Workspace {
                 state.unloaded_footprints(&*binding.unit)
             });
             for step in footprints.chunks(STEP) {
-                self.with(|state| step.iter().for_each(|footprint| state.load_footprint(footprint)));
+                self.with(|state| state.load_footprints(step));
                 tokio::task::yield_now().await;
             }
         }

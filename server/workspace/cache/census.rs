@@ -23,8 +23,8 @@ pub struct Census {
     footprints: Option<Arc<Owners>>,
     /// All of those have been loaded.
     is_loaded: bool,
-    /// Or else those that these paths bear on.
-    loaded_for: Vec<FilePath>,
+    /// Or else some paths, with those that they may bear on and that have not been.
+    near: Option<(Vec<FilePath>, Vec<Digest>)>,
     troubled: Option<Arc<[FilePath]>>,
 }
 
@@ -38,23 +38,30 @@ impl State {
         census
     }
 
-    /// Makes known every input of the unit's stored results that these paths decide. The unit must have been bound.
-    pub fn load_results(&mut self, unit: &dyn Unit, paths: &[FilePath]) {
+    /// Makes known every input that these paths decide, of the stored results of some of the unit's test files.
+    /// The unit must have been bound.
+    pub fn load_results(&mut self, unit: &dyn Unit, paths: &[FilePath], is_wanted: impl Fn(&FilePath) -> bool) {
         let census = self.census(unit);
-        if census.is_loaded || census.loaded_for == paths {
+        if census.is_loaded {
             return;
         }
-        let results = self.stored_footprints(unit);
-        if results.keys().all(|footprint| self.footprints.part(footprint).is_some()) {
-            self.census(unit).is_loaded = true;
-            self.index.sketch = None;
-            return;
+        let known = census.near.take().filter(|(known, _)| known == paths);
+        let (paths, mut unloaded) = known.unwrap_or_else(|| (paths.to_vec(), self.unloaded_near(unit, paths)));
+        let owners = self.stored_footprints(unit);
+        let wanted = unloaded.extract_if(.., |id| owners.get(id).is_some_and(|files| files.iter().any(&is_wanted)));
+        self.load_footprints(&wanted.collect::<Vec<_>>());
+        self.census(unit).near = Some((paths, unloaded));
+    }
+
+    fn unloaded_near(&mut self, unit: &dyn Unit, paths: &[FilePath]) -> Vec<Digest> {
+        let mut unloaded = self.unloaded_footprints(unit);
+        self.census(unit).is_loaded = unloaded.is_empty();
+        if !unloaded.is_empty() {
+            let sketch = self.sketch();
+            let near: FxHashSet<&Digest> = sketch.near(paths).collect();
+            unloaded.retain(|footprint| near.contains(footprint) || !sketch.covers(footprint));
         }
-        let sketch = self.sketch();
-        let near: FxHashSet<&Digest> = sketch.near(paths).collect();
-        let wanted = results.keys().filter(|footprint| near.contains(footprint) || !sketch.covers(footprint));
-        wanted.for_each(|footprint| self.load_footprint(footprint));
-        self.census(unit).loaded_for = paths.to_vec();
+        unloaded
     }
 
     /// Those of the unit's stored results. The unit must have been bound.
@@ -67,9 +74,10 @@ impl State {
         if let Some(known) = &census.footprints {
             return known.clone();
         }
-        let mut found = Owners::default();
-        for file in census.files.clone().iter() {
-            let records = self.records(&plain_slot(unit, file));
+        let (files, mut found) = (census.files.clone(), Owners::default());
+        let records: Vec<_> =
+            self.reading(|state| files.iter().map(|it| state.records(&plain_slot(unit, it))).collect());
+        for (file, records) in files.iter().zip(records) {
             let results = records.iter().flat_map(|record| &record.entries).filter_map(|entry| entry.result.as_ref());
             for result in results {
                 let owners = found.entry(result.seal.footprint).or_default();

@@ -6,10 +6,10 @@
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxBuildHasher;
 
 use crate::languages::Runner;
-use crate::model::{Digest, FilePath, InputKey, Result, UnitId};
+use crate::model::{Digest, FilePath, Result, UnitId};
 use crate::store::Shelf;
 use crate::workspace::Workspace;
 use crate::workspace::state::State;
@@ -24,10 +24,7 @@ impl State {
         if self.inputs.all_gated.get(unit) == Some(&now) {
             return Vec::new();
         }
-        let keys = self.footprints.inputs_below(footprints.iter()).into_iter();
-        let sources: FxHashSet<&FilePath> =
-            keys.filter(|key| matches!(key, InputKey::Source(..))).filter_map(InputKey::path).collect();
-        let ungated = self.unjudged(compiler, sources.into_iter().cloned().collect());
+        let ungated = self.unjudged(compiler, self.footprints.sources_below(footprints).into_iter().cloned().collect());
         if ungated.is_empty() {
             self.inputs.all_gated.insert(unit.clone(), now);
         }

@@ -52,6 +52,10 @@ impl Inputs {
         &self.context
     }
 
+    pub fn rest(&mut self) {
+        self.links.known = FxHashMap::default();
+    }
+
     pub fn rejections(&self) -> usize {
         self.rejected.len()
     }
@@ -127,8 +131,18 @@ impl State {
         })
     }
 
+    pub fn load_footprints(&mut self, footprints: &[Digest]) {
+        self.reading(|state| footprints.iter().for_each(|footprint| state.load_footprint(footprint)));
+    }
+
     /// A footprint with a part that is missing or damaged stays unknown, so its results miss.
     pub fn load_footprint(&mut self, footprint: &Digest) {
+        if self.footprints.part(footprint).is_none() {
+            self.reading(|state| state.load_parts(footprint));
+        }
+    }
+
+    fn load_parts(&mut self, footprint: &Digest) {
         let mut seen = FxHashSet::default();
         let mut pending: Vec<(Digest, Option<Part>)> = vec![(*footprint, None)];
         while let Some((id, read)) = pending.pop() {
@@ -169,7 +183,7 @@ impl State {
     }
 
     pub fn refresh_inputs(&mut self, paths: &BTreeSet<FilePath>) {
-        let mut keys: Vec<InputKey> = paths.iter().flat_map(|path| self.footprints.keys_of(path)).cloned().collect();
+        let mut keys: Vec<InputKey> = paths.iter().flat_map(|path| self.footprints.keys_of(path)).collect();
         keys.retain(|key| !matches!(key, InputKey::Links(..)));
         for set in self.inputs.file_sets.clone() {
             if paths.iter().any(|path| self.is_in_set(&set, path)) {

@@ -12,7 +12,7 @@ pub struct Links {
     /// That of the graph, when `known` was started.
     revision: u64,
     /// By file and symbol.
-    known: FxHashMap<FilePath, FxHashMap<String, Digest>>,
+    pub(super) known: FxHashMap<FilePath, FxHashMap<String, Digest>>,
 }
 
 impl State {

@@ -105,8 +105,8 @@ impl State {
         )
     }
 
-    pub fn inputs_behind(&self, footprints: Vec<Digest>) -> FxHashSet<&InputKey> {
-        self.footprints.inputs_below(footprints.iter()).into_iter().collect()
+    pub fn inputs_behind(&self, footprints: Vec<Digest>) -> FxHashSet<InputKey> {
+        self.footprints.inputs_below(&footprints).into_iter().collect()
     }
 
     /// What changed in a test's footprint since it last passed, nearest first. An empty name is any test of the file.
@@ -141,7 +141,7 @@ impl State {
         };
         let mut pairs = then.into_iter().zip(now);
         let inputs = part.inputs().zip(&mut pairs).filter(|(_, (was, is))| is_known_to_differ(was, is));
-        let changes = inputs.map(|(key, (was, is))| Change { key: key.clone(), was, is }).collect();
+        let changes = inputs.map(|(key, (was, is))| Change { key, was, is }).collect();
         let parts = part.parts().zip(pairs).filter(|(_, (was, is))| was != is);
         (changes, parts.map(|(&footprint, (dep_hash, _))| Seal { footprint, dep_hash }).collect())
     }

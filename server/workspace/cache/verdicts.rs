@@ -248,17 +248,39 @@ impl State {
         verdict
     }
 
+    /// For a caller that needs only the names of a file's tests and the blind spots of their results.
+    ///
+    /// Where the source and all the records agree on those, it is no matter which record holds, and no footprint is loaded.
+    pub fn roll_call(&mut self, unit: &dyn Unit, slot: Slot) -> FileVerdict {
+        let records = self.records(&slot);
+        if let Some(newest) = records.first().filter(|it| self.footprints.part(&it.seal.footprint).is_none()) {
+            fn told(entry: &Entry) -> impl PartialEq {
+                (&entry.test.name, entry.defined, entry.result.as_ref().map(|result| &result.blind_spots))
+            }
+            let agrees = |it: &Arc<Record>| {
+                it.error.is_none() && it.entries.iter().map(told).eq(newest.entries.iter().map(told))
+            };
+            let tests = self.guess_tests(unit, &slot.file, Some(newest));
+            let names = newest.entries.iter().map(|entry| &entry.test.name);
+            if records.iter().all(agrees) && tests.iter().map(|it| &it.test.name).eq(names) {
+                return FileVerdict { slot, record: Some(newest.clone()), is_listed: false, tests };
+            }
+        }
+        self.verdict(View::SAVED, unit, slot)
+    }
+
+    fn guess_tests(&self, unit: &dyn Unit, path: &FilePath, record: Option<&Record>) -> Vec<TestVerdict> {
+        let files = &self.sources.files(&self.db);
+        let source = self.sources.gist(path).map(|gist| (SourceFile { path, facts: &gist.facts, files }, &*gist.spans));
+        guess_tests(unit, record, source)
+    }
+
     fn look_up(&mut self, view: View, unit: &dyn Unit, slot: Slot) -> FileVerdict {
         let records = self.records(&slot);
         let mut valid = records.iter().filter(|record| record.settled && self.holds(view, &record.seal));
         let Some(listing) = valid.next().cloned() else {
             let record = self.shelved(&slot).last_valid.as_ref().or(records.first()).cloned();
-            let mut tests = {
-                let (path, files) = (&slot.file, &self.sources.files(&self.db));
-                let source = self.sources.gist(path);
-                let source = source.map(|gist| (SourceFile { path, facts: &gist.facts, files }, &*gist.spans));
-                guess_tests(unit, record.as_deref(), source)
-            };
+            let mut tests = self.guess_tests(unit, &slot.file, record.as_deref());
             // A listing also rests on the definitions of all the tests, and a result only on its own.
             if unit.observes_functions() || unit.is_compiled() {
                 self.find_results(view, &records, &mut tests);

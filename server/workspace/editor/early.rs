@@ -11,7 +11,7 @@ impl Editor {
     /// Nothing once the index is there to be asked, or soon will be.
     pub(super) async fn units_while_indexing(&self) -> Option<Arc<[Arc<dyn Unit>]>> {
         let mut indexing = self.workspace.indexing();
-        indexing.wait_for(|it| it.ready || it.units.is_some()).await.ok()?.units.clone()
+        indexing.wait_for(|it| it.ready || it.is_long).await.ok()?.units.clone()
     }
 }
 

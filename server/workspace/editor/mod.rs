@@ -230,11 +230,11 @@ impl State {
             let first = overrides.len();
             let bytes = bytes_fingerprint(buffer.content, self.disk.node(path).executable);
             for key in self.footprints.keys_of(path) {
-                match (key, &buffer.analysis) {
+                match (&key, &buffer.analysis) {
                     (InputKey::Source(_, aspect), Some(analysis)) => {
                         overrides.push((key.clone(), source_fingerprint(&analysis.hashes, aspect)))
                     }
-                    (InputKey::Source(..) | InputKey::Bytes(_), _) => overrides.push((key.clone(), bytes)),
+                    (InputKey::Source(..) | InputKey::Bytes(_), _) => overrides.push((key, bytes)),
                     _ => {}
                 }
             }

@@ -29,6 +29,10 @@ impl Analyses {
         Analyses { root, languages, versions, store, reader: OnceLock::new(), unstored: Mutex::default() }
     }
 
+    pub fn rest(&self) {
+        self.reader.get().into_iter().flatten().for_each(|store| store.lock().rest());
+    }
+
     pub(super) fn key(&self, language: usize, content: Digest) -> Digest {
         Digest::of_value(&(content, self.versions[language]))
     }

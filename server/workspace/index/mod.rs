@@ -30,15 +30,17 @@ pub struct Indexing {
     pub total: usize,
     /// The first index is complete.
     pub ready: bool,
-    /// While a long first index holds the lock: all that an editor can go by.
+    /// Until then, once they have been found: all that there is to go by without the lock.
     pub units: Option<Arc<[Arc<dyn Unit>]>>,
+    /// An editor should not wait for it.
+    pub is_long: bool,
 }
 
 pub struct Index {
     pub analyses: Arc<Analyses>,
     /// Of the binary, for what is left to the next daemon.
     version: Digest,
-    /// Read when it is first needed, and kept while some footprints are not loaded.
+    /// Kept while some footprints are not loaded, and read again if it is needed later.
     pub sketch: Option<Arc<Sketch>>,
     /// Until the first index is complete.
     remembered: Remembered,
@@ -50,11 +52,9 @@ pub struct Index {
 
 impl Index {
     pub fn new(analyses: Analyses, progress: watch::Sender<Indexing>) -> Index {
-        let binary = std::env::current_exe().ok().and_then(|binary| Signature::of(&binary));
-        let version = Digest::of_value(&binary.as_ref().map(Signature::identity));
         Index {
             analyses: Arc::new(analyses),
-            version,
+            version: Signature::of_binary(std::env::current_exe().ok()),
             sketch: None,
             remembered: Remembered::default(),
             unremembered: 0,
@@ -65,6 +65,10 @@ impl Index {
 
     pub fn is_ready(&self) -> bool {
         self.progress.borrow().ready
+    }
+
+    pub fn announce_units(&self, units: &[Arc<dyn Unit>]) {
+        self.progress.send_modify(|indexing| indexing.units = Some(units.into()));
     }
 
     pub fn mark_ready(&mut self) {
@@ -93,8 +97,7 @@ impl State {
         }
 
         if unread.len() > MANY && !self.index.is_ready() {
-            self.find_units();
-            self.index.progress.send_modify(|indexing| indexing.units = Some(self.units[..].into()));
+            self.index.progress.send_modify(|indexing| indexing.is_long = true);
         }
         for (number, batch) in unread.chunks(BATCH).enumerate() {
             self.index.progress.send_if_modified(|indexing| {
@@ -134,6 +137,6 @@ impl State {
     /// Stores what has been parsed, and lets go of details that the store can give back.
     pub fn lighten(&mut self) {
         self.index.analyses.store_new(&mut self.store);
-        self.sources.lighten(&self.db);
+        self.sources.lighten(&self.db, false);
     }
 }

@@ -3,16 +3,16 @@
 //! A source is known again by its signature, which holds the inode and the change time. One that was too fresh to be
 //! proof is never written down.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::graph::Sketch;
+use crate::graph::{Edges, Sketch};
 use crate::model::{Digest, FilePath, Signature};
 use crate::store::Memento;
 use crate::syntax::Gist;
-use crate::workspace::disk::{Changes, UNREADABLE};
+use crate::workspace::disk::UNREADABLE;
 use crate::workspace::state::State;
 
 const GISTS: &str = "index-1";
@@ -23,21 +23,37 @@ const WORTH_WRITING: usize = 200;
 
 type Entry = (Signature, Digest, Arc<Gist>);
 
+type Gists = FxHashMap<FilePath, Entry>;
+
 #[derive(Default)]
-pub struct Remembered(FxHashMap<FilePath, Entry>);
+pub struct Remembered(Gists);
+
+type Mementos = (Option<Gists>, Option<Edges>, Option<Arc<Sketch>>);
+
+/// The files are being read on another core.
+pub struct Recollection(mpsc::Receiver<Mementos>);
 
 impl State {
     fn memento(&self, name: &str) -> Memento {
         Memento::new(&self.host.home, &self.host.root, name, self.index.version)
     }
 
-    /// The first look at the disk.
-    pub fn scan_and_remember(&mut self) -> Changes {
-        let (gists, edges) = (self.memento(GISTS), self.memento(EDGES));
-        let (changes, (gists, edges)) = rayon::join(|| self.disk.sync(true), || (gists.read(), edges.read()));
-        self.index.remembered = Remembered(gists.unwrap_or_default());
+    pub fn begin_to_remember(&self) -> Recollection {
+        let ([gists, edges, sketch], (sender, receiver)) =
+            ([GISTS, EDGES, SKETCH].map(|it| self.memento(it)), mpsc::channel());
+        // Without a thread, there is nothing to receive.
+        let _ =
+            std::thread::Builder::new().spawn(move || drop(sender.send((gists.read(), edges.read(), sketch.read()))));
+        Recollection(receiver)
+    }
+
+    /// Looks at the sources among these files while it waits.
+    pub fn remember(&mut self, recollection: Recollection, files: &[&FilePath]) {
+        let sources: Vec<&FilePath> = files.iter().copied().filter(|path| self.language_of(path).is_some()).collect();
+        self.disk.look_at(sources.into_iter());
+        let (gists, edges, sketch) = recollection.0.recv().unwrap_or_default();
+        (self.index.remembered, self.index.sketch) = (Remembered(gists.unwrap_or_default()), sketch);
         edges.into_iter().for_each(|edges| self.sources.set_earlier_edges(&mut self.db, edges));
-        changes
     }
 
     pub fn sketch(&mut self) -> Arc<Sketch> {

@@ -175,7 +175,7 @@ impl Workspace {
             allow: &|file, listing| plan.allow(file, listing),
             earlier: &|file| plan.earlier(file),
             rests_on: &|test, key| {
-                let has_key = |footprint| self.with(|state| state.inputs_behind(vec![footprint]).contains(key));
+                let has_key = |footprint| self.with(|state| state.footprints.is_below(key, &footprint));
                 plan.served_pass(test).is_some_and(|result| has_key(result.seal.footprint))
             },
             rank: &rank,

@@ -50,7 +50,8 @@ impl State {
         targets: &[Point],
         taken: &FxHashSet<Point>,
     ) -> Vec<Point> {
-        let dependents: FxHashSet<&FilePath> = self.sources.impact(&self.db, homes).files().into_iter().collect();
+        let impact = self.sources.impact(&self.db, homes);
+        let dependents: FxHashSet<&FilePath> = impact.files().into_iter().collect();
         let sees = |point| network.place(point).is_some_and(|(file, _)| dependents.contains(file));
         network.callers(targets, |point| taken.contains(&point) || sees(point))
     }

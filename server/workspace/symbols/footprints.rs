@@ -41,7 +41,7 @@ impl Search {
     /// The unit's test files that have a stored result with one of the inputs, which are all of this file.
     /// The unit must have been bound.
     pub fn files_in(&mut self, state: &mut State, unit: &dyn Unit, file: &FilePath) -> FxHashSet<FilePath> {
-        state.load_results(unit, std::slice::from_ref(file));
+        state.load_results(unit, std::slice::from_ref(file), |_| true);
         state.files_resting_on(unit, self.holders.insert(state.footprints.holders(self.groups.keys())))
     }
 
@@ -60,7 +60,7 @@ impl Search {
                     Arc::make_mut(&mut all).union_with(inner);
                 }
             }
-            for &group in part.inputs().filter_map(|key| self.groups.get(key)).flatten() {
+            for &group in part.inputs().filter_map(|key| self.groups.get(&key)).flatten() {
                 Arc::make_mut(&mut all).grow_and_insert(group);
             }
             all

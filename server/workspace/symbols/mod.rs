@@ -91,7 +91,7 @@ impl State {
         };
         let files = self.reached_files(&network, &symbols, &roster, &ways);
         Ok(SymbolReach {
-            reach: Reach { files, blind_spots: self.blind_places(&network, &callers, &sites) },
+            reach: Reach { files, blind_spots: self.blind_places(&network, &callers, &sites), dependents: Vec::new() },
             symbols: symbols.iter().enumerate().map(report).collect(),
             callers: callers.iter().filter_map(|&point| Some(network.place(point)?.0.clone())).collect(),
         })

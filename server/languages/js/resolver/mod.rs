@@ -59,6 +59,10 @@ impl Resolver for JsResolver {
         Some(self.catalogue.identity())
     }
 
+    fn rest(&self) {
+        self.paths.rest();
+    }
+
     fn modules<'a>(&'a self, files: &'a dyn Files) -> Option<Box<dyn Modules + 'a>> {
         Some(Box::new(calls::Specifiers(self, files)))
     }

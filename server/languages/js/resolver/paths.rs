@@ -69,10 +69,13 @@ impl FileSystem for Listed {
     }
 }
 
+/// For `import` and for `require`. Which of them a runner uses depends on its compiler.
+type Resolvers = [ResolverGeneric<Listed>; 2];
+
 pub struct Paths {
     catalogue: Arc<Catalogue>,
-    /// For `import` and for `require`. Which of them a runner uses depends on its compiler.
-    resolvers: [ResolverGeneric<Listed>; 2],
+    /// They remember every path that they have tried.
+    resolvers: Mutex<Option<Arc<Resolvers>>>,
     regexes: Mutex<FxHashMap<String, Option<Regex>>>,
 }
 
@@ -86,6 +89,15 @@ pub struct Target {
 
 impl Paths {
     pub fn new(catalogue: Arc<Catalogue>) -> Paths {
+        Paths { catalogue, resolvers: Mutex::default(), regexes: Mutex::default() }
+    }
+
+    pub fn rest(&self) {
+        *self.resolvers.lock() = None;
+    }
+
+    fn new_resolvers(&self) -> Arc<Resolvers> {
+        let catalogue = &self.catalogue;
         let texts = |words: &str| words.split(' ').map(String::from).collect::<Vec<_>>();
         let configured = catalogue.configurations.values().flatten().flat_map(|it| &it.settings.conditions);
         let flags = catalogue.suites.iter().flat_map(|suite| &suite.invocation.node_flags);
@@ -111,7 +123,7 @@ impl Paths {
         };
         let first = ResolverGeneric::new_with_file_system(Listed(catalogue.clone()), options("import"));
         let second = first.clone_with_options(options("require"));
-        Paths { catalogue, resolvers: [first, second], regexes: Mutex::default() }
+        Arc::new([first, second])
     }
 
     /// The name has no query. A file that `files` has and the catalogue lacks was just deleted, and still counts.
@@ -176,10 +188,11 @@ impl Paths {
 
     fn search(&self, files: &dyn Files, folder: &FilePath, name: &str, from: Option<&FilePath>) -> Vec<Target> {
         let absolute = |path: &FilePath| PathBuf::from(format!("/{}", &**path));
-        let tsconfig = from.and_then(|from| self.resolvers[0].find_tsconfig(absolute(from)).ok()?);
+        let resolvers = self.resolvers.lock().get_or_insert_with(|| self.new_resolvers()).clone();
+        let tsconfig = from.and_then(|from| resolvers[0].find_tsconfig(absolute(from)).ok()?);
         let mut found = Vec::new();
         let is_relative = name.starts_with('.') && from.is_some();
-        for resolver in &self.resolvers[..if is_relative { 1 } else { 2 }] {
+        for resolver in &resolvers[..if is_relative { 1 } else { 2 }] {
             let mut context = ResolveContext::default();
             let resolved = resolver.resolve_with_context(absolute(folder), name, tsconfig.as_deref(), &mut context);
             let resolved = resolved.ok().map(|it| Listed::key(it.path()));

@@ -130,7 +130,7 @@ impl State {
         let is_in_code = |name: &str| code.iter().any(|text| text.contains(name));
         let is_mentioned = |file: &FilePath| is_in_code(file.name()) || failure.message.contains(file.name());
         // To show a failure, a runner reads variables and files outside the root that a pass does not need.
-        let new: BTreeSet<&InputKey> = fresh.difference(&stored).copied().collect();
+        let new: BTreeSet<&InputKey> = fresh.difference(&stored).collect();
         let new_inputs = new.into_iter().filter_map(|key| match (key, key.path()) {
             (InputKey::Variable(name), _) => is_in_code(name).then(|| format!("${name}")),
             (InputKey::Source(..) | InputKey::Bytes(_) | InputKey::Listing(_), Some(path)) => {

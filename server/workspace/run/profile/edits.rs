@@ -32,8 +32,7 @@ impl Reach {
         let mut held = vec![Vec::new(); files.len()];
 
         let inputs = state.inputs_behind(results.iter().map(|(footprint, _)| *footprint).collect());
-        let sets =
-            inputs.into_iter().filter_map(|key| if let InputKey::Files(set) = key { Some(set.clone()) } else { None });
+        let sets = inputs.into_iter().filter_map(|key| if let InputKey::Files(set) = key { Some(set) } else { None });
         let mut nodes_of_sets: FxHashMap<FileSet, usize> = FxHashMap::default();
         for set in sets.collect::<Vec<_>>() {
             held.push((0..files.len()).filter(|&file| state.is_in_set(&set, &files[file])).collect());
@@ -45,7 +44,7 @@ impl Reach {
         for (footprint, duration_us) in results {
             state.footprints.fold(&footprint, &Holders::default(), &mut nodes, |part, nodes| {
                 // The other keys change when a file comes or goes, and not when it is edited.
-                let inputs = part.inputs().filter_map(|key| match key {
+                let inputs = part.inputs().filter_map(|key| match &key {
                     InputKey::Source(path, _) | InputKey::Bytes(path) => files.binary_search(path).ok(),
                     InputKey::Files(set) => nodes_of_sets.get(set).copied(),
                     _ => None,
