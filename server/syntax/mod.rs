@@ -39,7 +39,7 @@ const MAX_DEPTH: usize = 2000;
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// Raise this when a change to this folder alters the analysis of any source.
-const REVISION: u32 = 10;
+const REVISION: u32 = 11;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 

@@ -74,20 +74,22 @@ pub fn hash(stream: &[u8], pieces: &[Piece], rows: &[Row]) -> Hashes {
     }
 }
 
-/// A function shows which lines it spans without being called, so of a body only their number of tokens is left out.
+/// A function shows which lines it spans without being called, so of a body only the tokens on each line are left out.
 fn outline_lines(pieces: &[Piece], rows: &[Row]) -> Digest {
-    let (mut kept, mut copied) = (Vec::with_capacity(rows.len()), 0);
-    for Piece { tokens, .. } in pieces.iter().filter(|piece| piece.cut.kind == SectionKind::Body) {
+    let (mut kept, mut copied) = (Vec::with_capacity(size_of_val(rows)), 0);
+    for Piece { cut, tokens, .. } in pieces.iter().filter(|piece| piece.cut.kind == SectionKind::Body) {
         if tokens.start >= copied {
-            kept.extend_from_slice(&rows[copied..tokens.start]);
-            kept.extend(rows[tokens.clone()].chunk_by(Row::eq).map(|line| line[0]));
-            // No row has this value.
-            kept.push([HOLE; 4]);
+            kept.extend_from_slice(rows[copied..tokens.start].as_flattened());
+            // No row is this high. The name is needed because the shell does not say where the tests stand.
+            kept.extend([HOLE; size_of::<Row>()]);
+            super::hash::write_text(&mut kept, HOLE, cut.name.as_bytes());
+            kept.extend(rows[tokens.clone()].chunk_by(Row::eq).flat_map(|line| line[0]));
+            kept.extend([HOLE; size_of::<Row>()]);
             copied = tokens.end;
         }
     }
-    kept.extend_from_slice(&rows[copied..]);
-    Digest::of(kept.as_flattened())
+    kept.extend_from_slice(rows[copied..].as_flattened());
+    Digest::of(kept)
 }
 
 fn add(hashes: &mut BTreeMap<String, Digest>, name: String, digest: Digest) {

@@ -19,6 +19,8 @@ impl Word {
     pub const ANY_FILE: Word = Word(1);
     /// The code looks at line numbers. If a file that does so has no section with this, all of it is taken to.
     pub const POSITIONS: Word = Word(3);
+    /// It may also look at the lines of the code in a function that never runs.
+    pub const LINE_TABLES: Word = Word(4);
     /// The code can touch state that outlasts a test.
     pub const SHARED: Word = Word(2);
 
@@ -34,7 +36,7 @@ impl Word {
     fn hash(kind: usize, name: &str) -> Word {
         let mut hasher = FxHasher::with_seed(kind);
         hasher.write(name.as_bytes());
-        Word((hasher.finish() as u32).max(4))
+        Word((hasher.finish() as u32).max(5))
     }
 }
 

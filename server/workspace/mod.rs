@@ -54,6 +54,8 @@ use crate::store::Home;
 const SETTLE: Duration = Duration::from_millis(15);
 /// So long without a request ends a spell of work.
 pub const QUIET: Duration = Duration::from_millis(250);
+/// The longest that a request waits for the units before it goes for the lock. They never come after a panic.
+const FIRST_SCAN: Duration = Duration::from_secs(1);
 /// How often every file is looked at, in case an event was lost without a word.
 const RECONCILE: Duration = Duration::from_secs(10 * 60);
 /// The same without a watcher. It is stretched so that looking takes no more than a fiftieth of the time.
@@ -210,8 +212,9 @@ impl Workspace {
 
     async fn bindings(&self, context: &Arc<Context>) -> Result<Vec<Binding>> {
         // Tools take a while to say what they are. They can do so while the first index is being made.
-        let early = self.indexing().wait_for(|it| it.ready || it.units.is_some()).await.map(|it| it.units.clone());
-        let early = early.ok().flatten().unwrap_or_default();
+        let mut indexing = self.indexing();
+        let _ = tokio::time::timeout(FIRST_SCAN, indexing.wait_for(|it| it.ready || it.units.is_some())).await;
+        let early = indexing.borrow().units.clone().unwrap_or_default();
         futures::future::join_all(early.iter().map(|unit| self.binding(unit, context))).await;
 
         let units = self.synced(|state| Ok(state.units.clone()))?;
@@ -247,7 +250,7 @@ async fn release_memory(workspace: Weak<Workspace>, used: Arc<Notify>) {
         used.notified().await;
         while tokio::time::timeout(QUIET, used.notified()).await.is_ok() {}
         let Some(workspace) = workspace.upgrade() else { return };
-        workspace.state.try_lock().iter_mut().for_each(|state| state.rest());
+        tokio::task::block_in_place(|| workspace.state.try_lock().iter_mut().for_each(|state| state.rest()));
         // SAFETY: it takes no pointer. It looks only at the pages of the thread that calls it, and at those of none.
         let collect = || unsafe { libmimalloc_sys::mi_collect(true) };
         rayon::spawn_broadcast(move |_| collect());

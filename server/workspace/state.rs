@@ -86,7 +86,9 @@ impl State {
         manifests.iter().for_each(|path| _ = self.disk.node(path));
         if is_first {
             self.find_units();
-            self.index.announce_units(&self.units);
+            if self.config.is_ok() && self.disk.refuse_if_overfull().is_ok() {
+                self.index.announce_units(&self.units);
+            }
         }
 
         let is_known = |path: &&FilePath| self.disk.files().contains(*path) || self.footprints.names_source(path);
@@ -128,7 +130,6 @@ impl State {
 
     /// After a spell of work: lets go of what only made that quicker.
     pub fn rest(&mut self) {
-        self.lighten();
         self.sources.rest(&self.db);
         self.footprints.rest();
         self.inputs.rest();

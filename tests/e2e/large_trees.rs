@@ -84,8 +84,16 @@ fn a_restart_names_the_tests_of_the_record_that_holds() {
 
     project.tctx(&["invalidate"]).exits(0);
     project.run(&[]).passes();
-    project.append("tests/test_sizes.py", "def test_new(): pass\n");
+    project.append("tests/test_sizes.py", "def test_new(): open('txt.enog'[::-1]).close()\n");
     assert_eq!(after_restart(), ["test_size[s]", "test_new"]);
+
+    // Only a footprint tells this from a slip of the hand.
+    project.write("gone.txt", "");
+    project.run(&[]).passes();
+    stop(&project);
+    project.delete("gone.txt");
+    let report = project.json(&["affected", "--file", "gone.txt", "--file", "src/shop/sizes.py"]);
+    assert_eq!(report["test_files"], serde_json::json!(["tests/test_sizes.py"]));
 }
 
 #[test]

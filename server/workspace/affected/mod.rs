@@ -73,12 +73,7 @@ impl Workspace {
 
         // A path that is not there is a deleted file if anything still knows of it, and otherwise a slip of the hand.
         for (text, path) in request.files.iter().zip(&report.1) {
-            let is_used = || {
-                self.with(|state| {
-                    !state.sources.impact(&state.db, std::slice::from_ref(path)).files().is_empty()
-                        || state.footprints.names(path)
-                })
-            };
+            let is_used = || self.with(|state| state.is_used(&bindings, path));
             if self.root().absolute(path).symlink_metadata().is_err()
                 && !is_used()
                 && !self.changed_files(context, None).await.is_ok_and(|changed| changed.contains(path))
@@ -105,6 +100,15 @@ impl State {
         self.judge_test_files(bindings, changed, |state, unit, file| {
             is_wanted(unit, file).then(|| state.loaded_verdict(&*bindings[unit].unit, file))
         })
+    }
+
+    fn is_used(&mut self, bindings: &[Binding], path: &FilePath) -> bool {
+        let paths = std::slice::from_ref(path);
+        for binding in bindings {
+            self.bind(binding);
+            self.load_results(&*binding.unit, paths, |_| true);
+        }
+        self.footprints.names(path) || !self.sources.impact(&self.db, paths).files().is_empty()
     }
 
     fn loaded_verdict(&mut self, unit: &dyn Unit, file: &FilePath) -> FileVerdict {

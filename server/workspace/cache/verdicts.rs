@@ -238,14 +238,19 @@ impl State {
         }
 
         let mut verdict = self.look_up(view, unit, slot);
-        let Some(shelved) = self.shelves.slots.get_mut(&verdict.slot) else { return verdict };
-        let find_doubts = || Doubts::of(&self.store, &verdict.slot, &shelved.records).map(Arc::new);
-        match shelved.doubts.get_or_init(find_doubts).clone() {
+        match self.doubts_in(&verdict.slot) {
             Some(doubts) => doubts.withdraw(&mut verdict.tests, |seal| self.holds(view, seal)),
-            None if now.is_some() => shelved.held_whole_at = now.filter(|_| verdict.is_whole_record()),
+            None if now.is_some() => {
+                self.shelved(&verdict.slot).held_whole_at = now.filter(|_| verdict.is_whole_record())
+            }
             None => {}
         }
         verdict
+    }
+
+    fn doubts_in(&self, slot: &Slot) -> Option<Arc<Doubts>> {
+        let shelved = self.shelves.slots.get(slot)?;
+        shelved.doubts.get_or_init(|| Doubts::of(&self.store, slot, &shelved.records).map(Arc::new)).clone()
     }
 
     /// For a caller that needs only the names of a file's tests and the blind spots of their results.
@@ -262,7 +267,10 @@ impl State {
             };
             let tests = self.guess_tests(unit, &slot.file, Some(newest));
             let names = newest.entries.iter().map(|entry| &entry.test.name);
-            if records.iter().all(agrees) && tests.iter().map(|it| &it.test.name).eq(names) {
+            if records.iter().all(agrees)
+                && tests.iter().map(|it| &it.test.name).eq(names)
+                && self.doubts_in(&slot).is_none()
+            {
                 return FileVerdict { slot, record: Some(newest.clone()), is_listed: false, tests };
             }
         }

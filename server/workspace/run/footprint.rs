@@ -80,6 +80,8 @@ pub struct Builder<'a> {
     pub borrowing: Option<String>,
     /// Only for a unit that observes modules.
     realms: Option<Realms>,
+    /// Some scope of the job may, and then the lines of every body count.
+    reads_line_tables: bool,
     /// Every part that a seal may name, to be stored with its present state.
     pub parts: FxHashMap<Digest, Part>,
 }
@@ -95,12 +97,23 @@ impl<'a> Builder<'a> {
         roots: Vec<Scope>,
     ) -> Builder<'a> {
         let config = state.config.clone().unwrap_or_default();
-        let (touched, components, parts) = Default::default();
+        let (touched, components, parts, reads_line_tables) = Default::default();
         let narrowing = Narrowing::new(state, evidence);
         let realms = binding.unit.observes_modules().then(|| Realms::new(&narrowing, evidence));
         let (outside, borrowing) = (Outside::new(&state.host.root, &binding.context), None);
-        let mut builder =
-            Builder { state, config, touches, touched, components, narrowing, outside, borrowing, realms, parts };
+        let mut builder = Builder {
+            state,
+            config,
+            touches,
+            touched,
+            components,
+            narrowing,
+            outside,
+            borrowing,
+            realms,
+            reads_line_tables,
+            parts,
+        };
 
         let mut nodes: Vec<Node> = roots.into_iter().map(root_of).collect();
         let mut numbers: FxHashMap<Node, u32> = nodes.iter().cloned().zip(0..).collect();
@@ -230,6 +243,7 @@ impl<'a> Builder<'a> {
         uses.extend(usage.sections.into_iter().filter(has_inputs).map(|(file, indices)| Node::Sections(file, indices)));
         traits.explores_all = usage.explores_all;
         traits.reads_positions |= usage.reads_positions;
+        self.reads_line_tables |= usage.reads_line_tables;
         if binding.unit.observes_modules() {
             let has_run = |key: &&InputKey| matches!(key, InputKey::Source(_, Aspect::Whole));
             traits.reads_positions |=
@@ -272,6 +286,7 @@ impl<'a> Builder<'a> {
 
     fn condense(&mut self, nodes: Vec<Node>, edges: &[Vec<u32>], mut contents: Vec<(Vec<InputKey>, Traits)>) {
         let needs_lines = contents.iter().any(|(_, traits)| traits.reads_positions);
+        let lines_of = if self.reads_line_tables { |_: &Aspect| vec![Aspect::Lines] } else { Aspect::lines };
         let needs_outlines = contents.iter().any(|(_, traits)| traits.explores_all);
         let mut built: Vec<Option<Component>> = vec![None; nodes.len()];
         for members in components(edges) {
@@ -294,7 +309,7 @@ impl<'a> Builder<'a> {
                 }
                 self.intern(Part::new(keys, used.iter().filter_map(|component| of(component)).collect()))
             };
-            let lines = needs_lines.then(|| sources_as(Aspect::lines, |it| it.lines)).flatten();
+            let lines = needs_lines.then(|| sources_as(lines_of, |it| it.lines)).flatten();
             let outlines = needs_outlines.then(|| sources_as(|_| vec![Aspect::Outline], |it| it.outlines)).flatten();
             let part = self.intern(Part::new(inputs, used.iter().filter_map(|component| component.part).collect()));
             let component = Component { part, lines, outlines, traits };

@@ -29,6 +29,7 @@ pub struct Usage {
     /// It can read any value of any file that is loaded.
     pub explores_all: bool,
     pub reads_positions: bool,
+    pub reads_line_tables: bool,
 }
 
 struct Divided {
@@ -205,6 +206,7 @@ impl Narrowing {
             {
                 usage.explores_all |= section.mentions(Word::ANY_FILE);
                 usage.reads_positions |= section.mentions(Word::POSITIONS);
+                usage.reads_line_tables |= section.mentions(Word::LINE_TABLES);
                 usage.explored.extend(section.mentions(Word::OWN_FILE).then(|| file.clone()));
                 let in_sight =
                     meanings.iter().filter(|((other, _), is_led)| *is_led || usage.sections.contains_key(other));

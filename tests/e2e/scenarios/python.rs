@@ -38,6 +38,7 @@ scenarios! {
     leaf_edit
     leaked_variable
     line_numbers
+    lines_of_idle_functions
     lru_cache_data
     memo_data
     mocked_builtins_with_child
