@@ -122,6 +122,10 @@ pub trait Unit: Send + Sync {
     fn id(&self) -> &UnitId;
     /// Its tests run only when a target names them, as befits an example or a fixture.
     fn on_request(&self) -> bool;
+    /// Whether its files can be shared among workers. A compiled unit is built once, and its runner uses every core.
+    fn takes_workers(&self) -> bool {
+        !self.is_compiled()
+    }
     /// Whether `tctx.toml` describes it. The test files that it names there are then no other unit's.
     fn is_declared(&self) -> bool {
         false

@@ -100,11 +100,6 @@ impl Runner for CommandRunner {
     }
 
     async fn run(&self, job: &Job<'_>, events: Events<'_>, cancel: &CancellationToken) -> Result<Ending> {
-        // With several workers, each is handed some of the files, and the command can only run them all.
-        let Ok(_only) = self.unit.running.try_lock() else {
-            events(RunEvent::Discovered { patterns: Vec::new() });
-            return Ok(Ending::default());
-        };
         let (host, settings) = (&self.unit.host, self.settings());
         let scratch =
             tempfile::tempdir_in(host.home.socket_folder()?).map_err(Error::cannot("make a scratch folder"))?;

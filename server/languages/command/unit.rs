@@ -27,7 +27,6 @@ pub struct CommandUnit {
     pub anchor: Option<FilePath>,
     /// Those of its globs that match none of `files`.
     unmatched: Vec<String>,
-    pub running: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl CommandUnit {
@@ -45,7 +44,7 @@ impl CommandUnit {
             settings.inputs.unmatched(&files).chain(settings.tests.unmatched(&files)).map(String::from).collect();
         let id = UnitId { runner: settings.name.as_str().into(), folder: folder.clone() };
         let (settings, files, holders) = (Arc::new(settings), Arc::new(files), Arc::new(holders));
-        CommandUnit { id, host, settings, files, holders, anchor, unmatched, running: Arc::default() }
+        CommandUnit { id, host, settings, files, holders, anchor, unmatched }
     }
 
     pub fn test_files(&self) -> impl Iterator<Item = &FilePath> {
@@ -88,6 +87,11 @@ impl Unit for CommandUnit {
     }
 
     fn on_request(&self) -> bool {
+        false
+    }
+
+    /// The command can only run them all.
+    fn takes_workers(&self) -> bool {
         false
     }
 

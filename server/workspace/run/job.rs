@@ -35,8 +35,7 @@ pub async fn supervise(
     cancel: &CancellationToken,
 ) -> Result<Ended> {
     let _truce = Truce::begin().await;
-    // A compiled unit is built once, and its runner already uses every core.
-    let workers = config.workers.filter(|_| !plan.binding.unit.is_compiled() && !plan.is_indivisible());
+    let workers = config.workers.filter(|_| plan.binding.unit.takes_workers() && !plan.is_indivisible());
     let shares = split(&job.files, plan, workers.map_or(1, usize::from));
     let shared = Mutex::new((events, shares.len()));
     let forward = |event| {
