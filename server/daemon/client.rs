@@ -1,10 +1,13 @@
 //! The client's side: reaches the root's daemon, starting or replacing it if need be. It uses no threads, to start fast.
 
 use std::io::{ErrorKind, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
 use serde_json::{Value, json};
 
 use super::serve::InProcess;
@@ -17,6 +20,8 @@ use crate::store::Home;
 /// Covers an old daemon's grace for its runners, on a busy machine.
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_LOG: u64 = 1 << 20;
+/// How long a daemon that has closed its connections may take to end.
+const LAST_MOMENTS: Timespec = Timespec { tv_sec: 30, tv_nsec: 0 };
 
 pub struct Connection {
     pub stream: UnixStream,
@@ -115,9 +120,14 @@ pub(super) fn read_message(
 /// Returns when the daemon has gone, and whether there was one.
 pub fn stop(socket: &Path) -> bool {
     let Ok(stream) = UnixStream::connect(socket) else { return false };
+    let exit = crate::platform::peer_exit(stream.as_fd());
     let mut connection = Connection::new(stream, None);
     let _ = connection.stream.write_all(&encode(&json!({ "jsonrpc": "2.0", "id": 0, "method": STOP })));
     connection.wait_for_close();
+    // It closes its connections first. The store and the log stay open, and keep their disk busy, until it has ended.
+    if let Some(exit) = exit {
+        let _ = retry_on_intr(|| poll(&mut [PollFd::new(&exit, PollFlags::IN)], Some(&LAST_MOMENTS)));
+    }
     true
 }
 

@@ -1,7 +1,7 @@
 //! macOS, through libproc and sysctl. What it does not tell costs time or leaves a process, and never changes a verdict.
 
 use std::mem::{MaybeUninit, size_of, size_of_val};
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
@@ -54,6 +54,11 @@ pub fn peer_user(socket: BorrowedFd) -> Option<u32> {
     let (mut user, mut group) = (0, 0);
     // SAFETY: both pointers lead to integers of the right type.
     (unsafe { libc::getpeereid(socket.as_raw_fd(), &mut user, &mut group) } == 0).then_some(user)
+}
+
+/// Without it, a daemon that was stopped may hold its files a moment longer.
+pub fn peer_exit(_socket: BorrowedFd) -> Option<OwnedFd> {
+    None
 }
 
 /// The signal of a pipe cannot be chosen here, so a runner outlives a daemon that is killed, until it next reports.

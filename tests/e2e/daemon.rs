@@ -41,6 +41,20 @@ fn results_and_trust_survive_a_stop() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_daemon_has_ended_by_the_time_that_its_stop_returns() {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    use rustix::process::{PidfdFlags, pidfd_open};
+
+    let project = shop!();
+    for _ in 0..5 {
+        let daemon = pidfd_open(project.daemon(), PidfdFlags::empty()).unwrap();
+        project.tctx(&["daemon", "stop"]).exits(0);
+        assert_eq!(poll(&mut [PollFd::new(&daemon, PollFlags::IN)], Some(&Timespec::default())), Ok(1));
+    }
+}
+
+#[test]
 fn an_edit_made_while_no_daemon_ran_is_seen() {
     let project = shop!().warm();
     project.tctx(&["daemon", "stop"]).exits(0);

@@ -3,12 +3,13 @@
 mod locks;
 mod memory;
 
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
 pub use locks::lock_contests;
 pub use memory::is_memory_short;
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
 use super::ProcessFacts;
 
@@ -46,12 +47,21 @@ pub fn process_variables(id: u32) -> Vec<u8> {
 
 /// The user at the other end of a Unix socket.
 pub fn peer_user(socket: BorrowedFd) -> Option<u32> {
+    Some(peer(socket)?.uid)
+}
+
+/// Becomes readable when the process at the other end has ended in every thread, and so has closed all its files.
+pub fn peer_exit(socket: BorrowedFd) -> Option<OwnedFd> {
+    pidfd_open(Pid::from_raw(peer(socket)?.pid)?, PidfdFlags::empty()).ok()
+}
+
+fn peer(socket: BorrowedFd) -> Option<libc::ucred> {
     let (mut peer, mut size) = (libc::ucred { pid: 0, uid: 0, gid: 0 }, size_of::<libc::ucred>() as libc::socklen_t);
     // SAFETY: the buffer has the stated size.
     let failed = unsafe {
         libc::getsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size)
     };
-    (failed == 0).then_some(peer.uid)
+    (failed == 0).then_some(peer)
 }
 
 /// Has the kernel kill the child's group once the pipe's other end closes.

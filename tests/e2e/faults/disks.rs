@@ -63,8 +63,10 @@ impl Mount<'_> {
         std::fs::remove_file(self.file("filling")).unwrap();
     }
 
-    fn remount(&self, mode: &str) {
-        self.execute("mount", &["-o", &format!("remount,bind,{mode}"), self.folder.to_str().unwrap()]).exits(0);
+    /// A process that was killed loses its command line before it closes its files, and till then the disk is busy.
+    fn make_read_only(&self) {
+        let remount = || self.execute("mount", &["-o", "remount,bind,ro", self.folder.to_str().unwrap()]);
+        await_that("it can be mounted read-only", || remount().code == Some(0));
     }
 }
 
@@ -117,7 +119,7 @@ fn a_read_only_home_is_passed_over_unless_it_was_asked_for() {
     let Some(home) = Mount::over(&project, "home") else { return };
     home.execute(binary(), &["status"]).exits(0);
     home.stop();
-    home.remount("ro");
+    home.make_read_only();
     home.run(&[]).passes().executes(&shop::ALL);
     home.run(&[]).passes().executes(&NONE);
     home.stop();
