@@ -42,8 +42,7 @@ impl Command {
         let variables = context.variables.iter().map(|(name, value)| (name_from_text(name), name_from_text(value)));
         command.current_dir(folder).env_clear().envs(variables).env("PWD", folder);
         command.stdin(Stdio::null()).process_group(0);
-        let keeps_all = context.get("TCTX_KEEP_PROCESSES") == Some("1");
-        Command(command, if keeps_all { tree::Servers::Kept } else { tree::Servers::Ended })
+        Command(command, tree::Servers::of_tests(context))
     }
 
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Command {
@@ -112,6 +111,7 @@ impl Command {
             .env(variable.0, variable.1)
             // If a test has started it, it must not go with that test.
             .env_remove(tree::MARK)
+            .env_remove(tree::TESTS_MARK)
             .current_dir("/")
             .stdin(Stdio::null())
             .stdout(Stdio::null())

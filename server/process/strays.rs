@@ -11,7 +11,8 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 use tokio::sync::{RwLock, RwLockReadGuard};
 
-use super::tree::{self, Tree};
+use super::tree::{self, Servers, Tree};
+use crate::model::Context;
 
 /// The first argument of tctx when it is the warden.
 pub const WARDEN: &str = "--warden";
@@ -54,6 +55,12 @@ pub(super) fn owner() -> std::io::Result<&'static str> {
         *warden = Some(tree::in_own_session(&mut command).spawn()?);
     }
     Ok(&OWNER)
+}
+
+/// `NAME=value`, for a test process that a build tool starts. What the tests leave is then ended, unlike the tool's servers.
+pub fn mark_of_tests(context: &Context) -> String {
+    let is_kept = matches!(Servers::of_tests(context), Servers::Kept);
+    format!("{}={}", tree::TESTS_MARK, if is_kept { "kept" } else { &OWNER })
 }
 
 /// Returns when every runner has been killed, warm ones too, with all that it has started.

@@ -6,9 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
+use crate::model::Context;
 use crate::platform::{kill_when_closed, process_facts, process_ids, process_variables};
 
 pub(super) const MARK: &str = "TCTX_RUN";
+/// For the tests below a build tool, whose own mark says that its servers are kept.
+pub(super) const TESTS_MARK: &str = "TCTX_RUN_TESTS";
 
 /// A process group, killed when this is dropped.
 pub(super) struct Group(Option<Pid>);
@@ -48,7 +51,7 @@ impl Lifeline {
 
 /// A child's descendants. A variable marks those whose parent has gone, and parentage those that dropped the variable.
 pub struct Tree {
-    mark: String,
+    marks: Vec<String>,
 }
 
 /// A process id and its start time, which together are never reused.
@@ -61,18 +64,24 @@ pub(super) enum Servers {
     Kept,
 }
 
+impl Servers {
+    pub fn of_tests(context: &Context) -> Servers {
+        if context.get("TCTX_KEEP_PROCESSES") == Some("1") { Servers::Kept } else { Servers::Ended }
+    }
+}
+
 impl Tree {
     pub(super) fn mark(command: &mut std::process::Command, servers: Servers) -> std::io::Result<Tree> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let kept = if matches!(servers, Servers::Kept) { "kept-" } else { "" };
         let value = format!("{kept}{}{}", super::strays::owner()?, COUNT.fetch_add(1, Ordering::Relaxed));
         command.env(MARK, &value);
-        Ok(Tree { mark: format!("{MARK}={value}\0") })
+        Ok(Tree { marks: vec![format!("{MARK}={value}\0")] })
     }
 
     /// All the trees whose marks begin so.
     pub(super) fn of_all(owner: &str) -> Tree {
-        Tree { mark: format!("{MARK}={owner}") }
+        Tree { marks: [MARK, TESTS_MARK].map(|name| format!("{name}={owner}")).into() }
     }
 
     /// Kills the members that do not descend from `spared`, until they have stopped forking.
@@ -97,7 +106,10 @@ impl Tree {
     pub(super) fn members(&self, leader: Option<u32>) -> BTreeSet<Member> {
         let ids = process_ids().into_iter();
         let processes: Vec<(u32, (u32, u64))> = ids.filter_map(|id| Some((id, parent_and_start(id)?))).collect();
-        let marked = |id: u32| memchr::memmem::find(&process_variables(id), self.mark.as_bytes()).is_some();
+        let marked = |id: u32| {
+            let variables = process_variables(id);
+            self.marks.iter().any(|mark| memchr::memmem::find(&variables, mark.as_bytes()).is_some())
+        };
         let mut pending: Vec<_> = processes.iter().filter(|(id, _)| Some(*id) == leader || marked(*id)).collect();
         let mut members = BTreeSet::new();
         while let Some(&(id, (_, start))) = pending.pop() {

@@ -2,9 +2,10 @@
 
 use std::fs::File;
 
+use rustix::process::Pid;
 use serde_json::json;
 
-use crate::harness::{Editor, NONE, Project, assert_contains, column, items, repository, row, text};
+use crate::harness::{Editor, NONE, Project, assert_contains, await_exit, column, items, repository, row, text};
 
 pub const PRICES: &str = "core/src/main/java/shop/Prices.java";
 pub const PRICES_TESTS: [&str; 4] =
@@ -27,6 +28,19 @@ pub fn add_class(project: &Project, module: &str, name: &str, body: &str) {
         "import org.junit.jupiter.api.*; import static org.junit.jupiter.api.Assertions.*; import java.nio.file.*;";
     let file = format!("{module}/src/test/java/shop/{name}.java");
     project.write(&file, format!("package shop; {imports}\nclass {name} {{\n{body}\n}}\n"));
+}
+
+/// Adds a passing test that detaches a process, for [`await_stray`].
+pub fn add_stray(project: &Project) {
+    let script = r#""setsid sleep 900 >/dev/null 2>&1 & echo $! > \"$E2E_SIDE/stray\"""#;
+    let start = format!(r#"assertEquals(0, new ProcessBuilder("sh", "-c", {script}).start().waitFor());"#);
+    add_class(project, "app", "StrayTest", &format!("@Test void forks() throws Exception {{ {start} }}"));
+}
+
+/// Waits for the end of the process whose id a test has written to `side/stray`.
+#[track_caller]
+pub fn await_stray(project: &Project) {
+    await_exit(Pid::from_raw(project.read("../side/stray").trim().parse().unwrap()).unwrap());
 }
 
 /// Changes a file and leaves its modification time as it was.
@@ -109,7 +123,9 @@ fn a_reactor_runs_what_an_edit_reaches_and_a_revert_is_a_hit() {
     // Maven would leave the resource's copy in place. The failure hides no test of the module that follows.
     project.delete(RATES);
     project.replace("app/src/main/java/shop/Greeter.java", "hello", "bye");
+    add_stray(&project);
     assert_eq!(project.run(&[]).fails().failed(), ["PluginTest.loads", "RatesTest.reads"]);
+    await_stray(&project);
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::harness::{Project, Running, Tool, assert_contains, column, repository};
-use crate::jvm::{PRICES, PRICES_TESTS, add_class, replace_unseen};
+use crate::harness::{Project, Running, Tool, assert_contains, column, execute, repository};
+use crate::jvm::{PRICES, PRICES_TESTS, add_class, add_stray, await_stray, replace_unseen};
 
 /// Stops Gradle's daemon.
 struct Shop(Project);
@@ -76,4 +76,12 @@ fn a_build_runs_what_an_edit_reaches_whatever_gradle_takes_for_up_to_date() {
     assert_eq!(project.run(&["core"]).passes()["mode"], "instant_cache_hit");
     project.write("../side/mode.txt", "off");
     project.run(&["core"]).fails().executes(&["ModeTest.reads"]);
+
+    // What a test leaves behind is ended, and Gradle's daemon is not.
+    project.delete("app/src/test/java/shop/ExitTest.java");
+    add_stray(project);
+    project.run(&["app/src/test/java/shop/StrayTest.java"]).passes();
+    await_stray(project);
+    let daemons = execute(project.command("gradle").arg("--status")).stdout;
+    assert!(daemons.contains("IDLE") || daemons.contains("BUSY"), "{daemons}");
 }

@@ -58,7 +58,8 @@ impl Dotnet {
         let command = command.env("DOTNET_CLI_UI_LANGUAGE", "en").arg(verb).arg(root.absolute(&project.file));
         let command = match meter::is_on() {
             true => command.env("MSBUILDDISABLENODEREUSE", "1").env("UseSharedCompilation", "false"),
-            false => command.keeping_servers(),
+            false if verb == "build" => command.keeping_servers(),
+            false => command,
         };
         command.args(&self.unit.config.csharp.dotnet_args).arg("--nologo").in_background(job.is_background)
     }

@@ -38,7 +38,7 @@ use crate::model::{
     Config, Context, Digest, Error, FilePath, InputKey, Listing, Observation, Result, RunEvent, Scope, Stamped, UnitId,
     read_file,
 };
-use crate::process::Command;
+use crate::process::{Command, strays};
 
 pub struct JvmRunner {
     pub host: Host,
@@ -224,7 +224,8 @@ impl Round<'_> {
             return Ok(None);
         };
         std::fs::create_dir_all(self.scratch.join("jdk/bin"))?;
-        std::fs::write(&path, include_str!("java.sh").replacen("@tracer@", &tracer, 1).replacen("@java@", &own, 1))?;
+        let script = include_str!("java.sh").replacen("@mark@", &strays::mark_of_tests(&self.runner.context), 1);
+        std::fs::write(&path, script.replacen("@tracer@", &tracer, 1).replacen("@java@", &own, 1))?;
         std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700))?;
         std::fs::write(self.scratch.join("jdk/release"), release)?;
         // The folder may not allow programs.
