@@ -13,8 +13,9 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::database::{Disowned, Shelf, Writer, memo};
 use super::file::StoreFile;
+use super::rows::{Disowned, Shelf, memo};
+use super::writer::Writer;
 use crate::model::{Digest, Error, ErrorCode, FilePath, Part, Record, Result, Reuse, Seal, Status};
 
 const VARIABLE: &str = "TCTX_STORE_MB";

@@ -9,10 +9,14 @@ mod litter;
 mod memento;
 mod remote;
 mod roots;
+mod rows;
+mod writer;
 
 pub use checked::{decode_note, encode_note};
-pub use database::{Disowned, Encoded, RECORDS_PER_SLOT, Shelf, Store};
+pub use database::Store;
 pub use eviction::await_eviction;
 pub use home::Home;
 pub use memento::Memento;
 pub use remote::{Fault, Remote};
+pub use rows::{Disowned, Shelf};
+pub use writer::{Encoded, RECORDS_PER_SLOT};
