@@ -88,7 +88,7 @@ impl Reasons {
 impl State {
     /// What a result that holds rests on, in a line.
     pub fn why_cached(&self, test: &TestVerdict) -> String {
-        let inputs = self.inputs_behind(test.result.iter().map(|result| result.seal.footprint).collect());
+        let inputs = self.footprints.inputs_below(test.result.as_ref().map(|it| it.seal.footprint).as_slice());
         let count = |is: &dyn Fn(&InputKey) -> bool| inputs.iter().filter(|key| is(key)).count();
         let sources = inputs.iter().filter(|key| matches!(key, InputKey::Source(..))).filter_map(|key| key.path());
         let sources: FxHashSet<_> = sources.filter(|path| self.sources.content(path).is_some()).collect();
@@ -103,10 +103,6 @@ impl State {
         format!(
             "nothing that it depends on has changed: source files ({sources}), data ({data}){widened}, variables ({variables}) and tools"
         )
-    }
-
-    pub fn inputs_behind(&self, footprints: Vec<Digest>) -> FxHashSet<InputKey> {
-        self.footprints.inputs_below(&footprints).into_iter().collect()
     }
 
     /// What changed in a test's footprint since it last passed, nearest first. An empty name is any test of the file.

@@ -91,7 +91,7 @@ impl Grammar for PythonGrammar {
         let facts = Facts {
             scopes,
             exports: findings.exports,
-            reads_positions: positions::readers(&module, &matches).is_some(),
+            reads_positions: positions::readers(&module, &matches).of_positions.is_some(),
             shares_state: habits.shares_state,
             reads_filters: habits.reads_filters,
             alters_process: habits.alters_process,

@@ -10,14 +10,23 @@ const LINE_TABLES: &[&str] = &["co_lines", "co_positions", "co_linetable", "co_l
 const POSITION_SOURCES: &[&str] =
     &["inspect", "traceback", "warnings", "logging", "caplog", "recwarn", "warns", "excinfo"];
 
-/// The offsets of the places that do, if the file does. There are none where it may have a library do so at any time.
-pub fn readers<'a>(module: &Module<'a>, matches: &[Match<'a>]) -> Option<Vec<usize>> {
-    let (mut certain, mut possible, mut has_source) = (table_readers(module, matches), Vec::new(), false);
+/// The offsets of the places that do.
+pub struct Readers {
+    /// Missing if the file reads none. Empty where it may have a library do so at any time.
+    pub of_positions: Option<Vec<usize>>,
+    /// Those that take a code object's lines apart.
+    pub of_tables: Vec<usize>,
+}
+
+pub fn readers<'a>(module: &Module<'a>, matches: &[Match<'a>]) -> Readers {
+    let (mut certain, mut possible, mut of_tables) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut has_source, mut has_format) = (false, false);
     for &Match { capture, node, .. } in matches {
         match capture {
             Capture::Reference if POSITIONS.contains(&module.text(node)) => certain.push(node.start_byte()),
+            Capture::Reference if LINE_TABLES.contains(&module.text(node)) => of_tables.push(node.start_byte()),
             Capture::Reference => has_source |= POSITION_SOURCES.contains(&module.text(node)),
-            Capture::Literal if module.text(node).contains("%(lineno)") => return Some(Vec::new()),
+            Capture::Literal => has_format |= module.text(node).contains("%(lineno)"),
             Capture::Member if matches!(module.attribute(node), Some((_, "lineno"))) => {
                 possible.push(node.start_byte())
             }
@@ -25,11 +34,6 @@ pub fn readers<'a>(module: &Module<'a>, matches: &[Match<'a>]) -> Option<Vec<usi
         }
     }
     certain.extend(possible.into_iter().filter(|_| has_source));
-    Some(certain).filter(|it| !it.is_empty())
-}
-
-/// The offsets of the places that take a code object's lines apart.
-pub fn table_readers<'a>(module: &Module<'a>, matches: &[Match<'a>]) -> Vec<usize> {
-    let is_one = |it: &&Match| it.capture == Capture::Reference && LINE_TABLES.contains(&module.text(it.node));
-    matches.iter().filter(is_one).map(|it| it.node.start_byte()).collect()
+    let all = [&of_tables[..], &certain].concat();
+    Readers { of_positions: if has_format { Some(Vec::new()) } else { (!all.is_empty()).then_some(all) }, of_tables }
 }

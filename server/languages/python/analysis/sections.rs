@@ -19,8 +19,9 @@ pub fn of<'a>(module: &Module<'a>, root: Node<'a>, matches: &[Match<'a>]) -> Cut
         }
     }
     let mut found = words::of(module, matches, &naming);
-    found.words.extend(positions::readers(module, matches).into_iter().flatten().map(|at| (at, Word::POSITIONS)));
-    found.words.extend(positions::table_readers(module, matches).into_iter().map(|at| (at, Word::LINE_TABLES)));
+    let readers = positions::readers(module, matches);
+    found.words.extend(readers.of_positions.into_iter().flatten().map(|at| (at, Word::POSITIONS)));
+    found.words.extend(readers.of_tables.into_iter().map(|at| (at, Word::LINE_TABLES)));
 
     let used: FxHashSet<_> = found.identifiers.iter().copied().collect();
     let top_level: FxHashSet<usize> = operands(root).map(|it| it.id()).collect();

@@ -121,8 +121,9 @@ impl State {
             Some(seal) => vec![seal],
             None => served.files.values().map(|file| file.seal).collect(),
         };
-        let stored = self.inputs_behind(seals.iter().map(|seal| seal.footprint).collect());
-        let fresh = self.inputs_behind(suspect.failed.result.iter().map(|result| result.seal.footprint).collect());
+        let below = |footprints: Vec<_>| FxHashSet::from_iter(self.footprints.inputs_below(&footprints));
+        let stored = below(seals.iter().map(|seal| seal.footprint).collect());
+        let fresh = below(suspect.failed.result.iter().map(|result| result.seal.footprint).collect());
         let known: FxHashSet<&FilePath> = stored.iter().filter_map(|key| key.path()).collect();
         let failure = &suspect.failed.failure;
         let files = failure.frames.iter().map(|frame| &frame.file).chain([suspect.subject.file()]);

@@ -31,7 +31,7 @@ impl Reach {
         let files: Vec<FilePath> = state.disk.files().iter().cloned().collect();
         let mut held = vec![Vec::new(); files.len()];
 
-        let inputs = state.inputs_behind(results.iter().map(|(footprint, _)| *footprint).collect());
+        let inputs = state.footprints.inputs_below(&Vec::from_iter(results.iter().map(|(footprint, _)| *footprint)));
         let sets = inputs.into_iter().filter_map(|key| if let InputKey::Files(set) = key { Some(set) } else { None });
         let mut nodes_of_sets: FxHashMap<FileSet, usize> = FxHashMap::default();
         for set in sets.collect::<Vec<_>>() {
