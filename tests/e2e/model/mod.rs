@@ -12,6 +12,7 @@ mod writing;
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
+use std::path::Path;
 
 use fastrand::Rng;
 use program::{Program, VARIABLE};
@@ -152,7 +153,14 @@ impl<L: Language> Twins<L> {
             let has_failure = second.tests().iter().any(|it| it["file"] == test["file"] && it["status"] == "failed");
             reruns_failures && has_failure && test["reason"] == "it shares state with a test that must run"
         };
-        let again: Vec<_> = passes(&second, "run").filter(|test| !is_taken_along(test)).map(Value::to_string).collect();
+        // In Go, a test that can change its package's state is not served while another of that package fails.
+        let is_suspected = |test: &Value| {
+            let package = |test: &Value| Path::new(text(&test["file"])).parent().map(Path::to_owned);
+            let has_failure = second.tests().iter().any(|it| package(it) == package(test) && it["status"] == "failed");
+            has_failure && test["reason"] == "a test that may share state with it failed"
+        };
+        let again = passes(&second, "run").filter(|test| !is_taken_along(test) && !is_suspected(test));
+        let again: Vec<_> = again.map(Value::to_string).collect();
         assert!(again.is_empty(), "needless reruns: {again:#?}\n{}", self.listing());
         passes(&first, "cache").count()
     }
