@@ -41,7 +41,8 @@ impl Command {
         let mut command = std::process::Command::new(program);
         let variables = context.variables.iter().map(|(name, value)| (name_from_text(name), name_from_text(value)));
         command.current_dir(folder).env_clear().envs(variables).env("PWD", folder);
-        command.stdin(Stdio::null()).process_group(0);
+        // The client may be a test under another daemon, which would take this process for its own.
+        command.env_remove(tree::TESTS_MARK).stdin(Stdio::null()).process_group(0);
         Command(command, tree::Servers::of_tests(context))
     }
 

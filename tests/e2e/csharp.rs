@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::json;
 
 use crate::harness::{Editor, Project, Tool, assert_contains, column, repository};
-use crate::jvm::await_stray;
+use crate::jvm::{STRAY, await_stray};
 use crate::polyglot::check;
 
 const PAYS: &str = "AccountTests.Pays";
@@ -55,8 +55,8 @@ fn a_dotnet_project_runs_caches_fails_and_hits_on_the_revert() {
     let report = project.run(&[]).passes().executes(&[SPELLS]);
     assert_eq!(column(&report["not_covered"], "kind"), ["reflection"]);
 
-    let script = r#""setsid sleep 900 >/dev/null 2>&1 & echo $! > \"$E2E_SIDE/stray\"""#;
-    let start = format!(r#"System.Diagnostics.Process.Start("sh", new[] {{ "-c", {script} }}).WaitForExit()"#);
+    let start =
+        format!(r#"System.Diagnostics.Process.Start("setsid", new[] {{ "sh", "-c", {STRAY:?} }}).WaitForExit()"#);
     let class = format!("namespace Ledger.Tests; public class StrayTests {{ [Fact] public void Forks() => {start}; }}");
     project.write("Ledger.Tests/StrayTests.cs", class);
     project.run(&["Ledger.Tests/StrayTests.cs"]).passes();

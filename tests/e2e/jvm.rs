@@ -10,6 +10,8 @@ use crate::harness::{Editor, NONE, Project, assert_contains, await_exit, column,
 pub const PRICES: &str = "core/src/main/java/shop/Prices.java";
 pub const PRICES_TESTS: [&str; 4] =
     ["PricesTest.Free.stays", "PricesTest.doubles[1]", "PricesTest.doubles[2]", "PricesTest.rounds"];
+/// A script that leaves a process behind, for [`await_stray`].
+pub const STRAY: &str = r#"sleep 900 >/dev/null 2>&1 & echo $! > "$E2E_SIDE/stray""#;
 const RATES: &str = "core/src/main/resources/rates.txt";
 
 fn copy_of_shop(project: Project) -> Project {
@@ -30,10 +32,9 @@ pub fn add_class(project: &Project, module: &str, name: &str, body: &str) {
     project.write(&file, format!("package shop; {imports}\nclass {name} {{\n{body}\n}}\n"));
 }
 
-/// Adds a passing test that detaches a process, for [`await_stray`].
+/// Adds a passing test that detaches a process.
 pub fn add_stray(project: &Project) {
-    let script = r#""setsid sleep 900 >/dev/null 2>&1 & echo $! > \"$E2E_SIDE/stray\"""#;
-    let start = format!(r#"assertEquals(0, new ProcessBuilder("sh", "-c", {script}).start().waitFor());"#);
+    let start = format!(r#"assertEquals(0, new ProcessBuilder("setsid", "sh", "-c", {STRAY:?}).start().waitFor());"#);
     add_class(project, "app", "StrayTest", &format!("@Test void forks() throws Exception {{ {start} }}"));
 }
 

@@ -66,7 +66,11 @@ impl Mount<'_> {
     /// A process that was killed loses its command line before it closes its files, and till then the disk is busy.
     fn make_read_only(&self) {
         let remount = || self.execute("mount", &["-o", "remount,bind,ro", self.folder.to_str().unwrap()]);
-        await_that("it can be mounted read-only", || remount().code == Some(0));
+        await_that("it can be mounted read-only", || {
+            let outcome = remount();
+            assert!(outcome.code == Some(0) || outcome.stderr.contains("busy"), "{outcome}");
+            outcome.code == Some(0)
+        });
     }
 }
 

@@ -17,7 +17,7 @@ pub enum Runner {
 pub enum Step {
     /// Prints this many megabytes.
     Print(usize),
-    /// Starts `sleep` in a session of its own, with the test's output and no parent.
+    /// Starts `sleep` in a session of its own, with the test's output and no parent. It returns only then.
     ForkDaemon,
     CloseOutput,
     /// Makes the file `side/hanging` first.
@@ -104,10 +104,10 @@ impl Runner {
                 r#"for range COUNT { os.Stdout.WriteString(strings.Repeat(strings.Repeat("x", 1023)+"\n", 1024)) }"#,
             ],
             Step::ForkDaemon => [
-                r#"assert os.system("setsid -f sleep 900") == 0"#,
-                r#"require("node:child_process").execSync("setsid -f sleep 900", { stdio: "inherit" });"#,
-                r#"assert!(std::process::Command::new("setsid").args(["-f", "sleep", "900"]).status().unwrap().success());"#,
-                r#"if exec.Command("setsid", "-f", "sleep", "900").Run() != nil { t.Fail() }"#,
+                r#"assert os.system("setsid sh -c 'sleep 900 &'") == 0"#,
+                r#"require("node:child_process").execSync("setsid sh -c 'sleep 900 &'", { stdio: "inherit" });"#,
+                r#"assert!(std::process::Command::new("setsid").args(["sh", "-c", "sleep 900 &"]).status().unwrap().success());"#,
+                r#"if exec.Command("setsid", "sh", "-c", "sleep 900 &").Run() != nil { t.Fail() }"#,
             ],
             Step::CloseOutput => [
                 "os.close(1); os.close(2)",

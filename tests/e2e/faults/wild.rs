@@ -41,6 +41,13 @@ fn a_server_is_kept_for_one_who_asks() {
     assert!(project.processes().iter().any(Process::is_stray));
 }
 
+#[test]
+fn a_runner_does_not_bear_the_mark_of_a_test_that_is_the_client() {
+    let Some(project) = Runner::Pytest.project() else { return };
+    project.write("test_shop.py", "import os\ndef test_mark():\n    assert 'TCTX_RUN_TESTS' not in os.environ\n");
+    project.run_with(&[], |command| command.env("TCTX_RUN_TESTS", "1-0123456789abcdef-")).passes();
+}
+
 fn closes_its_output_or_never_ends(runner: Runner) {
     let Some(project) = runner.project() else { return };
     let name = |test| runner.name(test);
