@@ -95,7 +95,7 @@ fn memory_stays_flat_over_thousands_of_edits() {
     let mut editor = Editor::connect(&project);
     editor.open("tests/test_price.py");
     editor.open(PRICE);
-    let mut levels = Vec::new();
+    let mut tenths = vec![Vec::new(); 10];
     for edit in 1..=count {
         let functions: String =
             (0..20).map(|number| format!("def f{number}_{edit}(a):\n    return a.b{edit}\n")).collect();
@@ -113,13 +113,16 @@ fn memory_stays_flat_over_thousands_of_edits() {
         if edit == 1 || edit % 50 == 0 {
             project.run(&[]).passes().executes(&shop::PRICE_AND_CART);
         }
-        if edit % (count / 10) == 0 {
-            levels.push(project.memory("RssAnon"));
+        if edit % size(1, 23) == 0 {
+            tenths[(edit - 1) * 10 / count].push(project.memory("RssAnon"));
         }
     }
-    println!("kB after each tenth of {count} edits: {levels:?}");
+    // One reading swings by megabytes with the work that is under way.
+    tenths.iter_mut().for_each(|readings| readings.sort_unstable());
+    let levels: Vec<u64> = tenths.iter().map(|readings| readings[readings.len() / 2]).collect();
+    println!("median kB in each tenth of {count} edits: {levels:?}");
     // By then SQLite's cache and the allocator's arenas have filled.
-    assert!(levels[9] < levels[2] + (4 << 10), "kB after each tenth of {count} edits: {levels:?}");
+    assert!(levels[9] < levels[2] + (4 << 10), "it has grown: {levels:?}");
     drop(editor);
     project.stop();
 }
